@@ -1,0 +1,1 @@
+"""Extracts the catalog's facts from the TableGen definitions of an installed MLIR."""

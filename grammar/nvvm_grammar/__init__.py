@@ -1,0 +1,1 @@
+"""Data only: the Lark grammars and the generated op catalog."""

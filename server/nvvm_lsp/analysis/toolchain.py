@@ -1,0 +1,31 @@
+"""Wires one MLIR release's catalog to the op families and the checks. Documents share it, and so its caches."""
+
+from __future__ import annotations
+
+import sys
+from functools import cache
+
+from nvvm_lsp.catalog.catalog import Catalog
+from nvvm_lsp.catalog.specs import EnumSpec
+from nvvm_lsp.checks.signature import StatementChecker
+from nvvm_lsp.dialects.registry import Registry
+from nvvm_lsp.syntax.cursor import MAX_NESTING
+from nvvm_lsp.syntax.language import Language
+
+_FRAMES_A_LEVEL = 30
+
+
+class Toolchain:
+    def __init__(self, release: str) -> None:
+        self.catalog = Catalog(release)
+        self.registry = Registry()
+        self.language = Language(self.catalog, self.registry, StatementChecker(self.catalog, self.registry))
+
+    def case_meanings(self, enum: EnumSpec) -> dict[str, str]:
+        return self.registry.dialect_of(enum.dialect).case_docs.get(enum.name, {})
+
+
+@cache
+def toolchain(release: str) -> Toolchain:
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_NESTING * _FRAMES_A_LEVEL))
+    return Toolchain(release)

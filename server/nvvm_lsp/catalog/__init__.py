@@ -1,0 +1,1 @@
+"""A typed view of the generated catalog, and the table of chips."""

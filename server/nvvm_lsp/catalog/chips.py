@@ -1,0 +1,110 @@
+"""The chips that LLVM 22 can target, and what an op requires of one.
+
+A PTX version is an integer: 83 stands for 8.3.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from typing import NamedTuple
+
+from nvvm_lsp.ir.wording import did_you_mean, nearest, one_of
+
+# The first PTX version that has each chip, oldest chip first.
+CHIPS = {
+    **{"sm_20": 32, "sm_21": 32, "sm_30": 32, "sm_32": 40, "sm_35": 32, "sm_37": 41},
+    **{"sm_50": 40, "sm_52": 41, "sm_53": 42, "sm_60": 50, "sm_61": 50, "sm_62": 50},
+    **{"sm_70": 60, "sm_72": 61, "sm_75": 63, "sm_80": 70, "sm_86": 71, "sm_87": 74, "sm_88": 90, "sm_89": 78},
+    **{"sm_90": 78, "sm_90a": 80},
+    **{"sm_100": 86, "sm_100a": 86, "sm_100f": 88, "sm_101": 86, "sm_101a": 86, "sm_101f": 88},
+    **{"sm_103": 88, "sm_103a": 88, "sm_103f": 88, "sm_110": 90, "sm_110a": 90, "sm_110f": 90},
+    **{"sm_120": 87, "sm_120a": 87, "sm_120f": 88, "sm_121": 88, "sm_121a": 88, "sm_121f": 88},
+}
+PTX_VERSIONS = (32, *range(40, 44), 50, *range(60, 66), *range(70, 79), *range(80, 89), 90)
+OLDEST_DEFAULT_CHIP = 75  # the oldest that current CUDA releases assemble for
+
+
+def chip_number(chip: str) -> int:
+    return int(chip.removeprefix("sm_").rstrip("af"))
+
+
+def ptx_text(version: int) -> str:
+    return f"{version // 10}.{version % 10}"
+
+
+def parse_chip(text: str) -> str:
+    if text not in CHIPS:
+        raise ValueError(f"`{text}` is not a chip, such as sm_80 or sm_90a{did_you_mean(nearest(text, CHIPS)[0])}")
+    return text
+
+
+def parse_ptx_version(text: str) -> int:
+    if not re.fullmatch(r"\d\.\d", text) or (version := int(text.replace(".", ""))) not in PTX_VERSIONS:
+        oldest, newest = ptx_text(PTX_VERSIONS[0]), ptx_text(PTX_VERSIONS[-1])
+        raise ValueError(f"`{text}` is not a PTX version that LLVM knows; they run from {oldest} to {newest}")
+    return version
+
+
+@dataclass(frozen=True, slots=True)
+class Requirement:
+    """A set of chips, since `a` and `f` targets make them no ordering, and the oldest PTX version."""
+
+    chips: frozenset[str]
+    ptx: int = 0
+
+    def __and__(self, other: Requirement) -> Requirement:
+        return Requirement(self.chips & other.chips, max(self.ptx, other.ptx))
+
+    def __or__(self, other: Requirement) -> Requirement:
+        """For an instruction that came to further chips later, whose own first PTX version then covers that."""
+        return Requirement(self.chips | other.chips, min(self.ptx, other.ptx))
+
+    @property
+    def ordered_chips(self) -> list[str]:
+        return [chip for chip in CHIPS if chip in self.chips]
+
+    def oldest_chip(self, ptx: int | None = None) -> str | None:
+        """From sm_75 on where there is one, and within a PTX version if one is given."""
+        fitting = [chip for chip in self.ordered_chips if ptx is None or CHIPS[chip] <= ptx]
+        return next((chip for chip in fitting if chip_number(chip) >= OLDEST_DEFAULT_CHIP), None) or (
+            fitting[-1] if fitting else None
+        )
+
+    def describe_chips(self) -> str:
+        chips = self.ordered_chips
+        if not chips:
+            return "an instruction that no chip has"
+        return f"{chips[0]} or later" if self.chips == since(chip_number(chips[0])).chips else one_of(chips)
+
+
+@cache
+def since(number: int, *, ptx: int = 0) -> Requirement:
+    """`since(80, ptx=70)`: sm_80 and everything after it."""
+    return Requirement(frozenset(chip for chip in CHIPS if chip_number(chip) >= number), ptx)
+
+
+def only(*chips: str, ptx: int = 0) -> Requirement:
+    return Requirement(frozenset(map(parse_chip, chips)), ptx)
+
+
+def families(*numbers: int, ptx: int = 0) -> Requirement:
+    """`families(100, 110)`: the `a` and `f` targets of sm_100 and sm_110, and of their families' later members."""
+    members = {100: (100, 103), 110: (101, 110), 120: (120, 121)}  # sm_101 was renamed sm_110
+    chips = (f"sm_{member}{suffix}" for number in numbers for member in members[number] for suffix in "af")
+    return Requirement(frozenset(chips), ptx)
+
+
+ANY_CHIP = since(0)
+NO_CHIP = Requirement(frozenset())
+
+
+class Target(NamedTuple):
+    """What the user chose, which may be nothing."""
+
+    chip: str | None = None
+    ptx: int | None = None
+
+    def otherwise(self, fallback: Target) -> Target:
+        return Target(self.chip or fallback.chip, self.ptx or fallback.ptx)

@@ -1,0 +1,1 @@
+"""Rules that hold for every op: signatures, values, structure and targets."""

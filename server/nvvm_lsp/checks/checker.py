@@ -1,0 +1,140 @@
+"""Keeps a section's findings by operation, and checks again only what an edit can have affected."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from nvvm_lsp.catalog.catalog import Catalog
+from nvvm_lsp.catalog.chips import ANY_CHIP
+from nvvm_lsp.catalog.specs import OpSpec
+from nvvm_lsp.checks import structure
+from nvvm_lsp.checks.signature import until_error
+from nvvm_lsp.checks.targets import TargetChoice, check_requirement
+from nvvm_lsp.checks.values import check_values
+from nvvm_lsp.dialects.family import OpKnowledge
+from nvvm_lsp.dialects.registry import Registry
+from nvvm_lsp.ir.findings import Finding, Findings, Rule
+from nvvm_lsp.ir.operations import Operation, Region
+from nvvm_lsp.ir.statements import Kind
+from nvvm_lsp.syntax.reparse import Change
+
+UNKNOWN_DIALECT = Rule(
+    "mlir/unknown-dialect",
+    "We do not know this dialect, so its ops are not checked. The ops among and inside them still are. This is "
+    "only a hint, given once for each dialect in a file.",
+    severity="hint",
+    given="%p: !llvm.ptr",
+    wrong="%v = tile.load %p : f32",
+    right="%v = llvm.load %p : !llvm.ptr -> f32",
+)
+
+
+class _Plan(NamedTuple):
+    """What there is to check for every op of one name."""
+
+    spec: OpSpec | None
+    knowledge: OpKnowledge | None
+    placed: bool  # whether it has rules beyond those on its values, wherever it stands
+
+
+class SectionChecker:
+    def __init__(self, section: Region, catalog: Catalog, registry: Registry, targets: TargetChoice) -> None:
+        self.section = section
+        self.findings: dict[Operation, list[Finding]] = {}
+        self.opaque: set[Operation] = set()
+        self._catalog = catalog
+        self._registry = registry
+        self._targets = targets
+        self._plans: dict[str, _Plan] = {}
+        self._check_all(section.walk())
+
+    def update(self, change: Change) -> None:
+        region, position, removed, added = change
+        for op in _walk(removed):
+            self.findings.pop(op, None)
+            self.opaque.discard(op)
+        changed = [*removed, *added]
+        affected = dict.fromkeys(_walk(added))
+        affected |= dict.fromkeys(region.items[max(position - 1, 0) : position + len(added) + 1])
+        affected |= dict.fromkeys(filter(None, [region.owner]))
+        if _shape_of_flow(removed) != _shape_of_flow(added) or any(op.statement.kind is Kind.LABEL for op in changed):
+            affected |= dict.fromkeys(region.walk())
+        elif names := {op.names[binding.hole] for op in changed for binding in op.statement.bindings}:
+            affected |= dict.fromkeys(op for op in region.walk() if not names.isdisjoint(op.names))
+        if any("sym_name" in op.statement.attributes for op in _walk(changed)):
+            affected |= dict.fromkeys(op for op in self.section.walk() if self._plan(op.statement.name).placed)
+        self._check_all(affected)
+
+    def _plan(self, name: str) -> _Plan:
+        plan = self._plans.get(name)
+        if plan is None:
+            spec, knowledge = self._catalog.op(name), self._registry.op(name)
+            structural = spec is None or bool(
+                spec.regions or spec.successors or spec.parents or spec.traits & {"terminator", "symbol"}
+            )
+            placed = structural or (spec is not None and "sym_name" in spec.attributes)
+            plan = self._plans[name] = _Plan(spec, knowledge, placed or bool(knowledge and knowledge.context_rules))
+        return plan
+
+    def _check_all(self, ops: Iterable[Operation]) -> None:
+        plans, all_findings = self._plans, self.findings
+        for op in ops:
+            statement = op.statement
+            found = list(statement.findings)
+            check_values(op, found)
+            plan = plans.get(statement.name) or self._plan(statement.name)
+            needs_chip = plan.knowledge is not None and (plan.knowledge.requires or plan.knowledge.variant_requires)
+            if plan.placed or needs_chip or statement.kind is not Kind.KNOWN or op is op.block.operations[-1]:
+                self._check_in_place(op, plan, found)
+            if found:
+                all_findings[op] = found
+            elif all_findings:
+                all_findings.pop(op, None)
+
+    def _check_in_place(self, op: Operation, plan: _Plan, found: list[Finding]) -> None:
+        statement = op.statement
+        if statement.kind is Kind.OPAQUE:
+            self.opaque.add(op)
+            if statement.name and "." not in statement.name and op.region.lenient and op.region.closed:
+                found.clear()  # an op that we do not know may give its regions a default dialect
+        if op.regions:
+            found += structure.check_braces(op)
+        if not any(finding.severity == "error" for finding in found):
+            found += until_error(statement.name_span, lambda: self._place_findings(op, plan))
+
+    def _place_findings(self, op: Operation, plan: _Plan) -> Findings:
+        statement, spec = op.statement, plan.spec
+        if statement.kind is Kind.LABEL:
+            yield from structure.check_label(op)
+        if statement.kind in (Kind.OPAQUE, Kind.FOREIGN):
+            dialect, dot, _ = statement.name.partition(".")
+            if dot and dialect not in self._catalog.dialect_names:
+                yield UNKNOWN_DIALECT.at(statement.name_span, f"ops of the `{dialect}` dialect are not checked")
+        if statement.kind is Kind.FOREIGN:
+            yield from structure.check_place(op, None)
+        if statement.kind is not Kind.KNOWN or spec is None:
+            return
+        if plan.placed:
+            yield from structure.check_place(op, spec)
+            yield from structure.check_regions(op, spec)
+        for rule in plan.knowledge.context_rules if plan.knowledge and statement.sound else ():
+            yield from rule(op)
+        parent = op.parent
+        if op is op.block.operations[-1] and parent and parent.statement.kind is Kind.KNOWN:
+            yield from structure.check_last(op, self._plan(parent.name).spec or spec)
+        if plan.knowledge and statement.sound and (targets := [t for t in self._targets.at(op) if t.chip or t.ptx]):
+            needs = plan.knowledge.requirement(statement) or ANY_CHIP
+            for target in targets:
+                yield from check_requirement(statement, needs, target)
+
+
+def _walk(ops: Iterable[Operation]) -> Iterator[Operation]:
+    for op in ops:
+        yield from op.walk()
+
+
+def _shape_of_flow(ops: list[Operation]) -> list[tuple[bool, list[str]]]:
+    """What the blocks' endings, and with them dominance, depend on."""
+    endings = [op for op in ops if op.statement.successors or "terminator" in op.statement.traits]
+    return [(op is ops[-1], [successor.label for successor in op.statement.successors]) for op in endings]

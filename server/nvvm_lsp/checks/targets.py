@@ -1,0 +1,65 @@
+"""Which chip and PTX version an operation is meant for, and whether they have it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from nvvm_lsp.catalog.chips import CHIPS, PTX_VERSIONS, Requirement, Target, ptx_text
+from nvvm_lsp.ir.attributes import ArrayAttr, DialectAttr
+from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.statements import Statement
+
+CHIP = Rule(
+    "ptx/chip",
+    "The chip lacks this op, or this variant of it. MLIR accepts it, and LLVM or `ptxas` then fails. A target that "
+    "ends in `a` or `f` has instructions that later chips need not have.",
+    given="",
+    target="sm_80",
+    wrong="nvvm.fence.proxy.release #nvvm.mem_scope<gpu>",
+    right="nvvm.barrier",
+)
+PTX_VERSION = Rule(
+    "ptx/version",
+    "The op needs a newer PTX version than the one chosen. Without a choice, the version follows from the ops.",
+    given="",
+    target="sm_90 ptx-version=8.0",
+    wrong="nvvm.fence.proxy.release #nvvm.mem_scope<gpu>",
+    right="nvvm.fence.proxy {kind = #nvvm.proxy_kind<async>}",
+)
+
+
+@lru_cache(maxsize=256)
+def stated_targets(module: Statement) -> tuple[Target, ...]:
+    """What the `#nvvm.target`s of a `gpu.module` spell out."""
+    targets = module.find("targets", ArrayAttr)
+    found = []
+    for target in targets.items if targets else ():
+        if isinstance(target, DialectAttr) and target.name == "nvvm.target":
+            versions = [int(digits) for digits in re.findall(r"\+ptx(\d\d)\b", target["features"] or "")]
+            ptx = max((version for version in versions if version in PTX_VERSIONS), default=None)
+            found.append(Target(target["chip"] if target["chip"] in CHIPS else None, ptx))
+    return tuple(found)
+
+
+@dataclass(frozen=True, slots=True)
+class TargetChoice:
+    """`override` comes before a module's `#nvvm.target`, and `fallback` after it."""
+
+    override: Target = Target()
+    fallback: Target = Target()
+
+    def at(self, op: Operation) -> list[Target]:
+        module = next((outer for outer in (op, *op.ancestors()) if outer.name == "gpu.module"), None)
+        stated = (stated_targets(module.statement) if module else ()) or (Target(),)
+        return list(dict.fromkeys(self.override.otherwise(target).otherwise(self.fallback) for target in stated))
+
+
+def check_requirement(op: Statement, needs: Requirement, target: Target) -> Findings:
+    if target.chip and target.chip not in needs.chips:
+        yield CHIP.at(op.name_span, f"{target.chip} lacks this `{op.name}`; it needs {needs.describe_chips()}")
+    if target.ptx and target.ptx < needs.ptx:
+        message = f"this `{op.name}` needs PTX {ptx_text(needs.ptx)}, but the version is {ptx_text(target.ptx)}"
+        yield PTX_VERSION.at(op.name_span, message)

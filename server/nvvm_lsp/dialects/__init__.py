@@ -1,0 +1,1 @@
+"""One package a dialect, one module an op family."""

@@ -1,0 +1,1 @@
+"""Syntax, rules and lowering that families of several dialects share."""

@@ -1,0 +1,43 @@
+"""Looks up the symbols that ops refer to."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+
+from nvvm_lsp.ir.attributes import SymbolRef
+from nvvm_lsp.ir.findings import Finding, Related, Rule
+from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.statements import Kind
+from nvvm_lsp.ir.wording import code_list, did_you_mean, nearest
+
+UNDEFINED_SYMBOL = Rule(
+    "mlir/undefined-symbol",
+    "The nearest module has no symbol of this name, or the symbol is not of the kind that the op needs. A "
+    "`gpu.module` does not see the symbols around it.",
+    wrong="func.func @f() {\n  call @helper() : () -> ()\n  return\n}",
+    right="func.func private @helper()\nfunc.func @f() {\n  call @helper() : () -> ()\n  return\n}",
+)
+
+
+def look_up(op: Operation, attribute: str, *kinds: str) -> Generator[Finding, None, Operation | None]:
+    """Use as `symbol = yield from look_up(op, "callee", "func.func")`. It is None unless a sound op of those names."""
+    reference, span = op.statement.find(attribute, SymbolRef), op.statement.span_of(attribute)
+    if reference is None:
+        return None
+    symbol, table = op.resolve(reference), op.symbol_table()
+    if symbol is None:
+        first = table.symbols.get(reference.path[0])
+        if not op.in_unknown_surroundings and (first is None or first.statement.kind is Kind.KNOWN):
+            suggestion, _ = nearest(reference.path[0], () if first else table.symbols)
+            hint = did_you_mean(suggestion and str(SymbolRef((suggestion, *reference.path[1:]))))
+            yield UNDEFINED_SYMBOL.at(span, f"`{reference}` is not defined in this module{hint}")
+        return None
+    if symbol.statement.kind is Kind.KNOWN and symbol.name not in kinds:
+        message = f"`{reference}` is defined by `{symbol.name}`, but `{op.name}` needs {code_list(kinds)}"
+        yield UNDEFINED_SYMBOL.at(span, message, related=[defined_here(symbol)])
+        return None
+    return symbol if symbol.statement.sound else None
+
+
+def defined_here(symbol: Operation) -> Related:
+    return Related(symbol, symbol.statement.span_of("sym_name"), "defined here")

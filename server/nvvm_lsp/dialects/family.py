@@ -1,0 +1,155 @@
+"""How an op family states what the catalog cannot: syntax, rules, required chips, documentation and lowering.
+
+Every module in a dialect's package that has a `family` is loaded when that dialect is first met.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from nvvm_lsp.catalog.chips import Requirement
+from nvvm_lsp.dialects.emitter import Emitter
+from nvvm_lsp.ir.findings import Finding
+from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.types import DialectType, Type
+from nvvm_lsp.syntax.language import CustomDirective, LiteralSyntax, OpSyntax
+
+F = TypeVar("F", bound=Callable[..., Any])
+LocalRule = Callable[[Statement], Iterable[Finding]]
+ContextRule = Callable[[Operation], Iterable[Finding]]
+Lowering = Callable[[Statement, Emitter], None]
+AttributeRule = Callable[[Statement, str], Iterable[Finding]]
+LiteralRule = Callable[[Any, Span], Iterable[Finding]]
+TypeConversion = Callable[[DialectType, Callable[[Type], Type]], Type]
+
+
+@dataclass(slots=True)
+class OpKnowledge:
+    name: str
+    doc: str = ""
+    requires: Requirement | None = None  # what every variant needs
+    variant_requires: Callable[[Statement], Requirement] | None = None
+    syntax: OpSyntax | None = None
+    inference: OpSyntax | None = None
+    rules: list[LocalRule] = field(default_factory=list)
+    context_rules: list[ContextRule] = field(default_factory=list)
+    lowering: Lowering | None = None
+
+    def requirement(self, op: Statement) -> Requirement | None:
+        if self.variant_requires is None:
+            return self.requires
+        return self.variant_requires(op) & self.requires if self.requires else self.variant_requires(op)
+
+
+class Ops:
+    """Decorators that attach a function to one or more ops. `one | other` is a handle for both."""
+
+    def __init__(self, ops: list[OpKnowledge]) -> None:
+        self._ops = ops
+
+    def __or__(self, other: Ops) -> Ops:
+        return Ops(self._ops + other._ops)
+
+    def _set(self, slot: str, function: F) -> F:
+        for op in self._ops:
+            setattr(op, slot, function)
+        return function
+
+    def syntax(self, parse: OpSyntax) -> OpSyntax:
+        """Hand-written custom syntax, read from just after the op's name."""
+        return self._set("syntax", parse)
+
+    def inference(self, infer: OpSyntax) -> OpSyntax:
+        """Gives the types that neither the syntax nor the catalog's relations do."""
+        return self._set("inference", infer)
+
+    def requirement(self, requires: Callable[[Statement], Requirement]) -> Callable[[Statement], Requirement]:
+        """What one variant needs beyond the op's `requires`."""
+        return self._set("variant_requires", requires)
+
+    def lowering(self, lower: Lowering) -> Lowering:
+        return self._set("lowering", lower)
+
+    def rule(self, check: LocalRule) -> LocalRule:
+        """A rule on the op's own text. Its verdict is cached with the statement.
+
+        It runs once the signature has passed, and only where no type is unknown or foreign. Checking stops at the
+        first error that any rule yields, so the code after a `yield` can assume that the condition held.
+        """
+        for op in self._ops:
+            op.rules.append(check)
+        return check
+
+    def context_rule(self, check: ContextRule) -> ContextRule:
+        """A rule that looks beyond the op. It runs where the op is sound; whatever else it reads may not be.
+
+        It is run again after an edit to: an operand's definition, the op's regions, a neighbouring op, a label or
+        branch of its region, or a symbol. It must not depend on anything else, but for the ops around it.
+        """
+        for op in self._ops:
+            op.context_rules.append(check)
+        return check
+
+
+class Family:
+    def __init__(self) -> None:
+        self.knowledge: list[OpKnowledge] = []
+        self.directives: dict[str, CustomDirective] = {}
+        self.literal_syntaxes: dict[str, LiteralSyntax] = {}
+        self.literal_rules: dict[str, LiteralRule] = {}
+        self.attribute_rules: dict[str, AttributeRule] = {}
+        self.argument_rules: dict[str, Callable[[Statement, int, str], Iterable[Finding]]] = {}
+        self.type_conversions: dict[str, TypeConversion] = {}
+        self.case_docs: dict[str, dict[str, str]] = {}
+
+    def op(self, name: str, doc: str = "", *, requires: Requirement | None = None) -> Ops:
+        """`doc` is the hover text, in Markdown."""
+        self.knowledge.append(OpKnowledge(name, doc, requires))
+        return Ops(self.knowledge[-1:])
+
+    def ops(self, names: Iterable[str] | dict[str, str], *, requires: Requirement | None = None) -> Ops:
+        """Several ops; a dictionary gives each its hover text."""
+        docs = names if isinstance(names, dict) else dict.fromkeys(names, "")
+        added = [OpKnowledge(name, doc, requires) for name, doc in docs.items()]
+        self.knowledge += added
+        return Ops(added)
+
+    def cases(self, enum: str, meanings: dict[str, str]) -> None:
+        """What each case of an enum means; `enum` is its name in the catalog, such as "MemScopeKind"."""
+        self.case_docs[enum] = meanings
+
+    def directive(self, name: str) -> Callable[[F], F]:
+        """A `custom<name>(...)` of this dialect's formats: `(p, *names of the arguments)`."""
+        return _into(self.directives, name)
+
+    def literal_syntax(self, *literals: str) -> Callable[[F], F]:
+        """The hand-written body of a type or attribute such as "!llvm.struct": `(reader) -> value`."""
+        return _into(self.literal_syntaxes, *literals)
+
+    def literal_rule(self, *literals: str) -> Callable[[F], F]:
+        """A rule on a type or attribute such as "#nvvm.target", wherever it is written: `(value, span)`."""
+        return _into(self.literal_rules, *literals)
+
+    def attribute_rule(self, *names: str) -> Callable[[F], F]:
+        """A rule on any op that carries an attribute such as `nvvm.kernel`: `(op, name)`."""
+        return _into(self.attribute_rules, *names)
+
+    def argument_rule(self, *names: str) -> Callable[[F], F]:
+        """A rule on a function whose argument carries such an attribute: `(op, argument's position, name)`."""
+        return _into(self.argument_rules, *names)
+
+    def type_conversion(self, *names: str) -> Callable[[F], F]:
+        """The LLVM type for a type such as "nvgpu.mbarrier.token": `(type, convert) -> type`."""
+        return _into(self.type_conversions, *names)
+
+
+def _into(table: dict[str, Any], *keys: str) -> Callable[[F], F]:
+    def register(function: F) -> F:
+        table.update(dict.fromkeys(keys, function))
+        return function
+
+    return register

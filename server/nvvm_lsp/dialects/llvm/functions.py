@@ -1,0 +1,77 @@
+"""`llvm.func` and `llvm.return`."""
+
+from __future__ import annotations
+
+from nvvm_lsp.dialects.common import functions
+from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, Parameter
+from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.nvvm.kernels import add_launch_attributes
+from nvvm_lsp.ir.attributes import DialectAttr, TypeAttr
+from nvvm_lsp.ir.findings import Findings
+from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.type_facts import is_llvm, is_vague
+from nvvm_lsp.ir.types import VOID, LlvmFunctionType
+from nvvm_lsp.syntax.op_parser import OpParser
+
+family = Family()
+
+function = family.op("llvm.func")
+function.rule(functions.check_signature_attributes)
+function.context_rule(functions.check_entry_block)
+
+
+@function.syntax
+def _(p: OpParser) -> None:
+    reader = p.reader
+    for keyword in ("linkage", "visibility_", "unnamed_addr", "CConv"):
+        p.optional_case(keyword)
+    p.attribute("sym_name")
+    signature = functions.read_signature(p, may_be_variadic=True)
+    if len(signature.results) > 1:
+        reader.reject("an LLVM function has at most one result; return a struct", signature.span)
+    for type_ in signature.inputs + signature.results:
+        if not is_llvm(type_) and not is_vague(type_):
+            reader.reject(f"an LLVM function cannot take or return {type_}", signature.span)
+    type_ = LlvmFunctionType((*signature.results, VOID)[0], signature.inputs, signature.variadic)
+    p.set("function_type", TypeAttr(type_), signature.span)
+    if p.accept("vscale_range"):
+        reader.enclosed("(", reader.integer)
+        p.set("vscale_range", DialectAttr("llvm.vscale_range"))
+    if p.accept("comdat"):
+        p.expect("(")
+        p.attribute("comdat")
+        p.expect(")")
+    p.attribute_dictionary("attributes")
+    functions.read_optional_body(p, signature)
+
+
+@function.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    type_ = op.type_attribute("function_type")
+    assert isinstance(type_, LlvmFunctionType)
+    body = functions.body_of(emit.operation)
+    names = [argument.name for argument in body.blocks[0].arguments] if body else [""] * len(type_.parameters)
+    parameters = [Parameter(emit.convert(t), name=name) for t, name in zip(type_.parameters, names, strict=True)]
+    header = FunctionHeader(emit.name_of(emit.operation), emit.convert(type_.result), parameters, type_.variadic)
+    add_launch_attributes(op, header)
+    if body is None:
+        emit.declare(header)
+        return
+    with emit.function(header) as values:
+        emit.body(body, values)
+
+
+return_ = family.op("llvm.return")
+
+
+@return_.context_rule
+def _(op: Operation) -> Findings:
+    function = next((outer for outer in op.ancestors() if outer.name == "llvm.func" or outer.region.lenient), None)
+    if not op.region.lenient:
+        yield from functions.check_return(op, function)
+
+
+@return_.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    emit.effect(f"ret {emit.optional('arg') or 'void'}")

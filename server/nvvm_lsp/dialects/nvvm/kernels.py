@@ -1,0 +1,97 @@
+"""The attributes that make a function a kernel and bound its launch."""
+
+from __future__ import annotations
+
+from nvvm_lsp.dialects.common.functions import attributes_of, signature_of, span_of_argument
+from nvvm_lsp.dialects.emitter import FunctionHeader
+from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.ir.attributes import UNIT, DenseArrayAttr, IntegerAttr
+from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.types import I32
+
+family = Family()
+
+KERNEL_ATTRIBUTE = Rule(
+    "mlir/kernel-attribute",
+    "`nvvm.kernel` belongs on an `llvm.func`. A `gpu.func` becomes a kernel by its `kernel` keyword.",
+    wrong="func.func private @step() attributes {nvvm.kernel}",
+    right="llvm.func @step() attributes {nvvm.kernel}",
+)
+LAUNCH_BOUNDS = Rule(
+    "mlir/launch-bounds",
+    "`nvvm.maxntid`, `nvvm.reqntid` and `nvvm.cluster_dim` are arrays of one to three i32. `nvvm.minctasm`, "
+    "`nvvm.maxnreg` and `nvvm.cluster_max_blocks` are integers. `nvvm.blocksareclusters` needs both an exact block "
+    "size and a cluster shape.",
+    wrong="llvm.func @step() attributes {nvvm.kernel, nvvm.maxntid = [256, 1, 1]}",
+    right="llvm.func @step() attributes {nvvm.kernel, nvvm.maxntid = array<i32: 256, 1, 1>}",
+)
+GRID_CONSTANT = Rule(
+    "mlir/grid-constant",
+    "`nvvm.grid_constant` takes no value, and marks a kernel's argument that is passed by value with `llvm.byval`.",
+    wrong="llvm.func @step(!llvm.ptr {nvvm.grid_constant}) attributes {nvvm.kernel}",
+    right="llvm.func @step(!llvm.ptr {llvm.byval = i64, nvvm.grid_constant}) attributes {nvvm.kernel}",
+)
+
+_SHAPES = ("nvvm.maxntid", "nvvm.reqntid", "nvvm.cluster_dim")
+# The name in LLVM IR of each bound that is one number.
+_LIMITS = {
+    "nvvm.minctasm": "nvvm.minctasm",
+    "nvvm.maxnreg": "nvvm.maxnreg",
+    "nvvm.cluster_max_blocks": "nvvm.maxclusterrank",
+}
+
+
+@family.attribute_rule("nvvm.kernel")
+def _(op: Statement, name: str) -> Findings:
+    if op.name != "llvm.func":
+        yield KERNEL_ATTRIBUTE.at(
+            op.key_spans.get(name, op.name_span), f"`{name}` belongs on `llvm.func`, not `{op.name}`"
+        )
+
+
+@family.attribute_rule(*_SHAPES)
+def _(op: Statement, name: str) -> Findings:
+    shape = op.find(name, DenseArrayAttr)
+    if shape is None or shape.element != I32 or not 1 <= len(shape.values) <= 3:
+        message = f"`{name}` must be one to three sizes, as in `array<i32: 128, 1, 1>`, not `{op.attributes[name]}`"
+        yield LAUNCH_BOUNDS.at(op.span_of(name), message)
+
+
+@family.attribute_rule(*_LIMITS)
+def _(op: Statement, name: str) -> Findings:
+    if op.find(name, IntegerAttr) is None:
+        yield LAUNCH_BOUNDS.at(op.span_of(name), f"`{name}` must be an integer, not `{op.attributes[name]}`")
+
+
+@family.attribute_rule("nvvm.blocksareclusters")
+def _(op: Statement, name: str) -> Findings:
+    if not (op.has("nvvm.reqntid") and op.has("nvvm.cluster_dim")):
+        yield LAUNCH_BOUNDS.at(op.span_of(name), f"`{name}` needs both `nvvm.reqntid` and `nvvm.cluster_dim`")
+
+
+@family.argument_rule("nvvm.grid_constant")
+def _(op: Statement, position: int, name: str) -> Findings:
+    attributes, span = attributes_of(op, position), span_of_argument(op, position)
+    if not op.has("nvvm.kernel"):
+        yield GRID_CONSTANT.at(span, f"`{name}` is for a kernel's arguments, and this function has no `nvvm.kernel`")
+    if attributes.get(name) != UNIT:
+        yield GRID_CONSTANT.at(span, f"`{name}` takes no value")
+    if attributes.get("llvm.byval") is None:
+        yield GRID_CONSTANT.at(span, f"`{name}` needs `llvm.byval = <type>` on the same argument")
+
+
+def add_launch_attributes(function: Statement, header: FunctionHeader) -> None:
+    """Call it last: a calling convention stands after the linkage."""
+    if function.has("nvvm.kernel") and "ptx_kernel" not in header.keywords:
+        header.keywords.append("ptx_kernel")
+    for name in filter(function.has, _SHAPES):
+        header.attributes.append(f'"{name}"="{",".join(map(str, function.integers(name)))}"')
+    for name in filter(function.has, _LIMITS):
+        header.attributes.append(f'"{_LIMITS[name]}"="{function.integer(name)}"')
+    if function.has("nvvm.blocksareclusters"):
+        header.attributes.append('"nvvm.blocksareclusters"')
+    for position in range(len(signature_of(function).inputs)):
+        if attributes_of(function, position).get("nvvm.grid_constant"):
+            parameter = header.parameters[position]
+            header.parameters[position] = parameter._replace(attributes=f'{parameter.attributes} "nvvm.grid_constant"')

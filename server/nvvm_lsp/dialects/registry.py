@@ -1,0 +1,78 @@
+"""Finds the op families, and loads each dialect's on first use."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+from nvvm_lsp.dialects.family import Family, OpKnowledge
+from nvvm_lsp.ir.findings import Finding
+from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.syntax.language import CustomDirective, LiteralSyntax, OpSyntax
+
+_PACKAGE = "nvvm_lsp.dialects"
+_NOTHING = Family()
+
+
+def modules_in(package: str) -> Iterator[ModuleType]:
+    for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
+        name = f"{package}.{module.name}"
+        yield from modules_in(name) if module.ispkg else [importlib.import_module(name)]
+
+
+class Registry:
+    def __init__(self) -> None:
+        packages = pkgutil.iter_modules(importlib.import_module(_PACKAGE).__path__)
+        self._unloaded = {package.name for package in packages if package.ispkg} - {"common"}
+        self._dialects: dict[str, Family] = {}
+        self._ops: dict[str, OpKnowledge] = {}
+
+    def dialect_of(self, name: str) -> Family:
+        """All the families of the dialect that an op, attribute or type belongs to, as one."""
+        dialect = name.lstrip("!#").partition(".")[0]
+        if dialect in self._unloaded:
+            self._dialects[dialect] = self._load(dialect)
+            self._unloaded.remove(dialect)
+        return self._dialects.get(dialect, _NOTHING)
+
+    def _load(self, dialect: str) -> Family:
+        merged = Family()
+        for module in modules_in(f"{_PACKAGE}.{dialect}"):
+            for name, table in vars(getattr(module, "family", _NOTHING)).items():
+                if isinstance(table, dict):
+                    getattr(merged, name).update(table)
+                else:
+                    merged.knowledge += table
+        for op in merged.knowledge:
+            if self._ops.setdefault(op.name, op) is not op:
+                raise ValueError(f"two families declare {op.name}")
+        return merged
+
+    def op(self, name: str) -> OpKnowledge | None:
+        if name not in self._ops:
+            self.dialect_of(name)
+        return self._ops.get(name)
+
+    def describes(self, op: str) -> bool:
+        return self.op(op) is not None
+
+    def op_syntax(self, op: str) -> OpSyntax | None:
+        knowledge = self.op(op)
+        return knowledge.syntax if knowledge else None
+
+    def type_inference(self, op: str) -> OpSyntax | None:
+        knowledge = self.op(op)
+        return knowledge.inference if knowledge else None
+
+    def directive(self, dialect: str, name: str) -> CustomDirective | None:
+        return self.dialect_of(dialect).directives.get(name)
+
+    def literal_syntax(self, literal: str) -> LiteralSyntax | None:
+        return self.dialect_of(literal).literal_syntaxes.get(literal)
+
+    def literal_finding(self, literal: str, value: Any, span: Span) -> Finding | None:
+        rule = self.dialect_of(literal).literal_rules.get(literal)
+        return next(iter(rule(value, span)), None) if rule else None

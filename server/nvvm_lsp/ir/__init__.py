@@ -1,0 +1,1 @@
+"""Spans, types, attributes, statements and operations: plain data."""

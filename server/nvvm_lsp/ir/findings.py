@@ -1,0 +1,81 @@
+"""Rules, and what they find."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from nvvm_lsp.ir.spans import Span
+
+if TYPE_CHECKING:
+    from nvvm_lsp.ir.operations import Operation
+
+Severity = Literal["error", "warning", "info", "hint"]
+
+
+class Related(NamedTuple):
+    """Another place that explains a finding. The span is one of that operation's."""
+
+    operation: Operation
+    span: Span
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """A kind of mistake, with its manual. The examples run as tests.
+
+    With `given`, the examples are the body of a function with those arguments; without, they are whole files.
+    """
+
+    code: str
+    manual: str
+    wrong: str = ""
+    right: str = ""
+    given: str | None = None
+    target: str | None = None  # the chip that the examples are checked for
+    severity: Severity = "error"
+
+    def at(
+        self,
+        span: Span,
+        message: str,
+        *,
+        fix: str | None = None,
+        related: Iterable[Related] = (),
+        severity: Severity | None = None,
+    ) -> Finding:
+        """`fix` replaces the span. Give one only where that edit is clearly right."""
+        return Finding(self, span, message, severity or self.severity, fix, tuple(related))
+
+    def as_file(self, example: str) -> str:
+        text = textwrap.dedent(example).strip("\n").rstrip() + "\n"
+        if self.given is not None:
+            text = f"func.func @example({self.given}) {{\n{textwrap.indent(text, '  ')}  return\n}}\n"
+        return f"// nvvm-lsp: target={self.target}\n{text}" if self.target else text
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """Its span is relative to the statement that it was found in."""
+
+    rule: Rule
+    span: Span
+    message: str
+    severity: Severity
+    fix: str | None = None
+    related: tuple[Related, ...] = ()
+
+
+Findings = Iterator[Finding]
+
+INTERNAL = Rule(
+    "internal",
+    "nvvm-lsp itself failed on this op. The rest of the file is still analysed. Please report it, with the op.",
+)
+
+
+def internal_failure(span: Span, error: Exception) -> Finding:
+    return INTERNAL.at(span, f"nvvm-lsp failed on this op: {type(error).__name__}: {error}")

@@ -1,0 +1,1 @@
+"""From checked IR to LLVM IR and PTX."""

@@ -1,0 +1,194 @@
+"""Walks device code, and lets each op's family write its LLVM IR."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from nvvm_lsp.catalog.catalog import Catalog
+from nvvm_lsp.catalog.specs import OpSpec
+from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, LlvmBlock, LlvmValue
+from nvvm_lsp.dialects.registry import Registry
+from nvvm_lsp.ir.findings import Finding, internal_failure
+from nvvm_lsp.ir.llvm_text import CannotLowerError, global_name, type_text
+from nvvm_lsp.ir.operations import Block, Operation, Region, Value
+from nvvm_lsp.ir.statements import Kind
+from nvvm_lsp.ir.types import POINTER, VOID, Type
+from nvvm_lsp.lowering.module import Function, Module, header_text
+from nvvm_lsp.lowering.rules import NO_LOWERING
+from nvvm_lsp.lowering.types import TypeConverter
+
+
+class _OperandFailedError(Exception):
+    """The op that defines an operand has been reported already."""
+
+
+class ModuleEmitter(Emitter):
+    def __init__(self, catalog: Catalog, registry: Registry, chip: str, ptx: int, *, bare_pointers: bool) -> None:
+        self.chip, self.ptx, self.bare_pointers = chip, ptx, bare_pointers
+        self.module = Module()
+        self.failures: list[tuple[Operation, Finding]] = []
+        self._catalog = catalog
+        self._registry = registry
+        self._convert = TypeConverter(registry)
+        self._values: dict[tuple[Operation, int, int], LlvmValue] = {}
+        self._blocks: dict[Block, LlvmBlock] = {}
+        self._names: dict[Operation, str] = {}
+        self._taken_names: set[str] = set()
+        self._open_function: Function | None = None
+
+    def lower_symbols(self, symbols: list[Operation]) -> None:
+        for symbol in symbols:  # first, so that a generated name never takes one of these
+            if symbol.statement.symbol_name is not None:
+                self.name_of(symbol)
+        for symbol in symbols:
+            self.lower(symbol)
+
+    def lower(self, op: Operation) -> None:
+        knowledge = self._registry.op(op.name)
+        with self._lowering(op):
+            if op.statement.kind is not Kind.KNOWN or knowledge is None or knowledge.lowering is None:
+                raise CannotLowerError(f"nvvm-lsp has no lowering for `{op.name}`")
+            knowledge.lowering(op.statement, self)
+
+    @contextmanager
+    def _lowering(self, op: Operation) -> Iterator[None]:
+        """A failure is recorded and the walk goes on, so that one run shows every op that is in the way."""
+        outer, self.operation = getattr(self, "operation", op), op
+        try:
+            yield
+        except _OperandFailedError:
+            pass
+        except CannotLowerError as error:
+            self.failures.append((op, NO_LOWERING.at(op.statement.name_span, str(error))))
+        except Exception as error:
+            self.failures.append((op, internal_failure(op.statement.name_span, error)))
+        finally:
+            self.operation = outer
+
+    @property
+    def spec(self) -> OpSpec:
+        spec = self._catalog.op(self.operation.name)
+        assert spec is not None
+        return spec
+
+    @property
+    def _function(self) -> Function:
+        if self._open_function is None:
+            raise CannotLowerError(f"`{self.operation.name}` is an instruction, so it must stand inside a function")
+        return self._open_function
+
+    def convert(self, type_: Type) -> Type:
+        return self._convert(type_)
+
+    def lowered(self, value: Value) -> LlvmValue:
+        found = self._values.get((value.owner, value.binding.hole, value.number))
+        if found is None:
+            raise _OperandFailedError if self.failures else CannotLowerError(f"`{value.name}` has no value here")
+        return found
+
+    def bind(self, value: Value, lowered: LlvmValue) -> None:
+        self._values[value.owner, value.binding.hole, value.number] = lowered
+
+    def _result_name(self) -> str:
+        op = self.operation
+        return self._function.fresh(op.names[op.statement.bindings[0].hole] if op.statement.bindings else "t")
+
+    def instruction(self, type_: Type, text: str) -> LlvmValue:
+        name = "" if type_ == VOID else self._result_name()
+        self._function.append(f"{name} = {text}" if name else text, self.operation)
+        return LlvmValue(type_, name)
+
+    def stack_slot(self, type_: Type, alignment: int = 0) -> LlvmValue:
+        name = self._result_name()
+        self._function.prepend(
+            f"{name} = alloca {type_text(type_)}{f', align {alignment}' * bool(alignment)}", self.operation
+        )
+        return LlvmValue(POINTER, name)
+
+    def new_block(self, name: str, argument_types: Iterable[Type] = ()) -> LlvmBlock:
+        return self._function.new_block(name, ((type_, name) for type_ in argument_types), self.operation)
+
+    def enter(self, block: LlvmBlock) -> None:
+        self._function.enter(block)
+
+    def edge(self, block: LlvmBlock, arguments: Sequence[LlvmValue] = ()) -> str:
+        return self._function.edge(block, arguments, self.operation)
+
+    def successor(self, position: int) -> LlvmBlock:
+        block = self.operation.successor(position)
+        assert block is not None
+        return self._blocks[block]
+
+    def _bind_arguments(self, block: Block, arguments: Sequence[LlvmValue]) -> None:
+        for value, lowered in zip(block.arguments, arguments, strict=True):
+            self.bind(value, lowered)
+
+    def inline(self, region: Region, arguments: Sequence[LlvmValue] = ()) -> list[LlvmValue]:
+        if not region.blocks:
+            return []
+        (block,) = region.blocks
+        self._bind_arguments(block, arguments)
+        for op in block.operations:
+            if "terminator" in op.statement.traits:
+                return self._operands_of(op)
+            self.lower(op)
+        return []
+
+    def _operands_of(self, op: Operation) -> list[LlvmValue]:
+        outer, self.operation = self.operation, op
+        try:
+            return self.operands()
+        finally:
+            self.operation = outer
+
+    def body(self, region: Region, arguments: Sequence[LlvmValue] = (), leave: LlvmBlock | None = None) -> None:
+        entry, *others = region.dominators.order  # each definition comes before its uses; dead blocks are left out
+        self._bind_arguments(entry, arguments)
+        for block in others:
+            assert block.label is not None
+            phis = [(self.convert(argument.type), argument.name) for argument in block.arguments]
+            self._blocks[block] = self._function.new_block(block.label.name, phis, block.label)
+            self._bind_arguments(block, self._blocks[block].arguments)
+        for block in (entry, *others):
+            if block is not entry:
+                self.enter(self._blocks[block])
+            for op in block.operations:
+                if leave and "terminator" in op.statement.traits and not op.statement.successors:
+                    with self._lowering(op):
+                        self.branch(leave, self.operands())
+                else:
+                    self.lower(op)
+
+    @contextmanager
+    def function(self, header: FunctionHeader) -> Iterator[list[LlvmValue]]:
+        outer, self._open_function = self._open_function, Function(self.module, header, self.operation)
+        try:
+            yield self._open_function.parameters
+            self._open_function.finish()
+        finally:
+            self._open_function = outer
+
+    def declare(self, header: FunctionHeader) -> None:
+        self.module.declarations.setdefault(header.name, (f"declare {header_text(header)}", self.operation))
+
+    def top_level(self, line: str) -> None:
+        self.module.globals.append((line, self.operation))
+
+    def metadata(self, node: str) -> str:
+        return self.module.metadata(node)
+
+    def name_of(self, symbol: Operation) -> str:
+        if symbol not in self._names:
+            name = symbol.statement.symbol_name or "unnamed"
+            only_declared = "function" in symbol.statement.traits and not any(r.blocks for r in symbol.regions)
+            self._names[symbol] = global_name(name) if only_declared else self.fresh_name(name)
+        return self._names[symbol]
+
+    def fresh_name(self, stem: str) -> str:
+        name, copies = stem, 0
+        while name in self._taken_names:
+            copies += 1
+            name = f"{stem}_{copies}"
+        self._taken_names.add(name)
+        return global_name(name)

@@ -1,0 +1,1 @@
+"""Text to IR with spans. Nothing here raises on user input."""

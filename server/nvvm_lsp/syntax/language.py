@@ -1,0 +1,62 @@
+"""What parsing needs besides the text: a catalog, the op families' knowledge, and caches that outlive a document."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from nvvm_lsp.catalog.catalog import Catalog
+from nvvm_lsp.ir.attributes import Attribute
+from nvvm_lsp.ir.findings import Finding
+from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.types import Type
+
+if TYPE_CHECKING:
+    from nvvm_lsp.syntax.op_parser import OpParser
+    from nvvm_lsp.syntax.reader import Reader
+
+OpSyntax = Callable[["OpParser"], None]
+CustomDirective = Callable[..., None]  # the parser, then the names of the directive's arguments
+LiteralSyntax = Callable[["Reader"], Any]
+Aliases = dict[str, Type | Attribute]  # by name, with its `!` or `#`
+
+_MAX_CACHED = 200_000
+
+
+class Families(Protocol):
+    """The hand-written knowledge about ops. A literal is a dialect's type or attribute, named with its `!` or `#`."""
+
+    def op_syntax(self, op: str) -> OpSyntax | None: ...
+
+    def type_inference(self, op: str) -> OpSyntax | None: ...
+
+    def directive(self, dialect: str, name: str) -> CustomDirective | None: ...
+
+    def literal_syntax(self, literal: str) -> LiteralSyntax | None: ...
+
+    def literal_finding(self, literal: str, value: Any, span: Span) -> Finding | None: ...
+
+    def describes(self, op: str) -> bool: ...
+
+    def __hash__(self) -> int: ...
+
+
+class CachedLine(NamedTuple):
+    statement: Statement
+    tail: int  # the length of the layout and comment after the op
+    aliases: tuple[tuple[str, object], ...]  # the definitions that it was read with
+
+
+class Language:
+    def __init__(self, catalog: Catalog, families: Families, verify: Callable[[Statement], None]) -> None:
+        self.catalog = catalog
+        self.families = families
+        self.verify = verify  # sets a new statement's findings and soundness
+        self.types: dict[str, Type] = {}
+        self.lines: dict[str, CachedLine] = {}  # by the text, with each value name cut down to `%`
+
+    def trim_caches(self) -> None:
+        for cache in (self.types, self.lines):
+            if len(cache) > _MAX_CACHED:
+                cache.clear()

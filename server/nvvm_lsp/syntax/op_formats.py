@@ -1,0 +1,168 @@
+"""Interprets an op's assembly format: each is compiled, on first use, into one step per element."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+
+from nvvm_lsp.catalog.specs import AttributeSpec, OpSpec, ValueSpec
+from nvvm_lsp.ir.attributes import UNIT
+from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.syntax.cursor import EnumChoice
+from nvvm_lsp.syntax.formats import Clauses, Custom, Directive, Element, Group, Literal, Variable, parse_format
+from nvvm_lsp.syntax.generic_form import read_properties
+from nvvm_lsp.syntax.language import Families, OpSyntax
+from nvvm_lsp.syntax.op_parser import OPERANDS, RESULTS, OpParser, Typed
+from nvvm_lsp.syntax.tokens import FLOAT, HASH, INTEGER, LABEL, STRING, SYMBOL
+
+Step = Callable[[OpParser], object]
+Test = Callable[[OpParser], bool]
+
+
+class _MissingDirectiveError(Exception):
+    pass
+
+
+@cache
+def compile_format(spec: OpSpec, families: Families) -> OpSyntax | None:
+    """None where the format has a `custom<...>` directive that no family implements."""
+    try:
+        return _Compiler(spec, families).sequence(parse_format(spec.format))
+    except _MissingDirectiveError:
+        return None
+
+
+class _Compiler:
+    def __init__(self, spec: OpSpec, families: Families) -> None:
+        self.spec = spec
+        self.families = families
+        self.values = spec.operands | spec.results
+
+    def sequence(self, elements: tuple[Element, ...]) -> OpSyntax:
+        steps = [self._step(element) for element in elements]
+
+        def run(p: OpParser) -> None:
+            for step in steps:
+                step(p)
+
+        return run
+
+    def _step(self, element: Element) -> Step:
+        match element:
+            case Literal(text):
+                return lambda p: p.expect(text)
+            case Variable(name):
+                return self._variable(name)
+            case Group(present, absent):
+                there, then, otherwise = self._test(present[0]), self.sequence(present), self.sequence(absent)
+                return lambda p: then(p) if there(p) else otherwise(p)
+            case Clauses(clauses):
+                return self._clauses(clauses)
+            case Custom(name, arguments):
+                directive = self.families.directive(self.spec.name.partition(".")[0], name)
+                if directive is None:
+                    raise _MissingDirectiveError
+                names = [_name(argument) for argument in arguments]
+                return lambda p: directive(p, *names)
+        return self._directive(element)
+
+    def _directive(self, directive: Directive) -> Step:
+        match directive:
+            case Directive("attr-dict"):
+                return OpParser.attribute_dictionary
+            case Directive("attr-dict-with-keyword"):
+                return lambda p: p.attribute_dictionary("attributes")
+            case Directive("prop-dict"):
+                return read_properties
+            case Directive("operands"):
+                return lambda p: p.operands(OPERANDS)
+            case Directive("type", (subject,)):
+                group = _name(subject)
+                return lambda p: p.add_types(group, _types(p, self.values.get(group)))
+            case Directive("functional-type", (inputs, outputs)):
+                groups = (_name(inputs), _name(outputs))
+                return lambda p: list(map(p.add_types, groups, p.function_type()))
+        raise ValueError(f"{self.spec.name}: the format directive `{directive.name}` is not implemented")
+
+    def _variable(self, name: str) -> Step:
+        spec = self.spec
+        if name in spec.operands:
+            if spec.operands[name].arity == "optional":
+                return lambda p: p.at_value and p.operand(name)
+            return lambda p: p.operand(name) if spec.operands[name].arity == "single" else p.operands(name)
+        if name in spec.attributes:
+            if spec.attributes[name].constraint == ["kind", "unit"]:  # the keyword before it stands for it
+                return lambda p: p.set(name, UNIT, Span(p.reader.previous_start, p.reader.previous_end))
+            return lambda p: p.attribute(name)
+        read, many = (OpParser.region, spec.regions) if name in spec.regions else (OpParser.successor, spec.successors)
+        if not many[name].variadic:
+            return lambda p: read(p, name)
+        there = self._test(Variable(name))
+        return lambda p: there(p) and p.reader.separated(lambda: read(p, name))
+
+    def _test(self, element: Element) -> Test:
+        """Whether an optional group that starts with this element is there."""
+        spec = self.spec
+        match element:
+            case Literal(text):
+                return lambda p: p.at(text)
+            case Variable(name) if name in spec.attributes:
+                return lambda p: _at_attribute(p, spec.attributes[name])
+            case Variable(name) if name in spec.regions:
+                return lambda p: p.at("{")
+            case Variable(name) if name in spec.successors:
+                return lambda p: p.reader.at_kind(LABEL, "a block")
+            case Directive("type"):
+                return lambda p: p.reader.at_type
+            case Custom():
+                return lambda p: True  # such a directive reads nothing where it is absent
+        return lambda p: p.at_value
+
+    def _clauses(self, clauses: tuple[tuple[Element, ...], ...]) -> Step:
+        compiled = [(self._test(clause[0]), self.sequence(clause)) for clause in clauses]
+
+        def run(p: OpParser) -> None:
+            left = list(compiled)
+            while clause := next((clause for clause in left if clause[0](p)), None):
+                left.remove(clause)
+                clause[1](p)
+
+        return run
+
+
+def _name(element: Element) -> str:
+    match element:
+        case Directive("type", (subject,)):
+            return _name(subject)
+        case Directive("operands" | "results" as which):
+            return OPERANDS if which == "operands" else RESULTS
+        case Variable(text) | Literal(text):
+            return text
+    raise ValueError(f"{element} cannot be a directive's argument")
+
+
+def _types(p: OpParser, spec: ValueSpec | None) -> list[Typed]:
+    if spec is None or spec.arity == "variadic":
+        return p.type_list()
+    reader = p.reader
+    if spec.definition and reader.token == "<":
+        start = reader.start
+        return [Typed(reader.body_of(f"!{spec.definition}"), reader.since(start))]
+    return [p.type()] if spec.arity == "single" or reader.at_type else []
+
+
+def _at_attribute(p: OpParser, spec: AttributeSpec) -> bool:
+    reader = p.reader
+    if spec.keyword:
+        return p.at(spec.keyword)
+    if spec.enum and not spec.definition:
+        return reader.at_case(spec.enum) or reader.kind == STRING
+    if spec.enum:
+        reader.expected.append(EnumChoice(spec.enum, "full", reader.language.catalog.attribute(spec.definition)))
+    if spec.definition:
+        return reader.kind == HASH
+    if spec.name == "sym_name":
+        return reader.at_kind(SYMBOL, "a name such as `@name`")
+    if spec.constraint == ["kind", "string"]:
+        return reader.at_kind(STRING, "a string")
+    return reader.kind in (HASH, STRING, INTEGER, FLOAT, SYMBOL) or reader.token in ("[", "-")

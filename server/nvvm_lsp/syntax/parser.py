@@ -1,0 +1,170 @@
+"""Parses runs of statements and the regions inside them. A mistake costs one statement and gives one finding."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from nvvm_lsp.ir.attributes import TypeAttr
+from nvvm_lsp.ir.findings import Finding, internal_failure
+from nvvm_lsp.ir.operations import Operation, Region
+from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.ir.statements import Kind, Statement
+from nvvm_lsp.syntax import rules
+from nvvm_lsp.syntax.cursor import MAX_NESTING, Expectation, SyntaxFault
+from nvvm_lsp.syntax.language import Aliases, CachedLine, Language
+from nvvm_lsp.syntax.op_parser import OpParser
+from nvvm_lsp.syntax.reader import Reader
+from nvvm_lsp.syntax.statements import read_statement, relative, skim_statement
+from nvvm_lsp.syntax.tokens import END, VALUE_NAME, WHOLE_LINE
+
+
+class _NotOneLineError(Exception):
+    pass
+
+
+def define_alias(aliases: Aliases, statement: Statement) -> None:
+    value = statement.attributes["value"]
+    aliases.setdefault(
+        statement.name, value.value if statement.name[0] == "!" and isinstance(value, TypeAttr) else value
+    )
+
+
+class Parser:
+    def __init__(self, language: Language, text: str, start: int, limit: int, aliases: Aliases, depth: int = 0) -> None:
+        self.language = language
+        self.reader = Reader(language, text, start, limit, aliases)
+        self.reader.depth = depth
+        # A broken op is read twice. Without this, nested ones would be read an exponential number of times.
+        self._regions: dict[tuple[int, int], Region] = {}
+
+    def items(self, base: int, stop: Callable[[int], bool] | None = None) -> list[Operation]:
+        """Statements with offsets from `base`, up to a region's `}`, the end, or a start that `stop` accepts."""
+        reader, cache, aliases = self.reader, self.language.lines, self.reader.aliases
+        text, limit, top_level = reader.text, reader.limit, reader.depth == 0
+        items: list[Operation] = []
+        position = reader.start
+        while position < limit and (top_level or text[position] != "}") and not (stop and stop(position)):
+            # Nearly every op fills one line that has been seen before, so this path skips even the lexer.
+            if line := WHOLE_LINE.match(text, position, limit):
+                parts = VALUE_NAME.split(line[1])
+                key, names = "%".join(parts[::2]), parts[1::2]
+                cached = cache.get(key)
+                if cached is None or (cached.aliases and any(aliases.get(n) is not v for n, v in cached.aliases)):
+                    cached = self._line(position, line.end(1), key, len(names))
+                if cached is not None and len(names) == len(cached.statement.holes):
+                    items.append(Operation(cached.statement, names, position - base, len(line[1]) - cached.tail))
+                    position = line.end()
+                    continue
+            items.append(item := self._statement(position, top_level))
+            item.offset -= base
+            if item.statement.kind is Kind.ALIAS:
+                define_alias(aliases, item.statement)
+            position = reader.start
+        reader.seek(position)
+        return items
+
+    def expected_after_statement(self) -> list[Expectation]:
+        """What could come next, where the limit cuts off the statement at the cursor."""
+        p = self._start(self.reader.start)
+        return self._expected(lambda: read_statement(p, top_level=self.reader.depth == 0))
+
+    def expected_after_attribute(self) -> list[Expectation]:
+        return self._expected(self.reader.attribute)
+
+    def _expected(self, read: Callable[[], object]) -> list[Expectation]:
+        with suppress(SyntaxFault):
+            read()
+        return self.reader.expected if self.reader.kind == END else []
+
+    def _line(self, start: int, end: int, key: str, name_count: int) -> CachedLine | None:
+        """The op that fills exactly this line, if one does."""
+        reader = self.reader
+        if reader.text[start] in "^#!{}" or reader.text[end - 1] == "{":
+            return None
+        limit, reader.limit = reader.limit, end
+        try:
+            reader.seek(start)
+            reader.aliases_read = []
+            statement = read_statement(OpParser(reader, _refuse_region), top_level=False)
+        except Exception:  # the general path meets it again, and reports it
+            return None
+        finally:
+            reader.limit = limit
+        if statement is None or reader.kind != END or len(statement.holes) != name_count:
+            return None
+        self.language.verify(statement)
+        cached = self.language.lines[key] = CachedLine(statement, end - reader.previous_end, tuple(reader.aliases_read))
+        return cached
+
+    def _start(self, start: int) -> OpParser:
+        self.reader.seek(start)
+        return OpParser(self.reader, partial(self._region, start))
+
+    def _attempt(self, start: int, top_level: bool) -> Operation | Finding | None:
+        p = self._start(start)
+        try:
+            statement = read_statement(p, top_level=top_level)
+        except SyntaxFault as fault:
+            return fault.finding
+        except Exception as error:
+            return internal_failure(p.name_span, error)
+        if statement is None:
+            return None
+        self.language.verify(statement)
+        return self._operation(p, statement)
+
+    def _statement(self, start: int, top_level: bool) -> Operation:
+        reader = self.reader
+        outer_reach, reader.reach = reader.reach, start
+        outcome = self._attempt(start, top_level)
+        if not isinstance(outcome, Operation):
+            reader.reach = max(reader.reach, reader.end + 1)
+            outcome = self._recover(start, top_level, outcome)
+            outcome.reach = reader.reach - start
+        reader.reach = outer_reach
+        return outcome
+
+    def _recover(self, start: int, top_level: bool, finding: Finding | None) -> Operation:
+        reader, failed_at = self.reader, self.reader.start
+        p = self._start(start)
+        statement = skim_statement(p, top_level=top_level)
+        end = reader.previous_end
+        if finding and failed_at >= end:  # it ran into the next op; the mistake shows where its own text stops
+            limit, reader.limit = reader.limit, end
+            retried = self._attempt(start, top_level) if not p.regions else finding
+            reader.limit = limit
+            finding = retried if isinstance(retried, Finding) else finding
+            reader.seek(end)
+        if finding:
+            if finding.span.end > end or finding.span.start < start:
+                finding = finding.rule.at(Span(start, end), finding.message)
+            statement.findings = (relative(finding, start),)
+        return self._operation(p, statement)
+
+    def _operation(self, p: OpParser, statement: Statement) -> Operation:
+        return Operation(statement, p.names, p.origin, self.reader.previous_end - p.origin, p.regions)
+
+    def _region(self, origin: int) -> Region:
+        reader, start = self.reader, self.reader.start
+        region = self._regions.get((origin, start))
+        if region is None:
+            region = self._regions[origin, start] = self._read_region(origin)
+        reader.seek(start + region.length)
+        return region
+
+    def _read_region(self, origin: int) -> Region:
+        reader, start = self.reader, self.reader.start
+        if reader.depth >= MAX_NESTING:  # everything from here on is given up, as one statement
+            too_deep = rules.NESTING_LIMIT.at(Span(0, 1), f"regions nest more than {MAX_NESTING} levels deep here")
+            rest = Operation(Statement(Kind.OPAQUE, "", Span(0, 1), findings=(too_deep,)), (), 0, reader.limit - start)
+            return Region(Span(start, reader.limit).shifted(-origin), [rest], closed=False)
+        reader.advance()
+        with reader.nested():
+            items = self.items(start)
+        return Region(Span(start, reader.end).shifted(-origin), items, closed=reader.kind != END)
+
+
+def _refuse_region() -> Region:
+    raise _NotOneLineError

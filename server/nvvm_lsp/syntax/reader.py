@@ -1,0 +1,152 @@
+"""Reads types and attributes: builtin ones by feeding tokens to Lark, the others by their dialect's definition."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Container
+from typing import Any
+
+from lark import Token, UnexpectedToken
+
+from nvvm_lsp.ir.affine import AffineExpr
+from nvvm_lsp.ir.attributes import Attribute
+from nvvm_lsp.ir.types import Type
+from nvvm_lsp.syntax import dialect_literals
+from nvvm_lsp.syntax.builtin_literals import number, scalar_type
+from nvvm_lsp.syntax.cursor import MAX_NESTING, Cursor, Expectation, Wanted
+from nvvm_lsp.syntax.language import Aliases, Language
+from nvvm_lsp.syntax.tokens import BANG, FLOAT, HASH, INTEGER, LITERAL_TERMINALS, PARSER, VALUE, WORD
+
+_DIMENSION = r"(\d{1,19}|\?|\*|\[\s*\d{1,19}\s*\])\s*x\s*"
+_ONE_DIMENSION, _DIMENSIONS = re.compile(_DIMENSION), re.compile(f"(?:{_DIMENSION})*")
+_ANGLES = r"<(?:[^<>\n-]++|->?|{})*+>"
+_TYPE_TEXT = re.compile(r"[!\w$.]++(?:{})?+(?!\s*<)".format(_ANGLES.format(_ANGLES.format(_ANGLES.format("(?!)")))))
+_MAX_OPEN_SYMBOLS = 3 * MAX_NESTING  # a level of nesting keeps up to three on Lark's stack
+_DESCRIPTIONS = {
+    "DIALECT_ATTRIBUTE": "an attribute",
+    "DIALECT_TYPE": "a type",
+    "LOCATION_ALIAS": "a location",
+    "VALUE_ID": "an affine expression",
+}
+_TOKEN_DESCRIPTIONS = {"INTEGER": "a number", "BARE_ID": "a name", "SYMBOL_ID": "a symbol", "ELEMENTS": "`<`"}
+
+
+class Reader(Cursor):
+    def __init__(self, language: Language, text: str, start: int, limit: int, aliases: Aliases) -> None:
+        super().__init__(text, start, limit)
+        self.language = language
+        self.aliases = aliases
+        self.aliases_read: list[tuple[str, object]] = []
+        self.open_structs: list[str] = []  # the named LLVM structs whose bodies are being read
+
+    @property
+    def at_type(self) -> bool:
+        keywords = ("(", "vector", "memref", "tensor", "complex", "tuple")
+        if self.kind == BANG or self.token in keywords or (self.kind == WORD and scalar_type(self.token)):
+            return True
+        self.expected.append(Wanted("a type"))
+        return False
+
+    def type(self) -> Type:
+        spelling = _TYPE_TEXT.match(self.text, self.start, self.limit)
+        if spelling and (known := self.language.types.get(spelling[0])):
+            self.seek(spelling.end())
+            return known
+        aliases_before = len(self.aliases_read)
+        found: Type = dialect_literals.read(self) if self.kind == BANG else self._parse("type")
+        self_contained = len(self.aliases_read) == aliases_before and not self.open_structs
+        if spelling and spelling.end() == self.previous_end and self_contained:
+            self.language.types[spelling[0]] = found
+        return found
+
+    def attribute(self) -> Attribute:
+        found: Attribute = self._parse("attribute")
+        return found
+
+    def body_of(self, literal: str) -> Any:
+        """A dialect's type or attribute where the syntax implies its name, as in `fastmath<fast>`."""
+        return dialect_literals.read_body(self, literal, self.span)
+
+    def number(self, type_: Type) -> Attribute:
+        """A number whose type the syntax leaves out."""
+        if self.kind == HASH:
+            return self.attribute()
+        with self.literal_errors(self.start):
+            sign = self.advance() if self.token == "-" else ""
+            if self.kind not in (INTEGER, FLOAT) and (sign or self.token not in ("true", "false")):
+                self.expected.append(Wanted("a number"))
+                self.fail()
+            return number(sign + self.advance(), type_)
+
+    def optional_location(self) -> None:
+        if self.token == "loc":
+            self._parse("location")
+
+    def affine_expression(self, value: Callable[[], object]) -> AffineExpr:
+        """One with SSA values as its leaves: each is an `AffineValue` whose source is what `value` returned."""
+        found: AffineExpr = self._parse("affine_expression", value)
+        return found
+
+    def _parse(self, rule: str, value: Callable[[], object] | None = None) -> Any:
+        """Feeds Lark until a token does not fit. The text before that token must then be complete."""
+        parser = PARSER.parse_interactive("", start=f"whole_{rule}")
+        with self.nested(), self.literal_errors(self.start):
+            while (token := self._next_token(parser.choices(), value)) is not None:
+                try:
+                    parser.feed_token(token)
+                except UnexpectedToken:
+                    break
+                if len(parser.parser_state.state_stack) > _MAX_OPEN_SYMBOLS:
+                    self.too_deep()
+                if token:  # a prebuilt token is empty, and has been passed already
+                    self.advance()
+            try:
+                return parser.feed_eof()
+            except UnexpectedToken:
+                self.expected += _expectations(parser.accepts())
+                self.fail()
+
+    def _next_token(self, choices: Container[str], value: Callable[[], object] | None) -> Token | None:
+        if (prebuilt := self._prebuilt(choices, value)) is not None:
+            return prebuilt
+        for terminal in (LITERAL_TERMINALS.get(self.token), self.kind):
+            if terminal is not None and terminal in choices and terminal != VALUE:
+                return Token(terminal, self.token)
+        return None
+
+    def _prebuilt(self, choices: Container[str], value: Callable[[], object] | None) -> Token | None:
+        if "DIMENSIONS" in choices:
+            sizes = _DIMENSIONS.match(self.text, self.start, self.limit)
+            assert sizes is not None
+            if sizes[0]:
+                self.seek(sizes.end())
+            return _holding("DIMENSIONS", _ONE_DIMENSION.findall(sizes[0]))
+        if self.kind == WORD and "SCALAR_TYPE" in choices and (scalar := scalar_type(self.token)):
+            self.advance()
+            return _holding("SCALAR_TYPE", scalar)
+        if self.kind == BANG and "DIALECT_TYPE" in choices:
+            return _holding("DIALECT_TYPE", self.type())
+        if self.kind == HASH and "DIALECT_ATTRIBUTE" in choices:
+            return _holding("DIALECT_ATTRIBUTE", dialect_literals.read(self))
+        if self.kind == HASH and "LOCATION_ALIAS" in choices:  # it may be defined further down
+            self.advance()
+            return _holding("LOCATION_ALIAS", self.token == "<" and self.bracketed_text())
+        if self.token == "<" and "ELEMENTS" in choices:
+            return _holding("ELEMENTS", self.bracketed_text()[1:-1])
+        if self.kind == VALUE and value and VALUE in choices:
+            return _holding(VALUE, value())
+        return None
+
+
+def _holding(terminal: str, value: object) -> Token:
+    token = Token(terminal, "")
+    token.value = value
+    return token
+
+
+def _expectations(terminals: set[str]) -> list[Expectation]:
+    for terminal, description in _DESCRIPTIONS.items():
+        if terminal in terminals:
+            return [Wanted(description)]
+    literals = [literal for literal, terminal in sorted(LITERAL_TERMINALS.items()) if terminal in terminals]
+    return [*literals, *(Wanted(text) for terminal, text in _TOKEN_DESCRIPTIONS.items() if terminal in terminals)]

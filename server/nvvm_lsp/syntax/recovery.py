@@ -1,0 +1,81 @@
+"""Finds the extent, the value names and the regions of an op whose syntax is broken or unknown."""
+
+from __future__ import annotations
+
+import re
+
+from nvvm_lsp.ir.attributes import StringAttr
+from nvvm_lsp.syntax.cursor import CLOSERS
+from nvvm_lsp.syntax.generic_form import REGIONS, SUCCESSORS
+from nvvm_lsp.syntax.op_parser import OpParser
+from nvvm_lsp.syntax.reader import Reader
+from nvvm_lsp.syntax.tokens import END, LABEL, RESULT_LIST, STATEMENT_START, STRING, SYMBOL, TOKEN, VALUE, WORD
+
+# Inside brackets, `%x = %y` and a bare `^label` may well continue the op, so only these end it.
+_CERTAIN_START = re.compile(rf'{RESULT_LIST}[ \t]*[A-Za-z_"]|\^[^\n]*:[ \t]*(?://.*)?\r?$|[^%^]', re.MULTILINE)
+_INDENT = re.compile(r"[ \t]*")
+
+
+def line_start(text: str, offset: int) -> int:
+    start = text.rfind("\n", 0, offset) + 1
+    return max(start, text.rfind("\r", start, offset) + 1)
+
+
+def _indentation(text: str, offset: int) -> int:
+    match = _INDENT.match(text, line_start(text, offset))
+    return len(match[0]) if match else 0
+
+
+def skim(p: OpParser, *, may_have_regions: bool = True) -> None:
+    """Passes the rest of the op. It ends before a line that looks like a statement, or a `}` that is not its own.
+
+    Inside brackets such a line must also be indented no deeper than the op, so that a dictionary can span lines
+    while a bracket that is left open does not swallow the ops after it.
+    """
+    reader = p.reader
+    indentation = _indentation(reader.text, p.origin)
+    open_brackets: list[str] = []
+    while reader.kind != END:
+        token = reader.token
+        if reader.start > p.origin and _ends_op(reader, open_brackets, indentation):
+            return
+        if token == "{" and may_have_regions and ">" not in open_brackets and _opens_region(reader):
+            p.region(REGIONS)
+        elif reader.kind == VALUE:
+            p.name()
+        elif reader.kind == LABEL:
+            p.successor(SUCCESSORS)
+        else:
+            if token in CLOSERS:
+                open_brackets.append(CLOSERS[token])
+            elif token in open_brackets and (token != ">" or open_brackets[-1] == ">"):
+                while open_brackets.pop() != token:
+                    pass
+            elif reader.kind == SYMBOL and not open_brackets:  # perhaps the symbol that it defines
+                p.attributes.setdefault("sym_name", StringAttr(token[1:].strip('"')))
+            reader.advance()
+
+
+def _ends_op(reader: Reader, open_brackets: list[str], indentation: int) -> bool:
+    if reader.token == "}":
+        return "}" not in open_brackets or (
+            reader.starts_line and _indentation(reader.text, reader.start) < indentation
+        )
+    if not reader.starts_line or not STATEMENT_START.match(reader.text, reader.start, reader.limit):
+        return False
+    if not open_brackets:
+        return reader.kind != LABEL or reader.text[reader.previous_end - 1] != ","
+    certain = _CERTAIN_START.match(reader.text, reader.start, reader.limit)
+    return bool(certain) and _indentation(reader.text, reader.start) <= indentation
+
+
+def _opens_region(reader: Reader) -> bool:
+    """Tells a region's `{` from a dictionary's by the two tokens after it."""
+    first = TOKEN.match(reader.text, reader.end, reader.limit)
+    second = first and TOKEN.match(reader.text, first.end(), reader.limit)
+    assert first and second and second.lastgroup
+    reader.reach = max(reader.reach, second.end() + 1)
+    follower = second[second.lastgroup]
+    if first.lastgroup == STRING:
+        return follower == "("
+    return first.lastgroup in (VALUE, LABEL) or (first.lastgroup == WORD and follower not in ("=", ",", "}"))

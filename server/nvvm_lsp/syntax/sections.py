@@ -1,0 +1,32 @@
+"""A document's sections, which `// -----` lines separate and which are parsed as independent files."""
+
+from __future__ import annotations
+
+import re
+from itertools import pairwise
+
+from nvvm_lsp.ir.operations import Region
+from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.syntax.language import Language
+from nvvm_lsp.syntax.parser import Parser
+
+SEPARATOR = re.compile(r"// -----(?!-)")
+
+
+def parse_sections(language: Language, text: str) -> list[Region]:
+    """The top-level region of each. A separator is a comment, so it belongs to the section that it starts."""
+    starts = [match.start() for match in SEPARATOR.finditer(text) if _starts_line(text, match.start())]
+    bounds = [0, *filter(None, starts), len(text)]
+    return [parse_section(language, text, Span(start, end)) for start, end in pairwise(bounds)]
+
+
+def parse_section(language: Language, text: str, span: Span) -> Region:
+    section = Region(span, Parser(language, text, span.start, span.end, {}).items(span.start))
+    section.index()
+    return section
+
+
+def _starts_line(text: str, offset: int) -> bool:
+    while offset and text[offset - 1] in " \t":
+        offset -= 1
+    return offset == 0 or text[offset - 1] in "\r\n"

@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from typing import NamedTuple
 
 from nvvm_lsp.analysis.diagnostics import Diagnostic, placed
 from nvvm_lsp.analysis.lines import LineTable
@@ -33,7 +34,17 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
+class _Edits(NamedTuple):
+    """All that has changed since the tree was last brought up to date, as one replacement."""
+
+    analysed_text: str
+    unchanged_head: int
+    unchanged_tail: int
+
+
 class Document:
+    """Edits change the text at once. The tree follows when it is next asked for, so a burst of edits costs one."""
+
     def __init__(self, text: str, settings: Settings | None = None) -> None:
         self.text = text
         self.configure(settings or Settings())
@@ -41,43 +52,69 @@ class Document:
     def configure(self, settings: Settings) -> None:
         self.settings = settings
         self.toolchain = toolchain(settings.release)
-        self._analyse_all()
+        self._checkers: list[SectionChecker] = []  # none until the first analysis
+        self._sections: list[Region] = []
+        self._edits: _Edits | None = None
 
-    def _analyse_all(self) -> None:
-        tools = self.toolchain
-        commented, self._comment_findings = commented_target(self.text)
-        self.targets = TargetChoice(self.settings.override, commented.otherwise(self.settings.fallback))
-        tools.language.trim_caches()
-        with _collector_paused():
-            self.sections = parse_sections(tools.language, self.text)
-            self._checkers = [SectionChecker(s, tools.catalog, tools.registry, self.targets) for s in self.sections]
+    def close(self) -> None:
+        """Frees the tree now: it is full of cycles, which an idle process would otherwise keep."""
+        self._checkers, self._sections = [], []
+        gc.collect()
 
     @cached_property
     def lines(self) -> LineTable:
         return LineTable(self.text)
 
     def edit(self, span: Span, replacement: str) -> None:
-        old, growth = self.text, len(replacement) - (span.end - span.start)
+        old = self.text
         self.text = old[: span.start] + replacement + old[span.end :]
         if "lines" in vars(self):
             self.lines.update(self.text, span)
-        lines = whole_lines(old, span)
+        analysed, head, tail = self._edits or (old, len(old), len(old))
+        self._edits = _Edits(analysed, min(head, span.start), min(tail, len(old) - span.end))
+
+    @property
+    def sections(self) -> list[Region]:
+        self._refresh()
+        return self._sections
+
+    @property
+    def targets(self) -> TargetChoice:
+        self._refresh()
+        return self._targets
+
+    def _refresh(self) -> None:
+        edits, self._edits = self._edits, None
+        if edits is None and self._checkers:
+            return
+        checkers, self._checkers = self._checkers, []  # so that a failure leaves nothing stale behind
+        self.toolchain.language.trim_caches()
+        with _collector_paused():
+            self._checkers = checkers if edits and checkers and self._update(checkers, edits) else self._analyse()
+
+    def _analyse(self) -> list[SectionChecker]:
+        tools = self.toolchain
+        commented, self._comment_findings = commented_target(self.text)
+        self._targets = TargetChoice(self.settings.override, commented.otherwise(self.settings.fallback))
+        self._sections = parse_sections(tools.language, self.text)
+        return [SectionChecker(section, tools.catalog, tools.registry, self._targets) for section in self._sections]
+
+    def _update(self, checkers: list[SectionChecker], edits: _Edits) -> bool:
+        """False where the edits touch what the whole file depends on."""
+        old, growth = edits.analysed_text, len(self.text) - len(edits.analysed_text)
+        lines = whole_lines(old, Span(edits.unchanged_head, len(old) - edits.unchanged_tail))
         touched = f"{old[lines.start : lines.end]}\n{self.text[lines.start : lines.end + growth]}"
         if COMMENT_MARK in touched or SEPARATOR.search(touched) or self._comment_findings:
-            self._analyse_all()
-            return
-        position = self._section_position(span.start)
-        checker = self._checkers[position]
-        with _collector_paused():
-            checker.update(reparse(self.toolchain.language, checker.section, self.text, lines, growth, checker.opaque))
-        for later in self.sections[position + 1 :]:
+            return False
+        position = _section_position(self._sections, lines.start)
+        checker = checkers[position]
+        checker.update(reparse(self.toolchain.language, checker.section, self.text, lines, growth, checker.opaque))
+        for later in self._sections[position + 1 :]:
             later.hole = later.hole.shifted(growth)
-
-    def _section_position(self, offset: int) -> int:
-        return bisect_right(self.sections, offset, key=lambda section: section.start) - 1
+        return True
 
     def section_at(self, offset: int) -> Region:
-        return self.sections[self._section_position(offset)]
+        return self.sections[_section_position(self.sections, offset)]
 
     def region_at(self, offset: int) -> Region:
         return innermost_region(self.section_at(offset), Span(offset, offset))
@@ -89,6 +126,7 @@ class Document:
         return op if op and offset <= op.span.end else region.owner
 
     def findings(self) -> Iterator[tuple[Operation, Finding]]:
+        self._refresh()
         for checker in self._checkers:
             for op, findings in checker.findings.items():
                 for finding in findings:
@@ -96,6 +134,7 @@ class Document:
 
     def diagnostics(self) -> list[Diagnostic]:
         """In the order of the text."""
+        self._refresh()
         found = [placed(None, finding) for finding in self._comment_findings]
         first_foreign: dict[str, tuple[int, Operation, Finding]] = {}
         for op, finding in self.findings():
@@ -104,4 +143,9 @@ class Document:
             elif (start := op.start) < first_foreign.get(finding.message, (len(self.text),))[0]:
                 first_foreign[finding.message] = (start, op, finding)
         found += [placed(op, finding) for _, op, finding in first_foreign.values()]
-        return sorted(found, key=lambda diagnostic: diagnostic[:4])
+        selected = (diagnostic for diagnostic in found if self.settings.reports(diagnostic.code))
+        return sorted(selected, key=lambda diagnostic: diagnostic[:4])
+
+
+def _section_position(sections: list[Region], offset: int) -> int:
+    return bisect_right(sections, offset, key=lambda section: section.start) - 1

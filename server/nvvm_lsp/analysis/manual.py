@@ -7,7 +7,9 @@ from importlib import import_module
 
 from nvvm_lsp.dialects.registry import modules_in
 from nvvm_lsp.ir.findings import Rule
+from nvvm_lsp.ir.wording import did_you_mean, nearest
 
+_GROUPS = ("mlir", "ptx", "sync")
 _PACKAGES = ("ir", "syntax", "dialects", "checks")
 _MODULES = ("lowering.rules", "analysis.settings")
 
@@ -22,6 +24,14 @@ def all_rules() -> dict[str, Rule]:
         if rules.setdefault(rule.code, rule) is not rule:
             raise ValueError(f"two rules have the code {rule.code}")
     return dict(sorted(rules.items()))
+
+
+def parse_rule_names(names: list[str]) -> tuple[str, ...]:
+    """Rule codes and groups, as `select` and `ignore` take them. Raises `ValueError` with a message for the user."""
+    wanted = tuple(name.strip().removesuffix("/") for name in names)
+    for name in (name for name in wanted if name not in _GROUPS and name not in all_rules()):
+        raise ValueError(f"`{name}` is neither a rule nor a group{did_you_mean(nearest(name, all_rules())[0])}")
+    return wanted
 
 
 def rule_manual(rule: Rule, heading: str = "#") -> str:

@@ -29,6 +29,15 @@ class Settings:
     override: Target = Target()  # a flag or a command's argument: it comes before anything in the file
     fallback: Target = Target()  # the editor's setting: it comes after anything in the file
     release: str = DEFAULT_RELEASE
+    select: tuple[str, ...] = ()  # rule codes or whole groups, such as `ptx`; none means all
+    ignore: tuple[str, ...] = ()
+
+    def reports(self, code: str) -> bool:
+        """A rule's own code counts for more than its group, and `ignore` for more than `select`."""
+        for name in (code, code.partition("/")[0]):
+            if name in self.ignore or name in self.select:
+                return name not in self.ignore
+        return not self.select or code == "internal"
 
 
 def parse_target(chip: object, ptx_version: object) -> Target:

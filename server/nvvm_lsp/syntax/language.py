@@ -56,7 +56,7 @@ class Language:
         self.types: dict[str, Type] = {}
         self.lines: dict[str, CachedLine] = {}  # by the text, with each value name cut down to `%`
 
-    def trim_caches(self) -> None:
+    def trim_caches(self, most: int = _MAX_CACHED) -> None:
         for cache in (self.types, self.lines):
-            if len(cache) > _MAX_CACHED:
+            if len(cache) > most:
                 cache.clear()

@@ -1,0 +1,76 @@
+"""A blocking LSP client that adds as little as it can to what is measured, and treats every server alike."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self
+
+Json = dict[str, Any]
+NVVM_LSP = [sys.executable, "-m", "nvvm_lsp", "serve"]
+URI = "file:///benchmark.mlir"
+
+
+class Client:
+    def __init__(self, command: list[str]) -> None:
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+        self._requests = self._version = 0
+        capabilities = {"textDocument": {"publishDiagnostics": {"versionSupport": True}}}
+        self.request("initialize", {"processId": None, "rootUri": None, "capabilities": capabilities})
+        self._send({"method": "initialized", "params": {}})
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        self._process.communicate()
+
+    def _send(self, message: Json) -> None:
+        assert self._process.stdin
+        body = json.dumps({"jsonrpc": "2.0", **message}).encode()
+        self._process.stdin.write(f"Content-Length: {len(body)}\r\n\r\n".encode() + body)
+        self._process.stdin.flush()
+
+    def _receive(self, is_wanted: Callable[[Json], bool]) -> Json:
+        stream = self._process.stdout
+        assert stream
+        while headers := dict(line.lower().split(b":", 1) for line in iter(lambda: stream.readline().strip(), b"")):
+            message: Json = json.loads(stream.read(int(headers[b"content-length"])))
+            if is_wanted(message):
+                return message
+        raise ConnectionError("the server has exited")
+
+    def request(self, method: str, params: Json) -> Any:
+        self._requests += 1
+        self._send({"id": self._requests, "method": method, "params": params})
+        reply = self._receive(lambda message: message.get("id") == self._requests and "method" not in message)
+        if "error" in reply:
+            raise RuntimeError(reply["error"]["message"])
+        return reply["result"]
+
+    def _diagnostics_after(self, method: str, document: Json, **params: Any) -> list[Json]:
+        self._version += 1
+        self._send(
+            {"method": method, "params": {"textDocument": {"uri": URI, "version": self._version, **document}, **params}}
+        )
+        published = self._receive(lambda message: message.get("params", {}).get("version") == self._version)
+        return list(published["params"]["diagnostics"])
+
+    def open(self, text: str) -> list[Json]:
+        """Opens the text as `URI`, and waits for its diagnostics."""
+        return self._diagnostics_after("textDocument/didOpen", {"languageId": "mlir", "text": text})
+
+    def replace(self, line: int, start: int, end: int, text: str) -> list[Json]:
+        span = {"start": {"line": line, "character": start}, "end": {"line": line, "character": end}}
+        return self._diagnostics_after("textDocument/didChange", {}, contentChanges=[{"range": span, "text": text}])
+
+    def peak_megabytes(self) -> float:
+        """On Linux."""
+        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) / 1024

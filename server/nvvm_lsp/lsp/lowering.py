@@ -1,0 +1,124 @@
+"""The commands that lower a buffer: `nvvm.lower` returns the result, and `nvvm.show` opens it in the editor."""
+
+from __future__ import annotations
+
+import asyncio
+import atexit
+import re
+import shutil
+import tempfile
+import uuid
+import zlib
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
+
+from nvvm_lsp.analysis.document import Document
+from nvvm_lsp.analysis.lowering import Lowered, LoweringError, RejectedError, Request, lower
+from nvvm_lsp.analysis.settings import parse_target
+from nvvm_lsp.catalog.chips import ptx_text
+from nvvm_lsp.ir.wording import counted
+from nvvm_lsp.lsp.buffers import Buffer
+from nvvm_lsp.lsp.server import Server
+
+LOWER, SHOW = "nvvm.lower", "nvvm.show"
+LANGUAGES = {"ptx": "PTX", "llvm": "LLVM IR"}
+_REQUEST_FAILED = -32803
+
+
+def show_command(buffer: Buffer, emit: str, offset: int, title: str = "") -> lsp.Command:
+    position = buffer.position(offset)
+    argument = {"uri": buffer.uri, "emit": emit, "position": {"line": position.line, "character": position.character}}
+    return lsp.Command(title or f"Show {LANGUAGES[emit]}", SHOW, arguments=[argument])
+
+
+def _request(server: Server, argument: Any) -> tuple[Buffer, Request]:
+    """The buffer is a copy, so that the result's ranges hold for one version while edits go on."""
+    if not isinstance(argument, dict) or argument.get("emit", "ptx") not in list(LANGUAGES):
+        raise JsonRpcInvalidParams('the argument is `{uri, emit, target?, position?}`, with `emit` "ptx" or "llvm"')
+    live = server.buffer(str(argument.get("uri")))
+    buffer = live.with_document(Document(live.document.text, live.document.settings))
+    try:
+        target = parse_target(argument.get("target"), argument.get("ptxVersion"))
+        offset = buffer.offset(lsp.Position(**argument["position"])) if argument.get("position") else None
+    except (ValueError, TypeError) as error:
+        raise JsonRpcInvalidParams(str(error)) from None
+    return buffer, Request(argument.get("emit", "ptx"), target, offset=offset)
+
+
+async def _lower(server: Server, buffer: Buffer, request: Request) -> Lowered:
+    try:
+        return await lower(buffer.document, request, server.worker)
+    except RejectedError as error:
+        first, more = error.diagnostics[0], len(error.diagnostics) - 1
+        message = f"line {buffer.position(first.span.start).line + 1}: {first.message}"
+        message += f" (and {counted(more, 'more error')})" if more else ""
+        data = {"diagnostics": list(map(buffer.to_lsp, error.diagnostics))}
+        raise JsonRpcException(message, _REQUEST_FAILED, data) from None
+    except LoweringError as error:
+        raise JsonRpcException(str(error), _REQUEST_FAILED) from None
+
+
+@asynccontextmanager
+async def _progress(server: Server, title: str) -> AsyncIterator[None]:
+    """Shows progress where the client can, with a button that cancels the current task."""
+    if not server.supports("window.work_done_progress"):
+        yield
+        return
+    progress, token, task = server.work_done_progress, str(uuid.uuid4()), asyncio.current_task()
+    await progress.create_async(token)
+    progress.tokens[token].add_done_callback(lambda _: task and task.cancel())
+    progress.begin(token, lsp.WorkDoneProgressBegin(title, cancellable=True))
+    try:
+        yield
+    finally:
+        progress.end(token, lsp.WorkDoneProgressEnd())
+
+
+@cache
+def _output_folder() -> Path:
+    folder = tempfile.mkdtemp(prefix="nvvm-lsp-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
+
+
+def _output_file(uri: str, emit: str, text: str) -> Path:
+    stem = re.sub(r"[^\w-]", "_", uri.rpartition("/")[2].removesuffix(".mlir"))[:80]
+    path = _output_folder() / f"{zlib.crc32(uri.encode()):08x}" / f"{stem}.{'ll' if emit == 'llvm' else emit}"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(".draft")
+    draft.write_text(text, encoding="utf-8")
+    return draft.replace(path)
+
+
+def register(server: Server) -> None:
+    @server.command(LOWER)
+    async def lower_buffer(*arguments: Any) -> dict[str, Any]:
+        buffer, request = _request(server, arguments[0] if len(arguments) == 1 else None)
+        lowered = await _lower(server, buffer, request)
+        ranges = {span: buffer.range(span) for span in set(lowered.origins.values())}
+        return {
+            "text": lowered.text,
+            "language": request.emit,
+            "target": lowered.target.chip,
+            "ptxVersion": ptx_text(lowered.target.ptx),
+            "version": buffer.version,
+            "lines": [{"line": line, "range": ranges[span]} for line, span in lowered.origins.items()],
+        }
+
+    @server.command(SHOW)
+    async def show(*arguments: Any) -> str:
+        buffer, request = _request(server, arguments[0] if len(arguments) == 1 else None)
+        async with _progress(server, f"Lowering to {LANGUAGES[request.emit]}"):
+            lowered = await _lower(server, buffer, request)
+        path = _output_file(buffer.uri, request.emit, lowered.text)
+        if server.supports("window.show_document.support"):
+            await server.window_show_document_async(lsp.ShowDocumentParams(path.as_uri(), take_focus=True))
+        else:
+            server.tell(f"wrote {path}", lsp.MessageType.Info)
+        return path.as_uri()

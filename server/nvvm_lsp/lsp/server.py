@@ -1,0 +1,152 @@
+"""The server's state: open buffers, settings, and when diagnostics are published."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from typing import Any
+
+from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcInvalidParams
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol, lsp_method
+
+from nvvm_lsp import __version__
+from nvvm_lsp.analysis.diagnostics import Diagnostic
+from nvvm_lsp.analysis.document import Document
+from nvvm_lsp.analysis.lowering import Worker
+from nvvm_lsp.analysis.settings import Settings
+from nvvm_lsp.ir.findings import INTERNAL
+from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.lsp.buffers import Buffer
+from nvvm_lsp.lsp.settings import SECTION, parse_settings
+
+logger = logging.getLogger(__name__)
+# A publication waits for this share of the last one's cost, so that edits which queued behind it are read first.
+_PATIENCE = 0.1
+_INSTANT_SECONDS = 0.02
+
+
+class _Protocol(LanguageServerProtocol):
+    """pygls's own copy of a text is slow on large files and splits lines at form feeds, so it is not kept."""
+
+    @lsp_method(lsp.TEXT_DOCUMENT_DID_OPEN)
+    def lsp_text_document__did_open(self, params: Any) -> Any:
+        yield self.fm.features[lsp.TEXT_DOCUMENT_DID_OPEN], (params,), None
+
+    @lsp_method(lsp.TEXT_DOCUMENT_DID_CHANGE)
+    def lsp_text_document__did_change(self, params: Any) -> Any:
+        yield self.fm.features[lsp.TEXT_DOCUMENT_DID_CHANGE], (params,), None
+
+
+class Server(LanguageServer):
+    def __init__(self) -> None:
+        super().__init__("nvvm-lsp", __version__, protocol_cls=_Protocol)
+        self.buffers: dict[str, Buffer] = {}
+        self.settings = Settings()
+        self.worker = Worker()
+
+    def buffer(self, document: lsp.TextDocumentIdentifier | lsp.VersionedTextDocumentIdentifier | str) -> Buffer:
+        uri = document if isinstance(document, str) else document.uri
+        if uri not in self.buffers:
+            raise JsonRpcInvalidParams(f"{uri} is not open")
+        return self.buffers[uri]
+
+    def supports(self, capability: str) -> bool:
+        """Such as "window.show_document.support"."""
+        found: object = self.client_capabilities
+        for name in capability.split("."):
+            found = getattr(found, name, None)
+        return bool(found)
+
+    def tell(self, message: str, kind: lsp.MessageType = lsp.MessageType.Error) -> None:
+        self.window_show_message(lsp.ShowMessageParams(kind, f"nvvm-lsp: {message}"))
+
+    def configure(self, options: object) -> None:
+        """Wrong settings are reported, and the last good ones stay."""
+        try:
+            settings = parse_settings(options)
+        except ValueError as error:
+            self.tell(f"wrong setting: {error}")
+            return
+        if settings != self.settings:
+            self.settings = settings
+            for buffer in self.buffers.values():
+                buffer.document.configure(settings)
+                self.schedule_publication(buffer)
+
+    def schedule_publication(self, buffer: Buffer) -> None:
+        if buffer.publication is not None:
+            buffer.publication.cancel()
+        delay = buffer.analysis_seconds * _PATIENCE if buffer.analysis_seconds > _INSTANT_SECONDS else 0
+        buffer.publication = asyncio.get_running_loop().call_later(delay, self._publish_timed, buffer)
+
+    def _publish_timed(self, buffer: Buffer) -> None:
+        began = time.perf_counter()
+        self.publish(buffer)
+        buffer.analysis_seconds = time.perf_counter() - began
+
+    def publish(self, buffer: Buffer) -> None:
+        try:
+            found = buffer.diagnostics()
+        except Exception as error:  # the next edit analyses the whole text afresh
+            logger.exception("the analysis of %s failed", buffer.uri)
+            found = [Diagnostic(Span(0, 0), "error", INTERNAL.code, f"nvvm-lsp failed on this file: {error!r}")]
+        diagnostics = list(map(buffer.to_lsp, found))
+        self.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(buffer.uri, diagnostics, buffer.version))
+
+
+def register(server: Server) -> None:
+    @server.feature(lsp.INITIALIZE)
+    def initialize(params: lsp.InitializeParams) -> None:
+        server.configure(params.initialization_options)
+
+    @server.feature(lsp.INITIALIZED)
+    async def initialized(_params: lsp.InitializedParams) -> None:
+        await fetch_settings()
+
+    @server.feature(lsp.WORKSPACE_DID_CHANGE_CONFIGURATION)
+    async def configuration_changed(params: lsp.DidChangeConfigurationParams) -> None:
+        if isinstance(params.settings, dict) and SECTION in params.settings:
+            server.configure(params.settings)
+        else:
+            await fetch_settings()
+
+    async def fetch_settings() -> None:
+        if server.supports("workspace.configuration"):
+            request = lsp.ConfigurationParams([lsp.ConfigurationItem(section=SECTION)])
+            for section in filter(None, await server.workspace_configuration_async(request)):
+                server.configure(section)
+
+    @server.feature(lsp.TEXT_DOCUMENT_DID_OPEN)
+    def opened(params: lsp.DidOpenTextDocumentParams) -> None:
+        item = params.text_document
+        encoding = server.workspace.position_encoding or lsp.PositionEncodingKind.Utf16
+        document = Document(item.text, server.settings)
+        server.buffers[item.uri] = Buffer(item.uri, item.version, document, lsp.PositionEncodingKind(encoding).value)
+        server.publish(server.buffers[item.uri])
+
+    @server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)
+    def changed(params: lsp.DidChangeTextDocumentParams) -> None:
+        buffer = server.buffer(params.text_document)
+        buffer.version = params.text_document.version
+        for change in params.content_changes:
+            buffer.apply(change)
+        server.schedule_publication(buffer)
+
+    @server.feature(lsp.TEXT_DOCUMENT_DID_CLOSE)
+    def closed(params: lsp.DidCloseTextDocumentParams) -> None:
+        buffer = server.buffers.pop(params.text_document.uri, None)
+        if buffer is None:
+            return
+        if buffer.publication is not None:
+            buffer.publication.cancel()
+        server.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(buffer.uri, [], buffer.version))
+        buffer.document.close()
+        if not server.buffers:
+            buffer.document.toolchain.language.trim_caches(0)
+
+    @server.feature(lsp.SHUTDOWN)
+    async def shut_down(_params: None) -> None:
+        await server.worker.stop()

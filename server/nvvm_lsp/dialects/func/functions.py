@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.dialects.common import functions
-from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, Parameter
+from nvvm_lsp.dialects.common import calling, functions
+from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.attributes import StringAttr, TypeAttr
 from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.types import VOID, FunctionType, StructType
+from nvvm_lsp.ir.types import FunctionType
 from nvvm_lsp.syntax.op_parser import OpParser
 
 family = Family()
@@ -32,18 +32,13 @@ def _(p: OpParser) -> None:
 
 @function.lowering
 def _(op: Statement, emit: Emitter) -> None:
-    signature = functions.signature_of(op)
-    results = tuple(map(emit.convert, signature.results))
-    result = StructType(results) if len(results) > 1 else results[0] if results else VOID
-    header = FunctionHeader(
-        emit.name_of(emit.operation), result, [Parameter(emit.convert(t)) for t in signature.inputs]
-    )
+    header = calling.header_for(emit, emit.operation, calling.expanded_arguments(emit, emit.operation))
     body = functions.body_of(emit.operation)
     if body is None:
         emit.declare(header)
         return
     with emit.function(header) as parameters:
-        emit.body(body, parameters)
+        emit.body(body, calling.gather_arguments(emit, functions.signature_of(op).inputs, parameters))
 
 
 return_ = family.op("func.return")
@@ -56,7 +51,4 @@ def _(op: Operation) -> Findings:
 
 @return_.lowering
 def _(op: Statement, emit: Emitter) -> None:
-    values = emit.operands()
-    if len(values) > 1:
-        values = [emit.pack(StructType(tuple(value.type for value in values)), values)]
-    emit.effect(f"ret {values[0] if values else 'void'}")
+    calling.emit_return(emit, emit.operands())

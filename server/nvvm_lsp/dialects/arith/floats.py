@@ -1,0 +1,60 @@
+"""Floating-point arithmetic."""
+
+from __future__ import annotations
+
+from nvvm_lsp.dialects.arith.flags import flagged
+from nvvm_lsp.dialects.common.elementwise import define_by_rows
+from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
+from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
+from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.type_facts import element_of
+from nvvm_lsp.ir.types import BF16, F16, F32, F64, FloatType, Type
+
+family = Family()
+
+NATIVE_FLOATS = (F16, BF16, F32, F64)
+_INSTRUCTIONS = {
+    "arith.addf": ("fadd", "`lhs + rhs`, rounded to nearest."),
+    "arith.subf": ("fsub", "`lhs - rhs`, rounded to nearest."),
+    "arith.mulf": ("fmul", "`lhs * rhs`, rounded to nearest."),
+    "arith.divf": ("fdiv", "`lhs / rhs`, rounded to nearest. `fastmath<afn>` allows the faster `div.approx`."),
+    "arith.remf": ("frem", "The remainder of a division that rounds toward zero, with the sign of `lhs`."),
+}
+_EXTREMES = {
+    "arith.maximumf": ("llvm.maximum", "The larger operand, or NaN if either is one. -0.0 is below +0.0."),
+    "arith.minimumf": ("llvm.minimum", "The smaller operand, or NaN if either is one. -0.0 is below +0.0."),
+    "arith.maxnumf": ("llvm.maxnum", "The larger operand. If one is a NaN, the other."),
+    "arith.minnumf": ("llvm.minnum", "The smaller operand. If one is a NaN, the other."),
+}
+
+
+def require_native_floats(op: Statement) -> None:
+    for element in map(element_of, op.operand_types + op.result_types):
+        if isinstance(element, FloatType) and element not in NATIVE_FLOATS:
+            raise CannotLowerError(f"NVPTX has no `{op.name}` for {element}; compute in f16, bf16, f32 or f64")
+
+
+def float_intrinsic(op: Statement, emit: Emitter, name: str, result: Type, *arguments: LlvmValue) -> LlvmValue:
+    """A call that carries the op's fast-math flags."""
+    listed = ", ".join(map(str, arguments))
+    return emit.instruction(result, f"{flagged('call', op)} {type_text(result)} @{name}({listed})")
+
+
+@family.ops({name: doc for name, (_, doc) in _INSTRUCTIONS.items()}).lowering
+def _(op: Statement, emit: Emitter) -> None:
+    require_native_floats(op)
+    opcode = flagged(_INSTRUCTIONS[op.name][0], op)
+    define_by_rows(emit, lambda _, left, right: emit.binary(opcode, left, right))
+
+
+@family.ops({name: doc for name, (_, doc) in _EXTREMES.items()}).lowering
+def _(op: Statement, emit: Emitter) -> None:
+    require_native_floats(op)
+    define_by_rows(emit, lambda type_, *rows: float_intrinsic(op, emit, _EXTREMES[op.name][0], type_, *rows))
+
+
+@family.op("arith.negf", "Flips the sign bit, even of a zero or a NaN.").lowering
+def _(op: Statement, emit: Emitter) -> None:
+    require_native_floats(op)
+    define_by_rows(emit, lambda type_, row: emit.instruction(type_, f"{flagged('fneg', op)} {row}"))

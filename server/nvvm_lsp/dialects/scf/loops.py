@@ -1,0 +1,85 @@
+"""`scf.for` and `scf.while`."""
+
+from __future__ import annotations
+
+from nvvm_lsp.dialects.common import structured
+from nvvm_lsp.dialects.emitter import Emitter
+from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.types import INDEX
+from nvvm_lsp.ir.wording import counted
+from nvvm_lsp.syntax.op_parser import OpParser, Typed
+
+family = Family()
+
+for_ = family.op(
+    "scf.for",
+    "Counts from the lower bound up to, but not including, the upper bound. The step must be positive, and the "
+    "comparison is signed unless the loop says `unsigned`. `iter_args` carry values from one iteration to the next; "
+    "the last ones that `scf.yield` passes are the results.",
+)
+while_ = family.op(
+    "scf.while",
+    "Runs its first region, whose `scf.condition` passes values on either to the `do` region or, once the condition "
+    "is false, to the results. The `do` region yields the first region's next arguments.",
+)
+family.op("scf.condition", "Ends the first region of `scf.while`: the loop goes on while the condition is true.")
+
+
+@for_.syntax
+def _(p: OpParser) -> None:
+    p.flag("unsigned", "unsignedCmp")
+    counter, bounds = p.name(), {"=": "lowerBound", "to": "upperBound", "step": "step"}
+    for keyword, group in bounds.items():
+        p.expect(keyword)
+        p.operand(group)
+    carried = structured.read_carried_values(p, "iter_args", "initArgs")
+    counter_type = p.type() if p.accept(":") else Typed(INDEX)
+    for group in bounds.values():
+        p.add_types(group, [counter_type])
+    p.region("region", [counter.typed(counter_type.type), *carried])
+    p.attribute_dictionary()
+
+
+@for_.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    region = emit.operation.body("region")
+    results = structured.counted_loop(
+        emit,
+        emit.operands("lowerBound", "upperBound", "step"),
+        emit.operands("initArgs"),
+        lambda counter, carried: emit.inline(region, [counter, *carried]),
+        unsigned=op.flag("unsignedCmp"),
+    )
+    emit.define(*results)
+
+
+@while_.syntax
+def _(p: OpParser) -> None:
+    names = structured.read_assignments(p, "inits") if p.at("(") else []
+    p.expect(":")
+    start = p.reader.start
+    inputs, results = p.function_type()
+    if len(inputs) != len(names):
+        message = f"the loop starts with {counted(len(names), 'value')}, but this type has {len(inputs)}"
+        p.reader.reject(message, p.reader.since(start))
+    p.add_types("inits", inputs)
+    p.add_types("results", results)
+    p.region("before", [name.typed(typed.type) for name, typed in zip(names, inputs, strict=True)])
+    p.expect("do")
+    p.region("after")
+    p.attribute_dictionary("attributes")
+
+
+@while_.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    header = emit.new_block("while", map(emit.convert, op.operand_types))
+    inside, after = emit.new_block("do"), emit.new_block("endwhile")
+    emit.branch(header, emit.operands())
+    emit.enter(header)
+    unfinished, *passed = emit.inline(emit.operation.body("before"), header.arguments)
+    emit.effect(f"br {unfinished}, {emit.edge(inside)}, {emit.edge(after)}")
+    emit.enter(inside)
+    emit.branch(header, emit.inline(emit.operation.body("after"), passed))
+    emit.enter(after)
+    emit.define(*passed)

@@ -1,0 +1,119 @@
+"""The instructions of the tensor memory accelerator (TMA), which nvvm and nvgpu ops both lower to.
+
+Coordinates are i32, innermost dimension first. Offsets and multicast masks are i16, and a cache hint is i64.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
+from nvvm_lsp.ir.llvm_text import CannotLowerError
+from nvvm_lsp.ir.type_facts import SHARED_CLUSTER, SPACE_NAMES, TENSOR_MEMORY, address_space
+from nvvm_lsp.ir.types import I1, I16, I64, POINTER, PointerType
+
+# How intrinsics number the cases of `#nvvm.cta_group`.
+CTA_GROUPS = {"": 0, "cta_1": 1, "cta_2": 2}
+# These modes take a column and four rows of a two-dimensional tensor.
+FOUR_ROW_MODES = ("tile_gather4", "tile_scatter4")
+# Inline PTX constraints. Everything else, shared addresses included, takes a 32-bit register.
+_REGISTERS = {I1: "b", I16: "h", I64: "l", POINTER: "l"}
+
+
+def presence(value: LlvmValue | None) -> LlvmValue:
+    """The flag that tells an intrinsic whether an optional operand counts."""
+    return constant(value is not None, I1)
+
+
+def cache_hint_arguments(hint: LlvmValue | None) -> list[LlvmValue]:
+    return [hint or constant(0, I64), presence(hint)]
+
+
+def multicast_arguments(mask: LlvmValue | None, hint: LlvmValue | None) -> list[LlvmValue]:
+    return [mask or constant(0, I16), hint or constant(0, I64), presence(mask), presence(hint)]
+
+
+def generic_address(emit: Emitter, pointer: LlvmValue) -> LlvmValue:
+    space = address_space(pointer.type)
+    if space not in SPACE_NAMES or space == TENSOR_MEMORY:
+        raise CannotLowerError(f"this op needs a generic address, and {pointer.type} has none")
+    return emit.cast("addrspacecast", pointer, POINTER)
+
+
+def tensor_intrinsic(operation: str, mode: str, coordinates: Sequence[LlvmValue]) -> str:
+    rank = 2 if mode in FOUR_ROW_MODES else len(coordinates)
+    return f"llvm.nvvm.cp.async.bulk.tensor.{operation}.{mode.replace('_', '.')}.{rank}d"
+
+
+def tma_load(
+    emit: Emitter,
+    destination: LlvmValue,
+    tensor_map: LlvmValue,
+    barrier: LlvmValue,
+    coordinates: Sequence[LlvmValue],
+    *,
+    mode: str = "tile",
+    offsets: Sequence[LlvmValue] = (),
+    multicast_mask: LlvmValue | None = None,
+    cache_hint: LlvmValue | None = None,
+    predicate: LlvmValue | None = None,
+    cta_only: bool = False,
+    group: str = "",
+) -> None:
+    """Global to shared memory. `destination` is in address space 3 or 7. A predicate needs mode tile or im2col."""
+    tensor_map = generic_address(emit, tensor_map)
+    if predicate:
+        operands = _AsmOperands()
+        text = f"[{operands(destination)}], [{operands(tensor_map)}, {{{operands(*coordinates)}}}], "
+        text += f"[{operands(barrier)}]" + (f", {{{operands(*offsets)}}}" if offsets else "")
+        text += "".join(f", {operands(value)}" for value in (multicast_mask, cache_hint) if value)
+        opcode = f"cp.async.bulk.tensor.{len(coordinates)}d.shared::cluster.global"
+        opcode += ".im2col" * (mode == "im2col") + ".mbarrier::complete_tx::bytes"
+        opcode += ".multicast::cluster" * bool(multicast_mask) + ".cta_group::2" * (group == "cta_2")
+        operands.emit_if(emit, predicate, f"{opcode}{'.L2::cache_hint' * bool(cache_hint)} {text};")
+        return
+    if cta_only:
+        operation, options = "g2s.cta", cache_hint_arguments(cache_hint)
+    else:
+        operation, options = "g2s", [*multicast_arguments(multicast_mask, cache_hint), constant(CTA_GROUPS[group])]
+        destination = emit.cast("addrspacecast", destination, PointerType(SHARED_CLUSTER))
+    arguments = [destination, barrier, tensor_map, *coordinates, *offsets, *options]
+    emit.intrinsic(tensor_intrinsic(operation, mode, coordinates), arguments)
+
+
+def tma_store(
+    emit: Emitter,
+    tensor_map: LlvmValue,
+    source: LlvmValue,
+    coordinates: Sequence[LlvmValue],
+    *,
+    mode: str = "tile",
+    cache_hint: LlvmValue | None = None,
+    predicate: LlvmValue | None = None,
+) -> None:
+    """Shared to global memory. A predicate needs the tile mode and no cache hint."""
+    tensor_map = generic_address(emit, tensor_map)
+    if predicate:
+        operands = _AsmOperands()
+        text = f"[{operands(tensor_map)}, {{{operands(*coordinates)}}}], [{operands(source)}]"
+        opcode = f"cp.async.bulk.tensor.{len(coordinates)}d.global.shared::cta.bulk_group"
+        operands.emit_if(emit, predicate, f"{opcode} {text};")
+    else:
+        arguments = [source, tensor_map, *coordinates, *cache_hint_arguments(cache_hint)]
+        emit.intrinsic(tensor_intrinsic("s2g", mode, coordinates), arguments)
+
+
+class _AsmOperands:
+    """Numbers the operands of inline PTX as they are written. No intrinsic takes a predicate."""
+
+    def __init__(self) -> None:
+        self._values: list[LlvmValue] = []
+
+    def __call__(self, *values: LlvmValue) -> str:
+        first = len(self._values)
+        self._values += values
+        return ", ".join(f"${number}" for number in range(first, len(self._values)))
+
+    def emit_if(self, emit: Emitter, predicate: LlvmValue, instruction: str) -> None:
+        code = f"@{self(predicate)} {instruction}"
+        emit.inline_ptx(code, ",".join(_REGISTERS.get(value.type, "r") for value in self._values), self._values)

@@ -6,7 +6,7 @@ A PTX version is an integer: 83 stands for 8.3.
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
@@ -53,9 +53,10 @@ class Requirement:
 
     chips: frozenset[str]
     ptx: int = 0
+    reason: str = field(default="", compare=False)  # why no chip has it, where none does
 
     def __and__(self, other: Requirement) -> Requirement:
-        return Requirement(self.chips & other.chips, max(self.ptx, other.ptx))
+        return Requirement(self.chips & other.chips, max(self.ptx, other.ptx), self.reason or other.reason)
 
     def __or__(self, other: Requirement) -> Requirement:
         """For an instruction that came to further chips later, whose own first PTX version then covers that."""
@@ -75,7 +76,7 @@ class Requirement:
     def describe_chips(self) -> str:
         chips = self.ordered_chips
         if not chips:
-            return "an instruction that no chip has"
+            return "an instruction that no chip has" + (self.reason and f": {self.reason}")
         return f"{chips[0]} or later" if self.chips == since(chip_number(chips[0])).chips else one_of(chips)
 
 
@@ -94,6 +95,11 @@ def families(*numbers: int, ptx: int = 0) -> Requirement:
     members = {100: (100, 103), 110: (101, 110), 120: (120, 121)}  # sm_101 was renamed sm_110
     chips = (f"sm_{member}{suffix}" for number in numbers for member in members[number] for suffix in "af")
     return Requirement(frozenset(chips), ptx)
+
+
+def no_chip(reason: str) -> Requirement:
+    """For a variant that MLIR accepts and PTX lacks."""
+    return Requirement(frozenset(), reason=reason)
 
 
 ANY_CHIP = since(0)

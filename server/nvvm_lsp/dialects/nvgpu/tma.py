@@ -1,0 +1,95 @@
+"""Copies of whole tiles by the tensor memory accelerator, and the tensor maps that steer them."""
+
+from __future__ import annotations
+
+from nvvm_lsp.catalog.chips import ANY_CHIP, since
+from nvvm_lsp.dialects.emitter import Emitter
+from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.nvgpu.memory import dimensions, memref_of
+from nvvm_lsp.dialects.nvgpu.tensor_maps import TensorMap, check_map, check_tile, example_store
+from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.llvm_text import CannotLowerError
+from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.wording import counted
+
+family = Family()
+_MOST_DIMENSIONS = 5
+
+TMA_COORDINATES = Rule(
+    "mlir/nvgpu-tma-coordinates",
+    "A tensor map has at most five dimensions, and a copy gives one coordinate for each.",
+    wrong=example_store(coordinates="%i"),
+    right=example_store(),
+)
+
+_HOPPER = since(90, ptx=80)
+load = family.op(
+    "nvgpu.tma.async.load",
+    "Starts a copy of one box of a global tensor into `dst`, which must be aligned to 128 bytes (1024 for the "
+    "warpgroup ops).\n\n"
+    "The coordinates are those of the box's first element, **innermost first**: the reverse of a memref's indices. "
+    "The bytes count towards the barrier as they arrive, so announce them with `nvgpu.mbarrier.arrive.expect_tx`. "
+    "Each thread that executes the op starts a copy of its own; choose one with `predicate`. `multicast_mask` has "
+    "one bit for each block of the cluster that receives the box.",
+    requires=_HOPPER,
+)
+store = family.op(
+    "nvgpu.tma.async.store",
+    "Starts a copy of `src` from shared memory into one box of a global tensor. The coordinates are innermost "
+    "first, and elements outside the tensor are dropped.\n\n"
+    "Ordinary stores to `src` need `nvvm.fence.proxy` and a barrier first. No mbarrier tracks this copy: follow it "
+    "with `nvvm.cp.async.bulk.commit.group` and `nvvm.cp.async.bulk.wait_group` before `src` is reused.",
+    requires=_HOPPER,
+)
+prefetch = family.op(
+    "nvgpu.tma.prefetch.descriptor",
+    "Brings the tensor map itself, and none of the tensor, into the cache, so that the first copy starts sooner.",
+    requires=_HOPPER,
+)
+fence = family.op(
+    "nvgpu.tma.fence.descriptor",
+    "Makes a tensor map that was written to global memory, by the host or by a kernel, visible to this thread's "
+    "later TMA copies. It is `nvvm.fence.proxy.acquire` at system scope.\n\n"
+    "Each block needs it once, before its first use of the map.",
+    requires=since(90, ptx=83),
+)
+create = family.op(
+    "nvgpu.tma.create.descriptor",
+    "Builds a tensor map for a tensor in global memory, with the given sizes of the box that each copy moves.\n\n"
+    "This is host code: it calls the CUDA driver's `cuTensorMapEncodeTiled` and copies the result to the device. "
+    "Pass the descriptor to the kernel as an argument.",
+    requires=ANY_CHIP,
+)
+
+
+def _check_dimension_count(op: Statement, group: str, noun: str) -> Findings:
+    if (count := len(op.group(group))) > _MOST_DIMENSIONS:
+        message = f"a tensor map has at most {_MOST_DIMENSIONS} dimensions, but this op gives {counted(count, noun)}"
+        yield TMA_COORDINATES.at(op.span_of(group), message)
+
+
+@(load | store).rule
+def _(op: Statement) -> Findings:
+    descriptor, tile = op.operand("tensorMapDescriptor"), "dst" if "dst" in op.operand_groups else "src"
+    tensor_map = TensorMap.of(descriptor.type)
+    yield from check_map(tensor_map, descriptor.type_span)
+    yield from check_tile(tensor_map, descriptor.type_span, memref_of(op, tile), op.operand(tile).type_span)
+    yield from _check_dimension_count(op, "coordinates", "coordinate")
+    rank, given = len(dimensions(tensor_map.box)), len(op.group("coordinates"))
+    if given != rank:
+        message = f"the tensor map has rank {rank}, so a copy takes {counted(rank, 'coordinate')}, not {given}"
+        yield TMA_COORDINATES.at(op.span_of("coordinates") if given else descriptor.span, message)
+
+
+@create.rule
+def _(op: Statement) -> Findings:
+    yield from _check_dimension_count(op, "boxDimensions", "box size")
+    yield from check_map(TensorMap.of(op.result.type), op.result.span)
+
+
+@create.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    raise CannotLowerError(
+        "`nvgpu.tma.create.descriptor` calls the CUDA driver, so it can only run on the host; create the descriptor "
+        "there and pass it to the kernel as an argument"
+    )

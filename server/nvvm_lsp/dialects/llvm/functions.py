@@ -5,6 +5,9 @@ from __future__ import annotations
 from nvvm_lsp.dialects.common import functions
 from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, Parameter
 from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.llvm.function_attributes import function_attributes
+from nvvm_lsp.dialects.llvm.linkage import calling_convention, linkage_keywords
+from nvvm_lsp.dialects.llvm.parameters import parameter_attributes
 from nvvm_lsp.dialects.nvvm.kernels import add_launch_attributes
 from nvvm_lsp.ir.attributes import DialectAttr, TypeAttr
 from nvvm_lsp.ir.findings import Findings
@@ -52,9 +55,15 @@ def _(op: Statement, emit: Emitter) -> None:
     assert isinstance(type_, LlvmFunctionType)
     body = functions.body_of(emit.operation)
     names = [argument.name for argument in body.blocks[0].arguments] if body else [""] * len(type_.parameters)
-    parameters = [Parameter(emit.convert(t), name=name) for t, name in zip(type_.parameters, names, strict=True)]
+    parameters = [
+        Parameter(emit.convert(parameter), parameter_attributes(emit, functions.attributes_of(op, position)), name)
+        for position, (parameter, name) in enumerate(zip(type_.parameters, names, strict=True))
+    ]
     header = FunctionHeader(emit.name_of(emit.operation), emit.convert(type_.result), parameters, type_.variadic)
+    header.keywords = linkage_keywords(op) + ([] if op.has("nvvm.kernel") else calling_convention(emit))
+    header.attributes = [*filter(None, [op.case("unnamed_addr")]), *function_attributes(emit)]
     add_launch_attributes(op, header)
+    header.keywords += filter(None, [parameter_attributes(emit, functions.attributes_of(op, 0, "res_attrs"))])
     if body is None:
         emit.declare(header)
         return

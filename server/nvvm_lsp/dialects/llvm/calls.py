@@ -1,0 +1,122 @@
+"""Calls of functions, of intrinsics by name, and of inline assembly."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from nvvm_lsp.dialects.common.functions import attributes_of
+from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
+from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.llvm import call_syntax
+from nvvm_lsp.dialects.llvm.flags import with_flags
+from nvvm_lsp.dialects.llvm.function_attributes import function_attributes
+from nvvm_lsp.dialects.llvm.linkage import calling_convention
+from nvvm_lsp.dialects.llvm.parameters import parameter_attributes
+from nvvm_lsp.ir.attributes import ArrayAttr, StringAttr, SymbolRef, quoted
+from nvvm_lsp.ir.llvm_text import CannotLowerError, global_name, type_text
+from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.syntax.op_parser import OpParser
+
+family = Family()
+
+call = family.op("llvm.call")
+
+
+@call.syntax
+def _(p: OpParser) -> None:
+    p.optional_case("CConv")
+    p.optional_case("TailCallKind")
+    call_syntax.read_callee(p)
+    call_syntax.read_variadic_type(p)
+    call_syntax.read_bundles(p)
+    indirect = "callee" not in p.attributes
+    p.attribute_dictionary()
+    call_syntax.read_call_types(p, "callee_operands", "result", indirect=indirect)
+
+
+def emit_call(
+    emit: Emitter,
+    callee: str,
+    arguments: Sequence[LlvmValue],
+    *,
+    keywords: Sequence[str] = (),
+    attributes: Sequence[str] = (),
+    tail: str = "",
+    signature: str = "",
+) -> None:
+    """Defines the current op's result by a call that has the op's flags, parameter attributes and bundles."""
+    op = emit.operation.statement
+    which = "operand_attrs" if op.name == "llvm.inline_asm" else "arg_attrs"
+    passed = [
+        f"{type_text(value.type)} {parameter_attributes(emit, attributes_of(op, position, which))} {value.text}"
+        for position, value in enumerate(arguments)
+    ]
+    words = [
+        "" if tail == "none" else tail,
+        with_flags("call", emit),
+        *keywords,
+        parameter_attributes(emit, attributes_of(op, 0, "res_attrs")),
+        signature or type_text(emit.result_type),
+        f"{callee}({', '.join(passed)})",
+        *attributes,
+        _bundles(emit),
+    ]
+    emit.define(emit.instruction(emit.result_type, " ".join(filter(None, words))))
+
+
+def _bundles(emit: Emitter) -> str:
+    op = emit.operation.statement
+    tags = op.find("op_bundle_tags", ArrayAttr)
+    if "op_bundle_tags" not in emit.spec.attributes or tags is None or not tags.items:
+        return ""
+    values = iter(emit.operands("op_bundle_operands"))
+    bundles = [
+        f"{quoted(tag.value)}({', '.join(str(next(values)) for _ in range(size))})"
+        for tag, size in zip(tags.items, op.integers("op_bundle_sizes"), strict=True)
+        if isinstance(tag, StringAttr)
+    ]
+    return f"[ {', '.join(bundles)} ]"
+
+
+@call.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    arguments, reference = emit.operands("callee_operands"), op.find("callee", SymbolRef)
+    emit_call(
+        emit,
+        emit.name_of(emit.referenced(reference)) if reference else arguments.pop(0).text,
+        arguments,
+        keywords=calling_convention(emit),
+        attributes=function_attributes(emit),
+        tail=op.case("TailCallKind"),
+        signature=type_text(op.type_attribute("var_callee_type")) if op.has("var_callee_type") else "",
+    )
+
+
+call_intrinsic = family.op("llvm.call_intrinsic")
+
+
+@call_intrinsic.syntax
+def _(p: OpParser) -> None:
+    p.attribute("intrin")
+    p.operands("args", "(")
+    call_syntax.read_bundles(p)
+    p.attribute_dictionary()
+    call_syntax.read_call_types(p, "args", "results", indirect=False)
+    p.attribute_dictionary()
+
+
+@call_intrinsic.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    emit_call(emit, global_name(op.string("intrin")), emit.operands("args"))
+
+
+inline_asm = family.op("llvm.inline_asm")
+
+
+@inline_asm.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    if op.case("asm_dialect") == "intel":
+        raise CannotLowerError("PTX has no Intel dialect; leave `asm_dialect` out")
+    keywords = "sideeffect " * op.has("has_side_effects") + "alignstack " * op.has("is_align_stack")
+    assembly = f"asm {keywords}{quoted(op.string('asm_string'))}, {quoted(op.string('constraints'))}"
+    emit_call(emit, assembly, emit.operands(), tail=op.case("tail_call_kind"))

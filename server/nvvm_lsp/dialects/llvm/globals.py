@@ -1,0 +1,102 @@
+"""Global variables and aliases, and their addresses."""
+
+from __future__ import annotations
+
+from nvvm_lsp.dialects.common.constants import constant_value
+from nvvm_lsp.dialects.common.functions import body_of
+from nvvm_lsp.dialects.emitter import Emitter
+from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.llvm.flags import alignment_suffix
+from nvvm_lsp.dialects.llvm.initializers import address_of, evaluate
+from nvvm_lsp.dialects.llvm.linkage import linkage_keywords, read_linkage
+from nvvm_lsp.ir.attributes import StringAttr, SymbolRef, TypeAttr, quoted
+from nvvm_lsp.ir.llvm_text import type_text
+from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.types import I8, ArrayType
+from nvvm_lsp.syntax.op_parser import OpParser
+
+family = Family()
+
+variable, alias, address = (family.op(f"llvm.mlir.{name}") for name in ("global", "alias", "addressof"))
+
+
+def _read_keywords(p: OpParser) -> None:
+    read_linkage(p)
+    p.optional_case("visibility_")
+    p.optional_case("unnamed_addr")
+    p.flag("thread_local", "thread_local_")
+
+
+@variable.syntax
+def _(p: OpParser) -> None:
+    reader = p.reader
+    _read_keywords(p)
+    p.flag("constant")
+    p.attribute("sym_name")
+    p.expect("(")
+    if not p.at(")"):
+        p.attribute("value")
+    p.expect(")")
+    if p.accept("comdat"):
+        p.expect("(")
+        p.attribute("comdat")
+        p.expect(")")
+    p.attribute_dictionary()
+    value = p.attributes.get("value")
+    if p.accept(":"):
+        p.attribute("global_type")
+        if p.at("{"):
+            p.region("initializer")
+    elif isinstance(value, StringAttr):
+        p.set("global_type", TypeAttr(ArrayType(len(value.data), I8)))
+    else:
+        reader.reject("this global needs `: type` at its end; only a string implies its type", p.name_span)
+
+
+@variable.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    type_, value = emit.convert(op.type_attribute("global_type")), op.attributes.get("value")
+    words, initializer = linkage_keywords(op), body_of(emit.operation)
+    if initializer is not None:
+        contents = evaluate(initializer, emit).text
+    elif isinstance(value, SymbolRef):
+        contents = address_of(emit, value, type_).text
+    elif value is not None:
+        contents = constant_value(value, type_).text
+    elif op.case("linkage") in ("external", "extern_weak"):
+        contents, words = "", ["external"] * (op.case("linkage") == "external") + words
+    else:
+        contents = "zeroinitializer" if op.case("linkage") == "common" else "undef"
+    words += [
+        "thread_local" * op.has("thread_local_"),
+        op.case("unnamed_addr"),
+        f"addrspace({op.integer('addr_space')})" * op.flag("addr_space"),
+        "externally_initialized" * op.has("externally_initialized"),
+        "constant" if op.has("constant") else "global",
+        type_text(type_),
+        contents,
+    ]
+    section = f", section {quoted(op.string('section'))}" if op.has("section") else ""
+    emit.top_level(f"{emit.name_of(emit.operation)} = {' '.join(filter(None, words))}{section}{alignment_suffix(op)}")
+
+
+@alias.syntax
+def _(p: OpParser) -> None:
+    _read_keywords(p)
+    p.attribute("sym_name")
+    p.attribute_dictionary()
+    p.expect(":")
+    p.attribute("alias_type")
+    p.region("initializer")
+
+
+@alias.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    words = [*linkage_keywords(op), "thread_local" * op.has("thread_local_"), op.case("unnamed_addr"), "alias"]
+    target, type_ = evaluate(emit.operation.body("initializer"), emit), emit.convert(op.type_attribute("alias_type"))
+    emit.top_level(f"{emit.name_of(emit.operation)} = {' '.join(filter(None, words))} {type_text(type_)}, {target}")
+
+
+@address.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    emit.define(address_of(emit, op.attribute("global_name", SymbolRef), emit.result_type))

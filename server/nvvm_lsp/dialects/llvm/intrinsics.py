@@ -1,0 +1,83 @@
+"""The `llvm.intr.*` ops. The catalog says which intrinsic each one calls, and which attributes are its arguments."""
+
+from __future__ import annotations
+
+from nvvm_lsp.catalog.catalog import Catalog
+from nvvm_lsp.dialects.common.constants import constant_value
+from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, poison
+from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.llvm.calls import emit_call
+from nvvm_lsp.ir.attributes import FloatAttr, IntegerAttr
+from nvvm_lsp.ir.llvm_text import global_name
+from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.types import DialectType
+
+family = Family()
+
+_PREFIX = "llvm.intr."
+# These describe source variables and aliasing, and compute nothing. The only debug information that we emit is the map
+# back to the MLIR.
+_DROPPED = ("dbg.declare", "dbg.value", "dbg.label", "experimental.noalias.scope.decl")
+# Where the pointer stands, which carries the op's `alignment`.
+_MASKED = {"masked.load": 0, "masked.gather": 0, "masked.store": 1, "masked.scatter": 1}
+# The attributes that follow the operands, in order.
+_MATRIX = {
+    "matrix.column.major.load": ("isVolatile", "rows", "columns"),
+    "matrix.column.major.store": ("isVolatile", "rows", "columns"),
+    "matrix.multiply": ("lhs_rows", "lhs_columns", "rhs_columns"),
+    "matrix.transpose": ("rows", "columns"),
+}
+_CONSTRAINED = [f"experimental.constrained.{name}" for name in ("fpext", "fptrunc", "sitofp", "uitofp")]
+_METADATA = DialectType("llvm.metadata")
+
+# Lowering sees only the default release, so that release's list is the one to cover.
+ops = {name.removeprefix(_PREFIX): family.op(name) for name in Catalog().op_names("llvm") if name.startswith(_PREFIX)}
+
+
+def _immediate(emit: Emitter, name: str) -> LlvmValue:
+    value = emit.operation.statement.attributes[name]
+    assert isinstance(value, IntegerAttr | FloatAttr)
+    return constant_value(value, emit.convert(value.type))
+
+
+def _call(op: Statement, emit: Emitter) -> None:
+    arguments = emit.operands(*(name for name in op.operand_groups if name != "op_bundle_operands"))
+    for position, name in sorted(emit.spec.immediates):
+        arguments.insert(position, _immediate(emit, name))
+    arguments += [_immediate(emit, name) for name in _MATRIX.get(op.name.removeprefix(_PREFIX), ())]
+    emit_call(emit, global_name(emit.spec.intrinsic), arguments)
+
+
+def _drop(op: Statement, emit: Emitter) -> None:
+    pass
+
+
+def _copy(op: Statement, emit: Emitter) -> None:
+    emit.define(*emit.operands())
+
+
+def _masked(op: Statement, emit: Emitter) -> None:
+    arguments, position = emit.operands(), _MASKED[op.name.removeprefix(_PREFIX)]
+    if op.results and not op.has("pass_thru"):
+        arguments.append(poison(emit.result_type))
+    if op.flag("alignment"):
+        pointer = arguments[position]
+        arguments[position] = pointer._replace(text=f"align {op.integer('alignment')} {pointer.text}")
+    emit_call(emit, global_name(emit.spec.intrinsic), arguments)
+
+
+def _constrained(op: Statement, emit: Emitter) -> None:
+    modes = [f"round.{op.case('roundingmode')}"] if "roundingmode" in emit.spec.attributes else []
+    modes.append(f"fpexcept.{op.case('fpExceptionBehavior')}")
+    arguments = [*emit.operands(), *(LlvmValue(_METADATA, f'!"{mode}"') for mode in modes)]
+    emit_call(emit, global_name(emit.spec.intrinsic), arguments, attributes=["strictfp"])
+
+
+_SPECIAL = {
+    **dict.fromkeys(_DROPPED, _drop),
+    **dict.fromkeys(_MASKED, _masked),
+    **dict.fromkeys(_CONSTRAINED, _constrained),
+    "ssa.copy": _copy,
+}
+for _name, _op in ops.items():
+    _op.lowering(_SPECIAL.get(_name, _call))

@@ -1,0 +1,73 @@
+"""Stack slots, loads and stores."""
+
+from __future__ import annotations
+
+from nvvm_lsp.dialects.emitter import Emitter
+from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.llvm.atomics import ordering_suffix
+from nvvm_lsp.dialects.llvm.flags import alignment_suffix
+from nvvm_lsp.ir.attributes import IntegerAttr, TypeAttr
+from nvvm_lsp.ir.llvm_text import type_text
+from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.type_facts import address_space
+from nvvm_lsp.syntax.op_parser import OpParser
+
+family = Family()
+
+# The metadata that each unit attribute of a load or store becomes.
+_HINTS = {
+    "nontemporal": "!nontemporal !{i32 1}",
+    "invariant": "!invariant.load !{}",
+    "invariantGroup": "!invariant.group !{}",
+}
+
+alloca = family.op("llvm.alloca")
+
+
+@alloca.syntax
+def _(p: OpParser) -> None:
+    p.flag("inalloca")
+    p.operand("arraySize")
+    p.expect("x")
+    element = p.type()
+    p.attribute_dictionary()
+    p.set("elem_type", TypeAttr(element.type), element.span)
+    if isinstance(alignment := p.attributes.get("alignment"), IntegerAttr) and not alignment.value:
+        del p.attributes["alignment"]  # whatever its type, a zero asks for nothing
+    p.expect(":")
+    inputs, results = p.function_type()
+    p.add_types("arraySize", inputs)
+    p.add_types("res", results)
+
+
+@alloca.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    element, space = type_text(emit.convert(op.type_attribute("elem_type"))), address_space(op.result.type)
+    text = f"alloca {'inalloca ' * op.has('inalloca')}{element}, {emit.operand('arraySize')}{alignment_suffix(op)}"
+    emit.define(emit.instruction(emit.result_type, f"{text}, addrspace({space})" if space else text))
+
+
+load, store = family.op("llvm.load"), family.op("llvm.store")
+
+
+def _access(emit: Emitter, opcode: str, subject: str) -> str:
+    op = emit.operation.statement
+    ordering = ordering_suffix(op, "ordering") if op.case("ordering") not in ("", "not_atomic") else ""
+    head = f"{opcode}{' atomic' * bool(ordering)}{' volatile' * op.has('volatile_')}"
+    hints = "".join(f", {hint}" for name, hint in _HINTS.items() if op.has(name) and name in emit.spec.attributes)
+    return f"{head} {subject}, {emit.operand('addr')}{ordering}{alignment_suffix(op)}{hints}"
+
+
+@load.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    emit.define(emit.instruction(emit.result_type, _access(emit, "load", type_text(emit.result_type))))
+
+
+@store.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    emit.effect(_access(emit, "store", str(emit.operand("value"))))
+
+
+@family.op("llvm.va_arg").lowering
+def _(op: Statement, emit: Emitter) -> None:
+    emit.define(emit.instruction(emit.result_type, f"va_arg {emit.operand('arg')}, {type_text(emit.result_type)}"))

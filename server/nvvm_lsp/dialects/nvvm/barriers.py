@@ -1,0 +1,128 @@
+"""The hardware barriers of a warp, a block and a cluster."""
+
+from __future__ import annotations
+
+from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
+from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
+from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.llvm_text import CannotLowerError
+from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.types import I1, I32
+
+family = Family()
+
+BARRIER_OPERANDS = Rule(
+    "mlir/barrier-operands",
+    "A barrier with `number_of_threads` needs an `id`, from 0 to 15. A reduction comes with its predicate, and only "
+    "on the whole block's default barrier, without an `id`.",
+    given="%id: i32, %threads: i32",
+    wrong="nvvm.barrier number_of_threads = %threads",
+    right="nvvm.barrier id = %id number_of_threads = %threads",
+)
+
+family.cases(
+    "BarrierReduction",
+    {
+        "popc": "The number of threads whose predicate is not zero.",
+        "and": "1 if no thread's predicate is zero, else 0.",
+        "or": "1 if any thread's predicate is not zero, else 0.",
+    },
+)
+
+_ALIGNED = "`aligned` promises that all threads of the warp run this same op together."
+
+barrier0 = family.op(
+    "nvvm.barrier0",
+    "Waits for all threads of the block, and orders their memory accesses: CUDA's `__syncthreads()`, and the same as "
+    "a bare `nvvm.barrier`.\n\nUnder a branch that only some of the block's threads take, it can hang.",
+    requires=ANY_CHIP,
+)
+barrier = family.op(
+    "nvvm.barrier",
+    "Waits at one of the block's 16 barriers, and orders the memory accesses of the threads that take part.\n\n"
+    "`id` defaults to 0. `number_of_threads`, a multiple of 32, defaults to the whole block. With a reduction, every "
+    "thread gets the combined predicates. All threads of a warp must reach the same op, and it does not wait for "
+    "asynchronous copies.",
+    requires=ANY_CHIP,
+)
+arrive = family.op(
+    "nvvm.barrier.arrive",
+    "Counts this warp at barrier `id` (0 by default) and goes on: the producer's half, where consumers wait with "
+    "`nvvm.barrier`.\n\n`number_of_threads` counts both sides, is a multiple of 32, and must be the same in both ops.",
+    requires=ANY_CHIP,
+)
+warp_sync = family.op(
+    "nvvm.bar.warp.sync",
+    "Waits for the lanes in `mask`, and orders their memory accesses: CUDA's `__syncwarp`.\n\n"
+    "The calling lane must be in the mask, and every lane in it must come with the same mask.",
+    requires=since(30, ptx=60),
+)
+cluster = family.ops(
+    {
+        "nvvm.cluster.arrive": "Counts this thread at the cluster's barrier and releases its earlier writes, without "
+        f"waiting. It must run `nvvm.cluster.wait` before it arrives again.\n\n{_ALIGNED}",
+        "nvvm.cluster.arrive.relaxed": "Counts this thread at the cluster's barrier without waiting, and without "
+        f"ordering its earlier writes: those that others will read need a fence first.\n\n{_ALIGNED}",
+        "nvvm.cluster.wait": "Waits until every thread of the cluster that has not exited has arrived, and acquires "
+        f"what they released. It hangs unless this thread has arrived too.\n\n{_ALIGNED}",
+    },
+    requires=since(90, ptx=78),
+)
+
+
+@barrier.rule
+def _(op: Statement) -> Findings:
+    if op.has("numberOfThreads") and not op.has("barrierId"):
+        message = "a barrier with `number_of_threads` needs an `id`, from 0 to 15, before it"
+        yield BARRIER_OPERANDS.at(op.span_of("numberOfThreads"), message)
+    if op.has("barrierId") and op.has("reductionOp"):
+        yield BARRIER_OPERANDS.at(op.span_of("barrierId"), "a barrier with a reduction cannot have an `id`")
+    if op.has("reductionOp") and not op.has("reductionPredicate"):
+        yield BARRIER_OPERANDS.at(op.span_of("reductionOp"), "this reduction needs an i32 predicate to combine")
+    if op.has("reductionPredicate") and not op.has("reductionOp"):
+        message = "this predicate needs a reduction, such as `#nvvm.reduction<and>`"
+        yield BARRIER_OPERANDS.at(op.span_of("reductionPredicate"), message)
+
+
+def synchronize_block(emit: Emitter, barrier_id: LlvmValue | None = None, threads: LlvmValue | None = None) -> None:
+    name = f"llvm.nvvm.barrier.cta.sync.aligned.{'count' if threads else 'all'}"
+    emit.intrinsic(name, filter(None, (barrier_id or constant(0), threads)))
+
+
+@barrier0.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    synchronize_block(emit)
+
+
+@barrier.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    if reduction := op.case("reductionOp"):
+        arguments = [constant(0), emit.compare("icmp ne", emit.operand("reductionPredicate"), 0)]
+        name = f"llvm.nvvm.barrier.cta.red.{reduction}.aligned.all"
+        emit.define(emit.resize(emit.intrinsic(name, arguments, I32 if reduction == "popc" else I1), I32))
+    elif op.results:
+        raise CannotLowerError("a barrier without a reduction has no value to return; drop the result")
+    else:
+        synchronize_block(emit, emit.optional("barrierId"), emit.optional("numberOfThreads"))
+
+
+@arrive.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    arguments = [emit.optional("barrierId") or constant(0), emit.operand("numberOfThreads")]
+    emit.intrinsic("llvm.nvvm.barrier.cta.arrive.aligned.count", arguments)
+
+
+@warp_sync.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    emit.intrinsic("llvm.nvvm.bar.warp.sync", emit.operands())
+
+
+@cluster.requirement
+def _(op: Statement) -> Requirement:
+    return since(90, ptx=80) if op.name.endswith("relaxed") else ANY_CHIP
+
+
+@cluster.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    emit.intrinsic(f"llvm.nvvm.barrier.{op.name.removeprefix('nvvm.')}{'.aligned' * op.flag('aligned')}")

@@ -1,0 +1,225 @@
+"""mbarriers: 64-bit objects in shared memory that count arrivals and bytes, one phase after another."""
+
+from __future__ import annotations
+
+from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
+from nvvm_lsp.dialects.emitter import Emitter
+from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.nvvm import mbarrier_instructions as instructions
+from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.type_facts import SHARED_CLUSTER, address_space
+from nvvm_lsp.ir.types import I32
+from nvvm_lsp.ir.wording import code_list
+
+family = Family()
+
+SCOPES = ("cta", "cluster")
+MBARRIER = since(80, ptx=70)
+TRY_WAIT = since(90, ptx=78)
+TRANSACTIONS = since(90, ptx=80)
+
+MBARRIER_SCOPE = Rule(
+    "mlir/mbarrier-scope",
+    "An mbarrier lives in shared memory, which no thread outside the cluster can reach, so its scope is `cta` or "
+    "`cluster`.",
+    given="%bar: !llvm.ptr<3>",
+    wrong="nvvm.mbarrier.arrive %bar {scope = #nvvm.mem_scope<gpu>} : !llvm.ptr<3>",
+    right="nvvm.mbarrier.arrive %bar {scope = #nvvm.mem_scope<cluster>} : !llvm.ptr<3>",
+)
+MBARRIER_REMOTE_STATE = Rule(
+    "mlir/mbarrier-remote-state",
+    "An arrival through a cluster pointer, `!llvm.ptr<7>`, may go to another block and returns no state. Only the "
+    "block that owns an mbarrier can wait on it.",
+    given="%bar: !llvm.ptr<7>",
+    wrong="%state = nvvm.mbarrier.arrive %bar : !llvm.ptr<7> -> i64",
+    right="nvvm.mbarrier.arrive %bar : !llvm.ptr<7>",
+)
+MBARRIER_PREDICATE = Rule(
+    "mlir/mbarrier-predicate",
+    "Only the plainest `nvvm.mbarrier.arrive.expect_tx` takes a predicate: on this block's barrier, at `cta` scope, "
+    "not relaxed, and without a result. Put any other under a branch.",
+    given="%bar: !llvm.ptr<3>, %bytes: i32, %leader: i1",
+    wrong="%state = nvvm.mbarrier.arrive.expect_tx %bar, %bytes, predicate = %leader : !llvm.ptr<3>, i32, i1 -> i64",
+    right="nvvm.mbarrier.arrive.expect_tx %bar, %bytes, predicate = %leader : !llvm.ptr<3>, i32, i1",
+)
+
+_DROPS = "and takes the same number off the arrivals that every later phase expects: for a thread that leaves."
+_WAITS = (
+    "An i64 `stateOrPhase` is the state that an arrival returned; an i32 is the parity, 0 or 1, of the phase that "
+    "is awaited. A true result makes visible what the arriving threads wrote, unless either side is `relaxed`. "
+    "Call it in a loop."
+)
+
+init = family.op(
+    "nvvm.mbarrier.init",
+    "Makes the 8 aligned bytes of shared memory at `addr` an mbarrier in phase 0, each of whose phases ends after "
+    "`count` arrivals (1 to 2^20 - 1) once no bytes are outstanding.\n\n"
+    "One thread does this, under a branch or the `predicate`, and a barrier must follow before others use it. Other "
+    "blocks of the cluster also need `nvvm.fence.mbarrier.init`.",
+    requires=MBARRIER,
+)
+invalidate = family.op(
+    "nvvm.mbarrier.inval",
+    "Ends the life of the mbarrier at `addr`. Do this before its memory is initialized again or used for other data.",
+    requires=MBARRIER,
+)
+arrive = family.ops(
+    {
+        "nvvm.mbarrier.arrive": "Counts `count` arrivals, or one, on the mbarrier at `addr`, without waiting. Unless "
+        "`relaxed`, it releases this thread's earlier writes to the `scope`.\n\n"
+        "The result names the phase for `nvvm.mbarrier.test.wait`; a cluster pointer gives none. sm_80 has only the "
+        "form without a count, at `cta` scope.",
+        "nvvm.mbarrier.arrive_drop": f"Arrives `count` times, or once, as `nvvm.mbarrier.arrive` does, {_DROPS}",
+    },
+    requires=MBARRIER,
+)
+arrive_nocomplete = family.ops(
+    {
+        "nvvm.mbarrier.arrive.nocomplete": "Counts `count` arrivals that must not be the phase's last, and returns "
+        "the state. If they do end the phase, the behaviour is undefined. It is sm_80's way to arrive more than once.",
+        "nvvm.mbarrier.arrive_drop.nocomplete": f"Counts `count` arrivals that must not end the phase, {_DROPS}",
+    },
+    requires=MBARRIER,
+)
+arrive_expect_tx = family.op(
+    "nvvm.mbarrier.arrive.expect_tx",
+    "Has the current phase wait for `txcount` more bytes, then arrives once.\n\n"
+    "The bulk copies that name this barrier must deliver exactly the bytes that are expected, or the phase never "
+    "ends. Usually the one thread that starts them runs this, under a branch or the `predicate`.",
+    requires=TRANSACTIONS,
+)
+drop_expect_tx = family.op(
+    "nvvm.mbarrier.arrive_drop.expect_tx",
+    f"Has the current phase wait for `txcount` more bytes, arrives once, {_DROPS}",
+    requires=TRANSACTIONS,
+)
+byte_counts = family.ops(
+    {
+        "nvvm.mbarrier.expect_tx": "Has the current phase wait for `txcount` more bytes. It is no arrival, and it "
+        "orders no memory accesses.",
+        "nvvm.mbarrier.complete_tx": "Reports `txcount` of the expected bytes as delivered, as a bulk copy does when "
+        "it ends. It moves no data, and it orders no memory accesses.",
+    },
+    requires=TRANSACTIONS,
+)
+test_wait = family.op(
+    "nvvm.mbarrier.test.wait",
+    f"Tells at once whether a phase of the mbarrier at `addr` is over.\n\n{_WAITS}",
+    requires=MBARRIER,
+)
+try_wait = family.op(
+    "nvvm.mbarrier.try_wait",
+    "Suspends the thread until a phase of the mbarrier at `addr` is over or a time limit passes, and tells which. "
+    f"`ticks` suggests the limit, in nanoseconds.\n\n{_WAITS}",
+    requires=TRY_WAIT,
+)
+wait_for_parity = family.op(
+    "nvvm.mbarrier.try_wait.parity",
+    "Waits until the phase whose parity is `phase`, 0 or 1, is over. Despite its name it does not give up: it tries "
+    "in a loop, and `ticks` only suggests the nanoseconds for each try.\n\n"
+    "Flip the parity for each use of the barrier. On a new barrier, a wait for parity 1 returns at once.",
+    requires=TRY_WAIT,
+)
+
+
+def _is_remote(op: Statement) -> bool:
+    return address_space(op.type_of("addr")) == SHARED_CLUSTER
+
+
+@(arrive | arrive_expect_tx | drop_expect_tx | byte_counts | test_wait | try_wait).rule
+def _(op: Statement) -> Findings:
+    if op.case("scope") not in SCOPES:
+        message = f"an mbarrier's scope is {code_list(SCOPES)}, not `{op.case('scope')}`"
+        yield MBARRIER_SCOPE.at(op.span_of("scope"), message)
+
+
+@(arrive | arrive_expect_tx | drop_expect_tx).rule
+def _(op: Statement) -> Findings:
+    if op.results and _is_remote(op):
+        message = "an arrival through a cluster pointer returns no state; drop the result, or use a `!llvm.ptr<3>`"
+        yield MBARRIER_REMOTE_STATE.at(op.result.span, message)
+
+
+@arrive_expect_tx.rule
+def _(op: Statement) -> Findings:
+    obstacles = {
+        "scope": (op.case("scope") != "cta", "have `cluster` scope"),
+        "addr": (_is_remote(op), "take a cluster pointer"),
+        "res": (op.has("res"), "return a state"),
+        "relaxed": (op.flag("relaxed"), "be relaxed"),
+    }
+    for name, (present, what) in obstacles.items():
+        if present and op.has("predicate"):
+            message = f"an arrival with a predicate cannot {what}; branch on the predicate instead"
+            yield MBARRIER_PREDICATE.at(op.span_of(name), message)
+
+
+def _ordering_requirement(op: Statement) -> Requirement:
+    if op.flag("relaxed"):
+        return since(90, ptx=86)
+    return since(90, ptx=80) if op.case("scope") == "cluster" or _is_remote(op) else ANY_CHIP
+
+
+(arrive_expect_tx | drop_expect_tx | try_wait).requirement(_ordering_requirement)
+
+
+@arrive.requirement
+def _(op: Statement) -> Requirement:
+    return _ordering_requirement(op) & (since(90, ptx=80) if op.has("count") else ANY_CHIP)
+
+
+@test_wait.requirement
+def _(op: Statement) -> Requirement:
+    return _ordering_requirement(op) & (since(80, ptx=71) if op.type_of("stateOrPhase") == I32 else ANY_CHIP)
+
+
+def _drops(op: Statement) -> bool:
+    return "arrive_drop" in op.name
+
+
+@init.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    instructions.init(emit, *emit.operands())
+
+
+@invalidate.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    instructions.invalidate(emit, *emit.operands())
+
+
+@arrive.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    scope, relaxed = op.case("scope"), op.flag("relaxed")
+    emit.define(instructions.arrive(emit, *emit.operands(), drop=_drops(op), scope=scope, relaxed=relaxed))
+
+
+@arrive_nocomplete.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    emit.define(instructions.arrive_nocomplete(emit, *emit.operands(), drop=_drops(op)))
+
+
+@(arrive_expect_tx | drop_expect_tx).lowering
+def _(op: Statement, emit: Emitter) -> None:
+    scope, relaxed = op.case("scope"), op.flag("relaxed")
+    emit.define(instructions.arrive_expect_tx(emit, *emit.operands(), drop=_drops(op), scope=scope, relaxed=relaxed))
+
+
+@byte_counts.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    instructions.count_bytes(emit, *emit.operands(), completed=op.name.endswith("complete_tx"), scope=op.case("scope"))
+
+
+@test_wait.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    emit.define(instructions.test_wait(emit, *emit.operands(), scope=op.case("scope"), relaxed=op.flag("relaxed")))
+
+
+@try_wait.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    emit.define(instructions.try_wait(emit, *emit.operands(), scope=op.case("scope"), relaxed=op.flag("relaxed")))
+
+
+@wait_for_parity.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    instructions.wait_for_parity(emit, *emit.operands())

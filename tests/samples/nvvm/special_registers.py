@@ -4,7 +4,7 @@ from support.samples import Sample
 
 def in_ptx(name):
     stem, axis = (name[:-2], name[-2:]) if name[-2:] in (".x", ".y", ".z") else (name, "")
-    return "WARP_SZ" if name == "warpsize" else f"%{stem.replace('.', '_')}{axis}"
+    return ", 32;" if name == "warpsize" else f"%{stem.replace('.', '_')}{axis}"
 
 
 SAMPLES = [

@@ -1,0 +1,121 @@
+"""`gpu.launch`, whose body is a kernel that is written in place. `lowering.outlining` makes a function of it."""
+
+from __future__ import annotations
+
+from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement
+from nvvm_lsp.dialects.emitter import Emitter
+from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.gpu import attributions
+from nvvm_lsp.dialects.gpu.host import read_async_dependencies, refuse_host_code
+from nvvm_lsp.dialects.gpu.ids import AXES, CLUSTERS
+from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.types import INDEX
+from nvvm_lsp.syntax.op_parser import Argument, OpParser
+
+family = Family()
+
+LAUNCH_BODY = Rule(
+    "mlir/gpu-launch-body",
+    "The body of a `gpu.launch` starts with an argument for each id and size, and `gpu.terminator` is the only way "
+    "out of it. A cluster has all three sizes or none.",
+    given="%n: index",
+    wrong="""
+        gpu.launch blocks(%i, %j, %k) in (%a = %n, %b = %n, %c = %n)
+                   threads(%x, %y, %z) in (%d = %n, %e = %n, %f = %n) {
+          gpu.yield
+        }""",
+    right="""
+        gpu.launch blocks(%i, %j, %k) in (%a = %n, %b = %n, %c = %n)
+                   threads(%x, %y, %z) in (%d = %n, %e = %n, %f = %n) {
+          gpu.terminator
+        }""",
+)
+
+launch = family.op(
+    "gpu.launch",
+    "Runs its body as a kernel, on a grid of `blocks` that have `threads` each. The body may use the values around it.",
+)
+launch.lowering(refuse_host_code)
+
+
+def configuration(op: Statement) -> list[tuple[str, str]]:
+    """For each of the body's first arguments, the op and the axis that give the same value."""
+    names = ["gpu.block_id", "gpu.thread_id", "gpu.grid_dim", "gpu.block_dim"]
+    names += ["gpu.cluster_id", "gpu.cluster_dim_blocks"] * op.has("clusterSizeX")
+    return [(name, axis) for name in names for axis in AXES]
+
+
+def _read_level(p: OpParser, level: str) -> tuple[list[Argument], list[Argument]]:
+    """`(%x, %y, %z) in (%a = %n, %b = %n, %c = %n)`: the names of the ids, and of the sizes."""
+    ids, sizes = [], []
+    for opener in "(,,":
+        p.expect(opener)
+        ids.append(p.name().typed(INDEX))
+    p.expect(")", "in")
+    for opener, axis in zip("(,,", "XYZ", strict=True):
+        p.expect(opener)
+        sizes.append(p.name().typed(INDEX))
+        p.expect("=")
+        p.operand(f"{level}Size{axis}")
+    p.expect(")")
+    return ids, sizes
+
+
+@launch.syntax
+def _(p: OpParser) -> None:
+    read_async_dependencies(p, "asyncToken", "asyncDependencies")
+    cluster_ids, cluster_sizes = _read_level(p, "cluster") if p.accept("clusters") else ([], [])
+    p.expect("blocks")
+    block_ids, grid_sizes = _read_level(p, "grid")
+    p.expect("threads")
+    thread_ids, block_sizes = _read_level(p, "block")
+    if p.accept("dynamic_shared_memory_size"):
+        p.operand("dynamicSharedMemorySize")
+    for name in ("module", "function"):
+        if p.accept(name):
+            p.expect("(")
+            p.attribute(name)
+            p.expect(")")
+    buffers = attributions.read_attributions(p, attributes=False)
+    p.region("body", block_ids + thread_ids + grid_sizes + block_sizes + cluster_ids + cluster_sizes + buffers)
+    p.attribute_dictionary()
+
+
+@launch.requirement
+def _(op: Statement) -> Requirement:
+    return CLUSTERS if op.has("clusterSizeX") else ANY_CHIP
+
+
+@launch.rule
+def _(op: Statement) -> Findings:
+    if len({op.has(f"clusterSize{axis}") for axis in "XYZ"}) > 1:
+        yield LAUNCH_BODY.at(op.name_span, "a cluster needs all three of its sizes")
+
+
+@launch.context_rule
+def _(op: Operation) -> Findings:
+    statement, blocks = op.statement, op.regions[0].blocks
+    if not blocks or (blocks[0].label and not blocks[0].label.statement.sound):
+        return
+    first, found = len(configuration(statement)), len(blocks[0].arguments)
+    if found < (wanted := first + attributions.workgroup_count(statement)):
+        message = f"the body needs {wanted} arguments, for the ids, the sizes and the buffers, but it has {found}"
+        yield LAUNCH_BODY.at(statement.name_span, message)
+    yield from attributions.check_attributions(op, first)
+
+
+def check_exit(op: Operation) -> Findings:
+    """For a terminator that has no successors."""
+    if op.parent and op.parent.name == "gpu.launch" and not op.region.lenient:
+        message = f"the body of a `gpu.launch` ends with `gpu.terminator`, not `{op.name}`"
+        yield LAUNCH_BODY.at(op.statement.name_span, message, fix=None if op.statement.operands else "gpu.terminator")
+
+
+family.op("gpu.yield", "Gives the values of a region to the gpu op around it.").context_rule(check_exit)
+
+
+@family.op("gpu.terminator", "Ends the thread, in the body of a `gpu.launch`.").lowering
+def _(op: Statement, emit: Emitter) -> None:
+    emit.effect("ret void")

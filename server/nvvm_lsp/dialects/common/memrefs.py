@@ -5,11 +5,25 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant, poison
-from nvvm_lsp.ir.llvm_text import CannotLowerError
-from nvvm_lsp.ir.type_facts import strided_layout
-from nvvm_lsp.ir.types import I64, MemRefType, Type
+from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
+from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.type_facts import bit_width, strided_layout
+from nvvm_lsp.ir.types import I64, POINTER, ArrayType, MemRefType, Shape, StructType, Type, VectorType
 
 _ALLOCATED, _ALIGNED, _OFFSET, _SIZES, _STRIDES = range(5)
+
+
+def memref_type(op: Statement, name: str = "") -> MemRefType:
+    """Of an operand or result that the signature makes a memref; with no name, of the first result."""
+    type_ = op.type_of(name) if name else op.result.type
+    if not isinstance(type_, MemRefType):
+        raise CannotLowerError(f"device code works on memrefs, not on {type_}; bufferize it first")
+    return type_
+
+
+def dimensions(memref: MemRefType) -> Shape:
+    """Its shape; an unranked memref has no dimension that a rule could judge."""
+    return memref.shape or ()
 
 
 class Descriptor:
@@ -50,6 +64,16 @@ class Descriptor:
     def stride(self, dimension: int) -> LlvmValue:
         return self._field(self.layout.strides[dimension], _STRIDES, dimension)
 
+    def sizes(self) -> list[LlvmValue]:
+        return [self.size(dimension) for dimension in range(len(self.shape))]
+
+    def strides(self) -> list[LlvmValue]:
+        return [self.stride(dimension) for dimension in range(len(self.shape))]
+
+    def view(self, type_: MemRefType, offset: LlvmValue, *extents: LlvmValue) -> LlvmValue:
+        """Another memref on the same buffer. `extents` are its sizes and then its strides."""
+        return from_fields(self._emit, type_, [self.allocated(), self.aligned(), offset, *extents])
+
     def address(self, indices: Sequence[LlvmValue] = ()) -> LlvmValue:
         """Of the element at these i64 indices; with none, of the first."""
         emit, pointer = self._emit, self.aligned()
@@ -85,3 +109,43 @@ def from_pointer(emit: Emitter, memref: MemRefType, pointer: LlvmValue) -> LlvmV
     if None in numbers:
         raise CannotLowerError(f"a pointer alone cannot stand for {memref}, whose shape or layout is not static")
     return from_fields(emit, memref, [pointer, pointer, *(constant(number or 0, I64) for number in numbers)])
+
+
+def byte_size(emit: Emitter, type_: Type, count: LlvmValue) -> LlvmValue:
+    """Of `count` consecutive values of a converted type."""
+    return emit.cast("ptrtoint", emit.element_address(LlvmValue(POINTER, "null"), type_, count), I64)
+
+
+def natural_alignment(type_: Type) -> int:
+    """Of a converted type, in bytes."""
+    match type_:
+        case ArrayType(_, element):
+            return natural_alignment(element)
+        case StructType(fields, packed):
+            return 1 if packed else max(map(natural_alignment, fields), default=1)
+        case VectorType():
+            bits = type_.count * (bit_width(type_.element) or 64)
+        case _:
+            bits = min(bit_width(type_) or 64, 128)
+    return 1 << ((bits + 7) // 8 - 1).bit_length()
+
+
+def aligned(address: LlvmValue, alignment: int) -> str:
+    """An intrinsic's argument that says how its address is aligned."""
+    return f"{type_text(address.type)} align {alignment} {address.text}"
+
+
+def _hints(emit: Emitter, alignment: int) -> str:
+    op = emit.operation.statement
+    alignment = alignment or (op.integer("alignment") if op.has("alignment") else 0)
+    streaming = f", !nontemporal {emit.metadata('!{i32 1}')}" if op.flag("nontemporal") else ""
+    return f", align {alignment}" * bool(alignment) + streaming
+
+
+def hinted_load(emit: Emitter, type_: Type, address: LlvmValue, alignment: int = 0) -> LlvmValue:
+    """A load with the current op's `nontemporal`, and its `alignment` unless one is given."""
+    return emit.instruction(type_, f"load {type_text(type_)}, {address}{_hints(emit, alignment)}")
+
+
+def hinted_store(emit: Emitter, value: LlvmValue, address: LlvmValue, alignment: int = 0) -> None:
+    emit.effect(f"store {value}, {address}{_hints(emit, alignment)}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
 from nvvm_lsp.dialects.common.constants import known_integer
-from nvvm_lsp.dialects.emitter import Emitter, constant
+from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
@@ -138,12 +138,15 @@ def _(op: Operation) -> Findings:
         yield ACQUIRE_SIZE.at(size.span, f"the size must be the constant {_TENSOR_MAP_BYTES}, not a run-time value")
 
 
+def acquire_tensor_map(emit: Emitter, address: LlvmValue, scope: str) -> None:
+    emit.intrinsic(f"llvm.nvvm.fence.proxy.tensormap_generic.acquire.{scope}", [address, constant(_TENSOR_MAP_BYTES)])
+
+
 @acquire.lowering
 def _(op: Statement, emit: Emitter) -> None:
     if not emit.operand("size").is_constant:
         raise CannotLowerError(f"the size of this fence must be the constant {_TENSOR_MAP_BYTES}")
-    arguments = [emit.operand("addr"), constant(_TENSOR_MAP_BYTES)]
-    emit.intrinsic(f"llvm.nvvm.fence.proxy.tensormap_generic.acquire.{op.case('scope')}", arguments)
+    acquire_tensor_map(emit, emit.operand("addr"), op.case("scope"))
 
 
 @release.lowering

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.catalog.chips import since
+from collections.abc import Callable
+
+from nvvm_lsp.dialects.emitter import Emitter, constant
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.dialects.nvgpu.memory import check_shared, dimensions, element_bits, memref_of
+from nvvm_lsp.dialects.nvgpu.memory import check_shared, dimensions, element_bits, indexed_address, memref_of
+from nvvm_lsp.dialects.nvvm.cp_async import COPY_SIZES, CP_ASYNC, commit_group, start_copy, wait_group
 from nvvm_lsp.ir.attributes import AffineMap
 from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import strided_layout
-from nvvm_lsp.ir.types import MemRefType
+from nvvm_lsp.ir.type_facts import GENERIC, GLOBAL, address_space, strided_layout
+from nvvm_lsp.ir.types import I32, DialectType, MemRefType, PointerType, Type
 from nvvm_lsp.ir.wording import counted, one_of
 
 family = Family()
-COPY_BYTES = (4, 8, 16)
-_BYPASS_BYTES = 16
+_TOKEN = constant(0)  # a token only orders ops, so nothing reads its value
 
 _GIVEN = "%from: memref<64xf32>, %to: memref<64xf32, 3>, %i: index"
 _TYPES = ": memref<64xf32> to memref<64xf32, 3>"
@@ -49,7 +52,6 @@ COPY_SIZE = Rule(
     right=_RIGHT,
 )
 
-_AMPERE = since(80, ptx=70)
 copy = family.op(
     "nvgpu.device_async_copy",
     "Starts a copy of `dstElements` elements from global to shared memory, without passing through registers.\n\n"
@@ -58,21 +60,21 @@ copy = family.op(
     "needs 16 bytes.\n\n"
     "The data is there only after `nvgpu.device_async_create_group` and `nvgpu.device_async_wait`, and other "
     "threads need a barrier after that.",
-    requires=_AMPERE,
+    requires=CP_ASYNC,
 )
 create_group = family.op(
     "nvgpu.device_async_create_group",
     "Closes a group of async copies, which `nvgpu.device_async_wait` can then wait for.\n\n"
     "The group holds every copy that this thread has started since its last group, whichever tokens are listed: "
     "they only keep the compiler from reordering the ops. A group may be empty.",
-    requires=_AMPERE,
+    requires=CP_ASYNC,
 )
 wait = family.op(
     "nvgpu.device_async_wait",
     "Waits until at most `numGroups` of this thread's newest groups of async copies are pending. The default, 0, "
     "waits for all.\n\n"
     "The count decides what is awaited, and the token does not. Copies of other threads need a barrier as well.",
-    requires=_AMPERE,
+    requires=CP_ASYNC,
 )
 
 
@@ -85,6 +87,10 @@ def _may_be_contiguous(memref: MemRefType) -> bool:
 
 def _copy_bytes(op: Statement) -> int:
     return element_bits(memref_of(op, "dst").element) * op.integer("dstElements") // 8
+
+
+def _cache_modifier(op: Statement) -> str:
+    return "cg" if op.flag("bypassL1") else "ca"
 
 
 @copy.rule
@@ -113,14 +119,44 @@ def _(op: Statement) -> Findings:
 def _(op: Statement) -> Findings:
     element, count, span = memref_of(op, "dst").element, op.integer("dstElements"), op.span_of("dstElements")
     bypasses = op.flag("bypassL1")
-    sizes = (_BYPASS_BYTES,) if bypasses else COPY_BYTES
+    sizes = COPY_SIZES[_cache_modifier(op)]
     if _copy_bytes(op) in sizes:
         return
     bits = element_bits(element)
     counts = [size * 8 // bits for size in sizes if size * 8 % bits == 0]
     ways_out = [f"make the count {one_of(counts)}"] if counts else ["use another element type"]
-    if _copy_bytes(op) in COPY_BYTES:
+    if _copy_bytes(op) in COPY_SIZES["ca"]:
         ways_out.append("drop `bypassL1`")
     found = f"{count} x {element} is {counted(_copy_bytes(op), 'byte')}"
     subject = "a copy with `bypassL1`" if bypasses else "an async copy"
     yield COPY_SIZE.at(span, f"{subject} moves {one_of(sizes)} bytes, but {found}; {', or '.join(ways_out)}")
+
+
+@family.type_conversion("nvgpu.device.async.token")
+def _(type_: DialectType, convert: Callable[[Type], Type]) -> Type:
+    return _TOKEN.type
+
+
+@copy.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    memref = memref_of(op, "src")
+    if address_space(memref) not in (GENERIC, GLOBAL):
+        raise CannotLowerError(f"an async copy reads from global memory, and {memref} is not there")
+    target = indexed_address(emit, "dst", "dstIndices")
+    source = emit.cast("addrspacecast", indexed_address(emit, "src", "srcIndices"), PointerType(GLOBAL))
+    source_bytes = None
+    if count := emit.optional("srcElements"):
+        source_bytes = emit.binary("lshr", emit.binary("mul", emit.resize(count, I32), element_bits(memref.element)), 3)
+    start_copy(emit, target, source, _copy_bytes(op), _cache_modifier(op), source_bytes)
+    emit.define(_TOKEN)
+
+
+@create_group.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    commit_group(emit)
+    emit.define(_TOKEN)
+
+
+@wait.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    wait_group(emit, op.integer("numGroups") if op.has("numGroups") else 0)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.catalog.chips import since
+from nvvm_lsp.catalog.chips import Requirement, since
+from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.dialects.nvgpu.memory import check_shared, element_bits, memref_of
+from nvvm_lsp.dialects.nvgpu.memory import check_shared, element_bits, indexed_address, memref_of
 from nvvm_lsp.dialects.nvgpu.mma_rules import vector_of
+from nvvm_lsp.dialects.nvvm.matrix.tile_moves import TileMove, emit_ldmatrix, ldmatrix_requirement
 from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import VectorType
 from nvvm_lsp.ir.wording import counted
@@ -59,3 +62,22 @@ def _(op: Statement) -> Findings:
         message = f"with `numTiles = {tiles}` the result is {wanted}, one 32-bit row for each tile, not {result}"
         # Where the number of rows is wrong, so may be `numTiles`.
         yield LDMATRIX_RESULT.at(span, message, fix=str(wanted) if result.count == wanted.count else None)
+
+
+def _move(op: Statement) -> TileMove:
+    return TileMove(op.integer("numTiles"), "col" if op.flag("transpose") else "row")
+
+
+@ldmatrix.requirement
+def _(op: Statement) -> Requirement:
+    return ldmatrix_requirement(_move(op))
+
+
+@ldmatrix.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    result = vector_of(op, "res")
+    if _REGISTER_BITS % element_bits(result.element):
+        raise CannotLowerError(f"elements of {result.element} do not fill a 32-bit register")
+    row = emit.convert(VectorType(result.shape[1:], result.element))
+    registers = emit.unpack(emit_ldmatrix(emit, _move(op), indexed_address(emit, "srcMemref", "indices")))
+    emit.define(emit.pack(emit.result_type, [emit.cast("bitcast", register, row) for register in registers]))

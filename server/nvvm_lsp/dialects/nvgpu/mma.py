@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.catalog.chips import since
+from nvvm_lsp.catalog.chips import Requirement, no_chip, since
+from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.dialects.nvgpu.mma_rules import check_element, check_fragments, check_selector
+from nvvm_lsp.dialects.nvgpu.mma_rules import check_element, check_fragments, check_selector, is_sparse, vector_of
+from nvvm_lsp.dialects.nvvm.matrix.fragments import Shape
+from nvvm_lsp.dialects.nvvm.matrix.mma_instruction import Mma, emit_mma
+from nvvm_lsp.ir.llvm_text import CannotLowerError
+from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.types import F16, F32, I32, IntegerType, Type, VectorType
 
 family = Family()
 
@@ -30,3 +36,47 @@ sparse = family.op(
 sparse.rule(check_selector)
 (dense | sparse).rule(check_element)
 (dense | sparse).rule(check_fragments)
+
+
+def _ptx_type(element: Type) -> str:
+    if isinstance(element, IntegerType):
+        return f"{element.sign or 's'}{element.width}"
+    return str(element)
+
+
+def _instruction(op: Statement) -> Mma:
+    element = vector_of(op, "matrixA").element
+    multiplicand = "tf32" if element == F32 else _ptx_type(element)
+    c, d = (_ptx_type(vector_of(op, name).element) for name in ("matrixC", "res"))
+    shape = Shape(*op.integers("mmaShape")[:3])
+    return Mma(
+        shape, multiplicand, multiplicand, c, d, satfinite=isinstance(element, IntegerType), sparse=is_sparse(op)
+    )
+
+
+@(dense | sparse).requirement
+def _requirement(op: Statement) -> Requirement:
+    if vector_of(op, "matrixA").element == F32 and not op.flag("tf32Enabled"):
+        return no_chip("tensor cores multiply f32 only as tf32, with 10 bits of mantissa; allow it with `tf32Enabled`")
+    accumulator, result = vector_of(op, "matrixC"), vector_of(op, "res")
+    if accumulator.shape != result.shape:
+        return no_chip(f"the result must have the shape of the accumulator, {accumulator}, but is {result}")
+    return _instruction(op).requirement
+
+
+@(dense | sparse).lowering
+def _(op: Statement, emit: Emitter) -> None:
+    if reason := _requirement(op).reason:
+        raise CannotLowerError(reason)
+    a, b, c = (emit.unpack(matrix) for matrix in emit.operands("matrixA", "matrixB", "matrixC"))
+    sparsity: list[LlvmValue] = []
+    if is_sparse(op):
+        sparsity = [emit.cast("bitcast", emit.operand("sparseMetadata"), I32), constant(op.integer("sparsitySelector"))]
+    # A row of the accumulator is one register in f16, and two in any wider type.
+    packed = vector_of(op, "matrixC").element == F16
+    registers = c if packed else [element for row in c for element in emit.unpack(row)]
+    rows = emit.unpack(emit_mma(emit, _instruction(op), a, b, registers, sparsity))
+    if not packed:
+        pair = VectorType((2,), rows[0].type)
+        rows = [emit.pack(pair, rows[first : first + 2]) for first in range(0, len(rows), 2)]
+    emit.define(emit.pack(emit.result_type, rows))

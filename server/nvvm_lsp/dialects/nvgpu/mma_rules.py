@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from nvvm_lsp.dialects.nvgpu.memory import element_bits
+from nvvm_lsp.dialects.nvvm.matrix.fragments import WARP_SIZE
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import BF16, F16, F32, F64, IntegerType, Type, VectorType
 
-WARP_SIZE = 32
 _TILE = 8  # the m and n of the tile that all shapes are built from
 _OPERANDS = {"A": "matrixA", "B": "matrixB", "C": "matrixC"}
 

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, since
-from nvvm_lsp.dialects.emitter import Emitter
+from nvvm_lsp.dialects.common.memrefs import Descriptor
+from nvvm_lsp.dialects.common.tensor_copies import tma_load, tma_store
+from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.nvgpu.mbarrier import barrier_address
 from nvvm_lsp.dialects.nvgpu.memory import dimensions, memref_of
 from nvvm_lsp.dialects.nvgpu.tensor_maps import TensorMap, check_map, check_tile, example_store
+from nvvm_lsp.dialects.nvvm.bulk_copy import BULK_COPIES
+from nvvm_lsp.dialects.nvvm.proxy_fence import acquire_tensor_map
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.type_facts import SHARED
+from nvvm_lsp.ir.types import I32, PointerType
 from nvvm_lsp.ir.wording import counted
 
 family = Family()
@@ -22,7 +29,6 @@ TMA_COORDINATES = Rule(
     right=example_store(),
 )
 
-_HOPPER = since(90, ptx=80)
 load = family.op(
     "nvgpu.tma.async.load",
     "Starts a copy of one box of a global tensor into `dst`, which must be aligned to 128 bytes (1024 for the "
@@ -31,7 +37,7 @@ load = family.op(
     "The bytes count towards the barrier as they arrive, so announce them with `nvgpu.mbarrier.arrive.expect_tx`. "
     "Each thread that executes the op starts a copy of its own; choose one with `predicate`. `multicast_mask` has "
     "one bit for each block of the cluster that receives the box.",
-    requires=_HOPPER,
+    requires=BULK_COPIES,
 )
 store = family.op(
     "nvgpu.tma.async.store",
@@ -39,12 +45,12 @@ store = family.op(
     "first, and elements outside the tensor are dropped.\n\n"
     "Ordinary stores to `src` need `nvvm.fence.proxy` and a barrier first. No mbarrier tracks this copy: follow it "
     "with `nvvm.cp.async.bulk.commit.group` and `nvvm.cp.async.bulk.wait_group` before `src` is reused.",
-    requires=_HOPPER,
+    requires=BULK_COPIES,
 )
 prefetch = family.op(
     "nvgpu.tma.prefetch.descriptor",
     "Brings the tensor map itself, and none of the tensor, into the cache, so that the first copy starts sooner.",
-    requires=_HOPPER,
+    requires=BULK_COPIES,
 )
 fence = family.op(
     "nvgpu.tma.fence.descriptor",
@@ -85,6 +91,42 @@ def _(op: Statement) -> Findings:
 def _(op: Statement) -> Findings:
     yield from _check_dimension_count(op, "boxDimensions", "box size")
     yield from check_map(TensorMap.of(op.result.type), op.result.span)
+
+
+def _coordinates(emit: Emitter) -> list[LlvmValue]:
+    return [emit.resize(coordinate, I32) for coordinate in emit.operands("coordinates")]
+
+
+@load.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    tma_load(
+        emit,
+        Descriptor.of(emit, "dst").address(),
+        emit.operand("tensorMapDescriptor"),
+        emit.cast("addrspacecast", barrier_address(emit), PointerType(SHARED)),
+        _coordinates(emit),
+        multicast_mask=emit.optional("multicastMask"),
+        predicate=emit.optional("predicate"),
+    )
+
+
+@store.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    tensor_map, tile = emit.operand("tensorMapDescriptor"), Descriptor.of(emit, "src").address()
+    tma_store(emit, tensor_map, tile, _coordinates(emit), predicate=emit.optional("predicate"))
+
+
+@prefetch.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    if op.has("predicate"):
+        emit.inline_ptx("@$1 prefetch.tensormap [$0];", "l,b", emit.operands())
+    else:
+        emit.intrinsic("llvm.nvvm.prefetch.tensormap", emit.operands())
+
+
+@fence.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    acquire_tensor_map(emit, emit.operand("tensorMapDescriptor"), "sys")
 
 
 @create.lowering

@@ -4,14 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from nvvm_lsp.catalog.chips import ANY_CHIP, only
+from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, no_chip
 from nvvm_lsp.dialects.common.memrefs import Descriptor
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, zero
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvgpu import warpgroup_rules as rules
 from nvvm_lsp.dialects.nvgpu.memory import dimensions
 from nvvm_lsp.dialects.nvgpu.tensor_maps import TensorMap
-from nvvm_lsp.dialects.nvgpu.warpgroup_rules import ROWS_PER_INSTRUCTION, fragmented
+from nvvm_lsp.dialects.nvgpu.warpgroup_rules import fragmented, matrix_of
+from nvvm_lsp.dialects.nvvm.matrix.fragments import Shape
+from nvvm_lsp.dialects.nvvm.matrix.wgmma_instruction import (
+    Wgmma,
+    emit_wgmma,
+    emit_wgmma_commit,
+    emit_wgmma_fence,
+    emit_wgmma_wait,
+)
+from nvvm_lsp.dialects.nvvm.matrix.wgmma_tables import FORMS, ROWS, WARPGROUP_SIZE, WGMMA
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import GENERIC, SHARED, address_space
@@ -19,12 +28,13 @@ from nvvm_lsp.ir.types import F16, F32, I32, I64, DialectType, PointerType, Stru
 
 family = Family()
 
-_WARPGROUP_SIZE = 128
+_STEP_BYTES = 32  # how far one instruction goes along k
 _ROW_BYTES = 128  # of a tile under the only swizzle that nvgpu has descriptors for
 _UNIT_SHIFT = 4  # a matrix descriptor counts addresses and offsets in units of 16 bytes
 _ADDRESS_MASK = 0x3FFFF
 _LEADING_BIT, _STRIDE_BIT, _SWIZZLE_BIT = 16, 32, 62
 _SWIZZLE_128B = 1
+_FLOAT8_NAMES = {"f8E4M3FN": "e4m3", "f8E5M2": "e5m2"}
 _REGISTERS: dict[Type, Type] = {F32: F32, I32: I32, F16: VectorType((2,), F16)}
 
 descriptor = family.op(
@@ -44,7 +54,7 @@ multiply = family.op(
     "`transposeA`, which only 16-bit elements have.\n\n"
     "`waitGroup` is how many groups may stay in flight. **Its default, 1, does not wait for this op**: set it to 0, "
     "or use `nvvm.wgmma.wait.group.sync.aligned 0`, before the result is read or the tiles are overwritten.",
-    requires=only("sm_90a", ptx=80),
+    requires=WGMMA,
 )
 new_accumulator = family.op(
     "nvgpu.warpgroup.mma.init.accumulator",
@@ -78,11 +88,11 @@ def _(type_: DialectType, convert: Callable[[Type], Type]) -> Type:
     matrix = fragmented(type_)
     if matrix.element not in _REGISTERS:
         raise CannotLowerError(f"a warpgroup accumulates in f32, f16 or i32, not {matrix.element}")
-    if len(matrix.shape) != 2 or matrix.shape[0] % ROWS_PER_INSTRUCTION or matrix.shape[1] % 8:
+    if len(matrix.shape) != 2 or matrix.shape[0] % ROWS or matrix.shape[1] % 8:
         raise CannotLowerError(f"an accumulator has a multiple of 64 rows and of 8 columns, which {matrix} has not")
     rows, columns = matrix.shape
-    count = ROWS_PER_INSTRUCTION * columns // _WARPGROUP_SIZE // (2 if matrix.element == F16 else 1)
-    return StructType((StructType((_REGISTERS[matrix.element],) * count),) * (rows // ROWS_PER_INSTRUCTION))
+    count = ROWS * columns // WARPGROUP_SIZE // (2 if matrix.element == F16 else 1)
+    return StructType((StructType((_REGISTERS[matrix.element],) * count),) * (rows // ROWS))
 
 
 @descriptor.lowering
@@ -108,6 +118,59 @@ def _(op: Statement, emit: Emitter) -> None:
     emit.define(zero(emit.result_type))
 
 
+def _instruction(op: Statement) -> Wgmma:
+    """One of those that the op is split into."""
+    elements = (str(matrix_of(op.type_of(name)).element) for name in ("descriptorA", "descriptorB"))
+    a, b = (_FLOAT8_NAMES.get(element, element) for element in elements)
+    total = fragmented(op.type_of("matrixC"))
+    layouts = ("col" if op.flag("transposeA") else "row", "row" if op.flag("transposeB") else "col")
+    return Wgmma(Shape(ROWS, total.shape[1], FORMS[a].k), a, b, str(total.element), layouts)
+
+
+@multiply.requirement
+def _requirement(op: Statement) -> Requirement:
+    instruction, a = _instruction(op), matrix_of(op.type_of("descriptorA"))
+    m, k = dimensions(a)
+    if not m or not k or m % ROWS or k % instruction.shape.k:
+        step = f"{ROWS} x {instruction.shape.k}"
+        return no_chip(f"wgmma takes A in whole pieces of {step}, and {a} cannot be cut into those")
+    return instruction.requirement
+
+
+def _piece(emit: Emitter, matrix: LlvmValue, offset: int) -> LlvmValue:
+    return emit.binary("add", matrix, offset >> _UNIT_SHIFT) if offset else matrix
+
+
+def _offset(outer: int, k: int, sizes: tuple[int, int], element_bytes: int, *, transposed: bool) -> int:
+    """In bytes, of an element of A or B. `outer` counts along m or n, and `sizes` are that dimension's and k's.
+
+    A matrix lies in boxes of 128-byte rows, one box after the other; k runs along the rows unless it is transposed.
+    """
+    row, rows, column = (k, sizes[1], outer) if transposed else (outer, sizes[0], k)
+    box, within_row = divmod(column * element_bytes, _ROW_BYTES)
+    return (box * rows + row) * _ROW_BYTES + within_row
+
+
+@multiply.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    if reason := _requirement(op).reason:
+        raise CannotLowerError(reason)
+    instruction, (a, b, total) = _instruction(op), emit.operands()
+    m, depth = (size or 0 for size in dimensions(matrix_of(op.type_of("descriptorA"))))
+    _, n, step = instruction.shape
+    element_bytes = _STEP_BYTES // step
+    bands = emit.unpack(total)
+    emit_wgmma_fence(emit)
+    for band in range(len(bands)):
+        for k in range(0, depth, step):
+            in_a = _offset(band * ROWS, k, (m, depth), element_bytes, transposed=op.flag("transposeA"))
+            in_b = _offset(0, k, (n, depth), element_bytes, transposed=op.flag("transposeB"))
+            bands[band] = emit_wgmma(emit, instruction, _piece(emit, a, in_a), _piece(emit, b, in_b), bands[band])
+    emit_wgmma_commit(emit)
+    emit_wgmma_wait(emit, op.integer("waitGroup"))
+    emit.define(emit.pack(total.type, bands))
+
+
 @store.lowering
 def _(op: Statement, emit: Emitter) -> None:
     destination = Descriptor.of(emit, "dstMemref")
@@ -117,7 +180,7 @@ def _(op: Statement, emit: Emitter) -> None:
     for band, registers in enumerate(emit.unpack(emit.operand("matrixD"))):
         for number, value in enumerate(emit.unpack(registers)):
             # Every four registers are two neighbours in one row, and the two that lie eight rows below them.
-            row = emit.binary("add", first_row, band * ROWS_PER_INSTRUCTION + number // 2 % 2 * 8)
+            row = emit.binary("add", first_row, band * ROWS + number // 2 % 2 * 8)
             column = emit.binary("add", first_column, number // 4 * 8 + number % 2)
             emit.store(value, destination.address([row, column]))
 
@@ -125,6 +188,6 @@ def _(op: Statement, emit: Emitter) -> None:
 def _first_element(emit: Emitter) -> tuple[LlvmValue, LlvmValue]:
     """The row and column of this thread's first register: a warp has 16 rows, and four lanes share a row."""
     thread = emit.resize(emit.intrinsic("llvm.nvvm.read.ptx.sreg.tid.x", result=I32), I64)
-    warp, lane = emit.binary("udiv", emit.binary("urem", thread, _WARPGROUP_SIZE), 32), emit.binary("urem", thread, 32)
+    warp, lane = emit.binary("udiv", emit.binary("urem", thread, WARPGROUP_SIZE), 32), emit.binary("urem", thread, 32)
     row = emit.binary("add", emit.binary("mul", warp, 16), emit.binary("udiv", lane, 4))
     return row, emit.binary("mul", emit.binary("urem", lane, 4), 2)

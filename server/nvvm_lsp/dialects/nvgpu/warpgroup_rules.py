@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from nvvm_lsp.dialects.nvgpu.memory import dimensions, memref_of
 from nvvm_lsp.dialects.nvgpu.tensor_maps import TensorMap, check_map, example_map
+from nvvm_lsp.dialects.nvvm.matrix.wgmma_tables import FLOAT_WIDTHS, INTEGER_WIDTHS, ROWS
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import F32, DialectType, IntegerType, MemRefType, Type, VectorType
 from nvvm_lsp.ir.wording import one_of
 
-ROWS_PER_INSTRUCTION = 64
-_FLOAT_COLUMNS = range(8, 257, 8)
-_INTEGER_COLUMNS = (8, 16, 24, *range(32, 257, 16))
 _FP8 = ("f8E4M3FN", "f8E5M2")
 _FLOATS = ("f16", "bf16", "f32", "tf32", *_FP8)
 
@@ -134,8 +132,8 @@ def check_new_accumulator(op: Statement) -> Findings:
     element = matrix.element
     if str(element) not in _FLOATS and not (isinstance(element, IntegerType) and element.width in (1, 8)):
         yield WARPGROUP_ELEMENT.at(span, f"nvgpu cannot make an accumulator of {element}; use f32 or f16")
-    if matrix.shape[0] % ROWS_PER_INSTRUCTION:
-        message = f"an accumulator has a multiple of {ROWS_PER_INSTRUCTION} rows, not {matrix.shape[0]}"
+    if matrix.shape[0] % ROWS:
+        message = f"an accumulator has a multiple of {ROWS} rows, not {matrix.shape[0]}"
         yield WARPGROUP_SHAPE.at(span, message)
     yield from _check_columns(matrix.shape[1], element, span)
 
@@ -159,6 +157,6 @@ def _check_two_dimensions(role: str, matrix: MemRefType | VectorType, span: Span
 
 def _check_columns(columns: int, element: Type, span: Span) -> Findings:
     integers = isinstance(element, IntegerType)
-    if columns not in (_INTEGER_COLUMNS if integers else _FLOAT_COLUMNS):
+    if columns not in (INTEGER_WIDTHS if integers else FLOAT_WIDTHS):
         allowed = "8, 24 or a multiple of 16" if integers else "a multiple of 8"
         yield WARPGROUP_SHAPE.at(span, f"the number of columns, n, must be {allowed} up to 256, not {columns}")

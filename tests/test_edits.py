@@ -56,7 +56,22 @@ gpu.module @kernels [#nvvm.target<chip = "sm_80">] {
 TEXTS = [MIXED, *(path.read_text() for path in sorted((Path(__file__).parent.parent / "examples").glob("*.mlir")))]
 KEYSTROKES = [
     *'{}()<>[]"%#!@^:,= x1\n\r\t',
-    *("", "", "//", "\r\n", "// -----\n", " loc(", "nvvm.", "é", "\U0001f600", "}\n", "{\n", "^exit:\n", "%zero", "i64"),
+    *(
+        "",
+        "",
+        "//",
+        "\r\n",
+        "// -----\n",
+        " loc(",
+        "nvvm.",
+        "é",
+        "\U0001f600",
+        "}\n",
+        "{\n",
+        "^exit:\n",
+        "%zero",
+        "i64",
+    ),
     *("  llvm.return\n", "  llvm.br ^exit\n", "!buffer = i32\n", "%x = ", "{-#", "// nvvm-lsp: target=sm_75\n"),
 ]
 
@@ -77,7 +92,9 @@ def edit(random, document):
 
 def outline(document):
     ops = (op for section in document.sections for op in section.walk())
-    return [(op.name, op.statement.kind, op.span, list(op.names), [(r.start, r.length) for r in op.regions]) for op in ops]
+    return [
+        (op.name, op.statement.kind, op.span, list(op.names), [(r.start, r.length) for r in op.regions]) for op in ops
+    ]
 
 
 @given(st.sampled_from([MIXED, MIXED, MIXED, *TEXTS]), st.integers())
@@ -109,4 +126,9 @@ def test_an_edit_leaves_distant_statements_alone():
     at = document.text.index("ballot")
     document.edit(Span(at, at + len("ballot")), "any")
     assert "mlir/vote-result-type" in [found.code for found in document.diagnostics()]
-    assert {op.name for op in set(document.sections[0].walk()) - before} <= {"nvvm.vote.sync", "tile.split", "^body", "tile.yield"}
+    assert {op.name for op in set(document.sections[0].walk()) - before} <= {
+        "nvvm.vote.sync",
+        "tile.split",
+        "^body",
+        "tile.yield",
+    }

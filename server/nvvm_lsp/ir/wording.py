@@ -5,6 +5,9 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Iterable
+from functools import lru_cache
+
+_LONGEST_WORD = 200
 
 
 def one_of(options: Iterable[object], conjunction: str = "or") -> str:
@@ -33,7 +36,11 @@ def respelling(word: str, candidates: Iterable[str]) -> str | None:
 
 def nearest(word: str, candidates: Iterable[str]) -> tuple[str | None, bool]:
     """The most similar candidate, and whether it is so clearly meant that it can be a fix."""
-    candidates = list(candidates)
+    return _nearest(word, tuple(candidates)) if len(word) <= _LONGEST_WORD else (None, False)
+
+
+@lru_cache(maxsize=1024)
+def _nearest(word: str, candidates: tuple[str, ...]) -> tuple[str | None, bool]:
     if match := respelling(word, candidates):
         return match, True
     close = difflib.get_close_matches(word, candidates, n=2, cutoff=0.6)

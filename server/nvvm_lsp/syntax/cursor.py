@@ -81,9 +81,9 @@ class Cursor:
         self.expected = []
         return passed
 
-    def seek(self, offset: int) -> None:
+    def seek(self, offset: int, token_start: int | None = None) -> None:
         """Goes on as if a token had just ended at `offset`."""
-        self.start, self.end = min(self.start, offset), offset
+        self.start, self.end = min(self.start, offset) if token_start is None else token_start, offset
         self.advance()
 
     @property
@@ -162,6 +162,15 @@ class Cursor:
             yield
         except InvalidLiteralError as error:
             raise SyntaxFault(rules.INVALID_LITERAL.at(self.since(start), str(error))) from None
+
+    @contextmanager
+    def limited(self, limit: int) -> Iterator[None]:
+        """Hides the text from `limit` on. Seek after entering and after leaving, to read the current token anew."""
+        outer, self.limit = self.limit, limit
+        try:
+            yield
+        finally:
+            self.limit = outer
 
     @contextmanager
     def nested(self) -> Iterator[None]:

@@ -77,14 +77,12 @@ def _alias(reader: Reader) -> Any:
 
 def _read_without_body(reader: Reader, literal: str, span: Span) -> Any:
     """A body must touch the name, so whatever follows is hidden while the definition is read."""
-    limit, reader.limit = reader.limit, span.end
     try:
-        reader.start = span.start
-        reader.seek(span.end)
-        return read_body(reader, literal, span)
+        with reader.limited(span.end):
+            reader.seek(span.end, span.start)
+            return read_body(reader, literal, span)
     finally:
-        reader.limit, reader.start = limit, span.start
-        reader.seek(span.end)
+        reader.seek(span.end, span.start)
 
 
 def _require_dotted_form(reader: Reader, literal: str, span: Span) -> None:

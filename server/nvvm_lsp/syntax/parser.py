@@ -20,7 +20,7 @@ from nvvm_lsp.syntax.statements import read_statement, relative, skim_statement
 from nvvm_lsp.syntax.tokens import END, VALUE_NAME, WHOLE_LINE
 
 
-class _NotOneLineError(Exception):
+class _RegionRefusedError(Exception):
     pass
 
 
@@ -83,15 +83,13 @@ class Parser:
         reader = self.reader
         if reader.text[start] in "^#!{}" or reader.text[end - 1] == "{":
             return None
-        limit, reader.limit = reader.limit, end
         try:
-            reader.seek(start)
-            reader.aliases_read = []
-            statement = read_statement(OpParser(reader, _refuse_region), top_level=False)
+            with reader.limited(end):
+                reader.seek(start)
+                reader.aliases_read = []
+                statement = read_statement(OpParser(reader, _refuse_region), top_level=False)
         except Exception:  # the general path meets it again, and reports it
             return None
-        finally:
-            reader.limit = limit
         if statement is None or reader.kind != END or len(statement.holes) != name_count:
             return None
         self.language.verify(statement)
@@ -131,17 +129,28 @@ class Parser:
         p = self._start(start)
         statement = skim_statement(p, top_level=top_level)
         end = reader.previous_end
-        if finding and failed_at >= end:  # it ran into the next op; the mistake shows where its own text stops
-            limit, reader.limit = reader.limit, end
-            retried = self._attempt(start, top_level) if not p.regions else finding
-            reader.limit = limit
-            finding = retried if isinstance(retried, Finding) else finding
-            reader.seek(end)
+        if finding and failed_at >= end and not p.regions:  # it ran into the next op
+            finding = self._finding_within(Span(start, end), top_level) or finding
         if finding:
             if finding.span.end > end or finding.span.start < start:
                 finding = finding.rule.at(Span(start, end), finding.message)
             statement.findings = (relative(finding, start),)
         return self._operation(p, statement)
+
+    def _finding_within(self, span: Span, top_level: bool) -> Finding | None:
+        """What is missing where the statement's own text stops."""
+        reader = self.reader
+        try:
+            with reader.limited(span.end), suppress(_RegionRefusedError):
+                reader.seek(span.start)
+                read_statement(OpParser(reader, _refuse_region), top_level=top_level)
+        except SyntaxFault as fault:
+            return fault.finding
+        except Exception as error:
+            return internal_failure(span, error)
+        finally:
+            reader.seek(span.end)
+        return None
 
     def _operation(self, p: OpParser, statement: Statement) -> Operation:
         return Operation(statement, p.names, p.origin, self.reader.previous_end - p.origin, p.regions)
@@ -167,4 +176,4 @@ class Parser:
 
 
 def _refuse_region() -> Region:
-    raise _NotOneLineError
+    raise _RegionRefusedError

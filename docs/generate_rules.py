@@ -1,0 +1,30 @@
+"""Writes rules.md from the manual that each rule carries."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from nvvm_lsp.analysis.manual import all_rules, rule_manual
+
+PAGE = Path(__file__).with_name("rules.md")
+_INTRODUCTION = """\
+# Rules
+
+<!-- Written by docs/generate_rules.py. To change it, edit the rule in the source. -->
+
+`nvvm-lsp explain CODE` prints any entry of this page. A code's group says who would object:
+
+| group | meaning |
+|---|---|
+| `mlir/` | `mlir-opt` rejects it |
+| `ptx/` | MLIR accepts it, but the chip, the PTX ISA or the compiler does not |
+| `internal` | nvvm-lsp itself failed |
+"""
+
+
+def page() -> str:
+    return "\n".join([_INTRODUCTION, *(rule_manual(rule, "##") for rule in all_rules().values())])
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")

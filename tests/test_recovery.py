@@ -1,0 +1,98 @@
+"""One mistake gives one finding, and the rest of the file is still checked."""
+
+import pytest
+
+from support.fixtures import assert_marks, codes, function, problems
+
+LATER_MISTAKE = "%late = nvvm.vote.sync all %m, %p -> i32"
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        "%v = nvvm.vote.sync ballot %m,",
+        "%v = nvvm.vote.sync",
+        "%v = nvvm.vote.sync ballot %m, %p {",
+        "%v = nvvm.vote.sync ballot %m, %p {note = [1, (",
+        "%v = nvvm.vote.sync ballot %m, %p -> vector<4x",
+        "%v = nvvm.vote.sync ballot %m, %p -> i32 i32",
+        "%v = nvvm.vote.sync ballot %m, %p -> i32)",
+        '%v = "nvvm.vote.sync"(%m, %p',
+        '%v = nvvm.inline_ptx "mov.b32',
+        "%v = nvvm.vote",
+        "%v nvvm.vote.sync ballot %m, %p -> i32",
+        "%v =",
+        "%v = llvm.add %m,",
+        "%v = llvm.mlir.constant(#other.thing<",
+    ],
+)
+def test_a_broken_op_costs_one_finding_and_still_defines_its_result(broken):
+    text = function("%m: i32, %p: i1", f"{broken}\n%w = llvm.add %v, %m : i32\n{LATER_MISTAKE}")
+    found = problems(text)
+    assert [text.count("\n", 0, finding.span.start) for finding in found] == [1, 3]
+    assert found[1].code == "mlir/vote-result-type"
+
+
+def test_a_broken_header_leaves_the_body_checked():
+    assert_marks("""
+        llvm.func @f(%m: i32, %p: bool) attributes {
+          //                      ^^^^ mlir/syntax
+          nvvm.kernel,
+          nvvm.maxntid = array<i32: 32>
+        } {
+          %v = nvvm.vote.sync ballot %m, %p -> i1
+          //                                   ^^ mlir/vote-result-type
+          llvm.return
+        }
+    """)
+
+
+def test_a_broken_alias_is_not_reported_again_at_its_uses():
+    assert codes("!mask = vector<\nfunc.func @f(%m: !mask) {\n  nvvm.bar.warp.sync %m : !mask\n  return\n}") == [
+        "mlir/syntax"
+    ]
+
+
+def test_a_missing_brace_is_one_finding():
+    assert codes("module {\n  llvm.func @f() {\n    llvm.return\n  llvm.func @g() {\n    llvm.return\n  }\n}") == [
+        "mlir/unclosed-region"
+    ]
+
+
+def test_ops_inside_and_between_unknown_ops_are_checked():
+    assert_marks("""
+        grid.program @main(%in: !grid.view<f16, {a -> b}>, %mask: i32) {
+          %flag, %rest = grid.peek %in at [0, 1]
+              : !grid.view<f16, {a -> b}>
+          grid.repeat %i from 0 to 4 with (%carried = %mask) {
+            %v = nvvm.vote.sync ballot %carried, %flag -> i1
+            //                                            ^^ mlir/vote-result-type
+            yield %v
+          } then {
+            nvvm.bar.warp.sync %nowhere : i32
+            //                 ^^^^^^^^ mlir/undefined-value
+          }
+          return %rest
+        }
+    """)
+
+
+def test_pass_dumps_are_independent_sections():
+    dump = "// -----// IR Dump After {} //----- //\nllvm.func @kernel() {{\n  llvm.return\n}}\n\n"
+    assert codes(dump.format("CSE (cse)") + dump.format("Canonicalizer (canonicalize)")) == []
+
+
+@pytest.mark.parametrize(
+    ("wrong", "fix"),
+    [
+        ("nvvm.cp.async.commit_group", "nvvm.cp.async.commit.group"),
+        ("%d = nvvm.mbarrier.test_wait %s, %t : !llvm.ptr<3>, i64 -> i1", "nvvm.mbarrier.test.wait"),
+        ("nvvm.fence.proxy.release #nvvm.mem_scope<CTA>", "cta"),
+        ("nvvm.fence.proxy.release #nvvm.memscope<cta>", "#nvvm.mem_scope"),
+        ("nvvm.fence.proxy {knd = #nvvm.proxy_kind<async>}", "kind"),
+        ("nvvm.fence.proxy {kind = #nvvm.proxy_kind<async_global>}", "async.global"),
+        ("nvvm.fence.proxy.release #nvvm.mem_scope<block>", None),
+    ],
+)
+def test_a_misspelling_carries_its_fix_only_where_that_is_clear(wrong, fix):
+    assert [found.fix for found in problems(function("%s: !llvm.ptr<3>, %t: i64", wrong))] == [fix]

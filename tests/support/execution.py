@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import weakref
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -84,9 +85,12 @@ class Program:
         stubs = [self._recorder(number, *site[1:]) for number, site in enumerate(self._sites)]
         stubs += [self._entry(name, *signature) for name, signature in self._signatures.items()]
         machine = llvm.Target.from_default_triple().create_target_machine(opt=0, jit=True)
-        self._engine = llvm.create_mcjit_compiler(
-            llvm.parse_assembly("\n".join([ir, *stubs]), llvm.create_context()), machine
+        context = llvm.create_context()
+        engine = self._engine = llvm.create_mcjit_compiler(
+            llvm.parse_assembly("\n".join([ir, *stubs]), context), machine
         )
+        # The collector frees a cycle in any order, and an engine that outlives its context crashes.
+        weakref.finalize(self, lambda: (engine.close(), context.close()))
         self._engine.finalize_object()
 
     def _reroute(self, call):

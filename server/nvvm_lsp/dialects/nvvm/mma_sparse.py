@@ -1,9 +1,31 @@
-"""The warp-wide matrix product."""
+"""The matrix product of one warp with a structured sparse A."""
+
+from __future__ import annotations
 
 from functools import partial
 
+from nvvm_lsp.catalog.chips import since
 from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.nvvm.matrix import mma_ops
 from nvvm_lsp.dialects.nvvm.matrix.mma_syntax import read_mma
+from nvvm_lsp.dialects.nvvm.matrix.mma_tables import ACCEPTED_SPARSE
 
 family = Family()
-family.op("nvvm.mma.sp.sync").syntax(partial(read_mma, sparse=True, scaled=False))
+
+family.cases("MMAKind", {"f8f6f4": "A and B may each hold 8-bit, 6-bit or 4-bit floats, one to a byte."})
+
+mma = family.op(
+    "nvvm.mma.sp.sync",
+    "Computes `A * B + C` like `nvvm.mma.sync`, for an A in which half of the elements are zero: two of every four "
+    "in a row, or for tf32 one of every two.\n\n"
+    "`A[...]` holds only the other half, while `shape` gives the full k. `sparseMetadata` has the positions of the "
+    "stored elements, two bits each. `selector` says which threads of each four supply that metadata, and must be a "
+    "constant. `orderedMetadata` promises that the positions in each group ascend, which newer chips run faster.\n\n"
+    "MLIR 22 accepts 8-bit, 6-bit and 4-bit floats only with half the registers that the instruction reads, so "
+    "those variants cannot be lowered.",
+    requires=since(80, ptx=71),
+)
+mma.syntax(partial(read_mma, sparse=True, scaled=False))
+mma.rule(partial(mma_ops.check_unscaled, accepted=ACCEPTED_SPARSE))
+mma.requirement(mma_ops.mma_requirement)
+mma.lowering(mma_ops.lower_mma)

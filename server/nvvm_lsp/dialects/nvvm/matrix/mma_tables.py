@@ -79,11 +79,11 @@ AND_POPC = since(80, ptx=71)
 ORDERED_METADATA = since(80, ptx=85)
 
 # Block scaling, by kind. A sparse op has twice the k.
-_BLOCK_SCALED = only("sm_120a", ptx=88)
+BLOCK_SCALED = only("sm_120a", ptx=88)
 BLOCK_SCALED_FORMS = {
-    "mxf8f6f4": Form(NARROW_FLOATS, Shape(16, 8, 32), _SINGLE, _BLOCK_SCALED),
-    "mxf4": Form(("e2m1",), Shape(16, 8, 64), _SINGLE, _BLOCK_SCALED),
-    "mxf4nvf4": Form(("e2m1",), Shape(16, 8, 64), _SINGLE, _BLOCK_SCALED),
+    "mxf8f6f4": Form(NARROW_FLOATS, Shape(16, 8, 32), _SINGLE, BLOCK_SCALED),
+    "mxf4": Form(("e2m1",), Shape(16, 8, 64), _SINGLE, BLOCK_SCALED),
+    "mxf4nvf4": Form(("e2m1",), Shape(16, 8, 64), _SINGLE, BLOCK_SCALED),
 }
 SPARSE_BLOCK_SCALED_FORMS = {
     kind: form._replace(shape=form.shape._replace(k=2 * form.shape.k)) for kind, form in BLOCK_SCALED_FORMS.items()

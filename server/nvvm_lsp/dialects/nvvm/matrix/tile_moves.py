@@ -65,12 +65,15 @@ def ldmatrix_requirement(move: TileMove) -> Requirement:
     return form.requires
 
 
+def loaded_registers(move: TileMove) -> Fragment:
+    return Fragment(move.tiles * LOAD_FORMS[move.tile].registers, I32)
+
+
 def emit_ldmatrix(emit: Emitter, move: TileMove, address: LlvmValue) -> LlvmValue:
     """One i32, or a struct of several."""
     if reason := ldmatrix_requirement(move).reason:
         raise CannotLowerError(reason)
-    registers = Fragment(move.tiles * LOAD_FORMS[move.tile].registers, I32)
-    return emit.intrinsic(f"llvm.nvvm.ldmatrix.{move.suffix}", [address], registers.result)
+    return emit.intrinsic(f"llvm.nvvm.ldmatrix.{move.suffix}", [address], loaded_registers(move).result)
 
 
 def emit_stmatrix(emit: Emitter, move: TileMove, address: LlvmValue, registers: Sequence[LlvmValue]) -> None:

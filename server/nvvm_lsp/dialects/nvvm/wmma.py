@@ -6,7 +6,7 @@ from nvvm_lsp.catalog.chips import Requirement, since
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm.matrix.fragment_rules import FRAGMENT_OPERANDS, check_registers, check_result
-from nvvm_lsp.dialects.nvvm.matrix.fragments import Shape
+from nvvm_lsp.dialects.nvvm.matrix.fragments import Fragment, Shape
 from nvvm_lsp.dialects.nvvm.matrix.wmma_instruction import (
     ADDRESS_SPACES,
     WmmaMatrix,
@@ -19,6 +19,7 @@ from nvvm_lsp.dialects.nvvm.matrix.wmma_tables import MATRICES
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Operand, Statement
 from nvvm_lsp.ir.type_facts import address_space
+from nvvm_lsp.ir.types import F64
 from nvvm_lsp.ir.wording import one_of
 
 family = Family()
@@ -116,7 +117,8 @@ def _(op: Statement) -> Findings:
         yield WMMA_ADDRESS_SPACE.at(pointer.type_span, message)
     yield from _check_matrix(op, matrix, "eltype")
     if op.results:
-        yield from check_result(op, [matrix.fragment.result], f"loading {_describe(matrix)}")
+        result = F64 if matrix.fragment == Fragment(1, F64) else matrix.fragment.struct  # a lone i32 keeps its struct
+        yield from check_result(op, [result], f"loading {_describe(matrix)}")
     else:
         yield from check_registers(op, op.group("args"), [matrix.fragment], f"storing {_describe(matrix)}")
 
@@ -149,7 +151,8 @@ def _(op: Statement) -> Requirement:
 
 @load.lowering
 def _(op: Statement, emit: Emitter) -> None:
-    emit.define(emit_wmma_load(emit, _matrix(op), emit.operand("ptr"), emit.operand("stride")))
+    loaded = emit_wmma_load(emit, _matrix(op), emit.operand("ptr"), emit.operand("stride"))
+    emit.define(loaded if loaded.type == emit.result_type else emit.pack(emit.result_type, [loaded]))
 
 
 @store.lowering

@@ -32,8 +32,8 @@ FRAGMENT_OPERANDS = Rule(
 )
 FRAGMENT_RESULT = Rule(
     "mlir/matrix-result",
-    "A matrix op returns this thread's fragment as an unnamed struct with one member for each register. A load of "
-    "a single register returns it without a struct.",
+    "A matrix op returns this thread's fragment as an unnamed struct with one member for each register. Only "
+    "`nvvm.ldmatrix` of one register, and `nvvm.wmma.load` of one f64, return it without a struct.",
     given="%p: !llvm.ptr<3>",
     wrong=_LOAD.format("i32"),
     right=_LOAD.format("!llvm.struct<(i32, i32)>"),

@@ -1,41 +1,53 @@
-"""Lowers a document's device code to LLVM IR or PTX."""
+"""Lowers a document's device code to LLVM IR, PTX or a cubin."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+import re
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from nvvm_lsp.analysis.diagnostics import Diagnostic, placed
 from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.catalog.chips import Target
+from nvvm_lsp.ir.findings import Rule, Severity
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.spans import Span
-from nvvm_lsp.lowering import device_code
-from nvvm_lsp.lowering.blame import blame, summary
+from nvvm_lsp.ir.wording import code_list
+from nvvm_lsp.lowering import cuda, device_code
+from nvvm_lsp.lowering.blame import blame_llvm, blame_ptxas, summary
 from nvvm_lsp.lowering.emitter import ModuleEmitter
-from nvvm_lsp.lowering.listing import llvm_listing, ptx_listing
-from nvvm_lsp.lowering.rules import CODE_GENERATION, LoweringError
+from nvvm_lsp.lowering.listing import Listing, llvm_listing, ptx_listing
+from nvvm_lsp.lowering.module import Module
+from nvvm_lsp.lowering.ptxas import Assembled, AssemblyError, Resources, assemble
+from nvvm_lsp.lowering.rules import ASSEMBLY, CODE_GENERATION, NO_LIBDEVICE, LoweringError
 from nvvm_lsp.lowering.target_inference import NoCommonChipError, Settled, settle
-from nvvm_lsp.lowering.worker import CodeGenerationError, Worker
+from nvvm_lsp.lowering.worker import CodeGenerationError, TimeLimitError, Worker
 
-__all__ = ["Lowered", "LoweringError", "RejectedError", "Request", "Worker", "lower"]
+__all__ = ["Lowered", "LoweringError", "RejectedError", "Request", "Resources", "Worker", "lower"]
+
+_EXTERNAL_FUNCTION = re.compile(r"^(?:\.extern \.func\s+(?:\(.*?\) )?|declare [^@]*@)([\w$]+)", re.MULTILINE)
+_FROM_THE_DRIVER = {"vprintf", "malloc", "free", "__assertfail"}
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    emit: Literal["llvm", "ptx"] = "ptx"
+    emit: Literal["llvm", "ptx", "cubin"] = "ptx"
     target: Target = Target()  # comes before the document's own
     function: str | None = None
-    offset: int | None = None  # picks the function around it, or else its section
+    offset: int | None = None  # picks the kernel around it, or else its section
     level: int | None = None  # without one, LLVM IR is not optimized and PTX is at level 3
     bare_pointers: bool = False
+    resources: bool = False  # whether to run `ptxas` on PTX, where it is installed
 
 
 @dataclass(frozen=True, slots=True)
 class Lowered:
-    text: str
+    text: str  # for a cubin, its PTX
     target: Settled
     origins: dict[int, Span]  # the op behind each line that has one; lines count from 0
+    warnings: list[Diagnostic] = field(default_factory=list)
+    resources: list[Resources] = field(default_factory=list)
+    cubin: bytes | None = None
 
 
 class RejectedError(Exception):
@@ -47,6 +59,30 @@ class RejectedError(Exception):
 
 async def lower(document: Document, request: Request, worker: Worker) -> Lowered:
     """Raises `RejectedError` or `LoweringError`. It works on a snapshot, so edits may go on while LLVM runs."""
+    ptxas = cuda.find_ptxas() if request.emit == "cubin" or (request.resources and request.emit == "ptx") else None
+    if request.emit == "cubin" and ptxas is None:
+        raise LoweringError(f"a cubin needs `ptxas`; {cuda.HOW_TO_INSTALL}")
+    module, target = _emit(document, request)
+    level = 3 if request.level is None and request.emit != "llvm" else request.level
+    libdevice = None if level is None else cuda.find_libdevice()
+    listing = await _compile(module, target, request.emit, level, libdevice, worker)
+    text = "".join(f"{line}\n" for line, _ in listing)
+    problems = _missing_libdevice(text, module) if level is not None and libdevice is None else []
+    assembled = Assembled(b"", [])
+    if ptxas and not problems:
+        try:
+            assembled = await _assemble(ptxas, text, target, request, worker.time_limit)
+        except AssemblyError as error:
+            problems = _assembly_problems(error, listing, module, target)
+    if request.emit == "cubin" and problems:
+        raise RejectedError([problem._replace(severity="error") for problem in problems])
+    spans = {number: _head(module.origins[number - 1]) for number in {number for _, number in listing} if number}
+    origins = {line: spans[number] for line, (_, number) in enumerate(listing) if number}
+    cubin = assembled.cubin if request.emit == "cubin" else None
+    return Lowered(text, target, origins, problems, assembled.resources, cubin)
+
+
+def _emit(document: Document, request: Request) -> tuple[Module, Settled]:
     settings = replace(document.settings, override=request.target.otherwise(document.settings.override))
     snapshot = Document(document.text, settings)
     symbols = _chosen_symbols(snapshot, request)
@@ -60,47 +96,24 @@ async def lower(document: Document, request: Request, worker: Worker) -> Lowered
         raise RejectedError([placed(error.op, error.finding)]) from None
     emitter = ModuleEmitter(tools.catalog, tools.registry, target.chip, target.ptx, bare_pointers=request.bare_pointers)
     emitter.lower_symbols(symbols)
-    if emitter.failures:
-        raise RejectedError([placed(op, finding) for op, finding in emitter.failures])
-    lines, origins = emitter.module.lines(), emitter.module.origins
-    level = 3 if request.level is None and request.emit != "llvm" else request.level
-    try:
-        output = await worker.compile(
-            "\n".join(text for text, _ in lines), target.chip, target.ptx, request.emit, level
-        )
-    except CodeGenerationError as error:
-        message = f"LLVM cannot compile this for {target.chip}: {summary(str(error))}"
-        if culprit := blame(str(error), lines, origins):
-            raise RejectedError([placed(culprit, CODE_GENERATION.at(culprit.statement.name_span, message))]) from None
-        raise LoweringError(message) from None
-    listing = llvm_listing(output) if request.emit == "llvm" else ptx_listing(output)
-    spans = {number: _head(origins[number - 1]) for number in {number for _, number in listing} if number}
-    return Lowered(
-        "".join(f"{text}\n" for text, _ in listing),
-        target,
-        {line: spans[number] for line, (_, number) in enumerate(listing) if number},
-    )
-
-
-def _head(op: Operation) -> Span:
-    """The op's text up to its first region."""
-    return Span(op.start, op.regions[0].start) if op.regions else op.span
+    if emitter.failures:  # a constant that two launches use fails in both
+        raise RejectedError(list(dict.fromkeys(placed(op, finding) for op, finding in emitter.failures)))
+    return emitter.module, target
 
 
 def _chosen_symbols(document: Document, request: Request) -> list[Operation]:
     sections = document.sections if request.offset is None else [document.section_at(request.offset)]
     symbols = [symbol for section in sections for symbol in device_code.device_symbols(section)]
     if request.function is not None:
-        return device_code.needed_by(device_code.named(symbols, request.function), symbols)
+        return device_code.named(symbols, request.function)
     inner = document.operation_at(request.offset) if request.offset is not None else None
-    root = next((op for op in (inner, *inner.ancestors()) if op in symbols), None) if inner else None
-    return device_code.needed_by(root, symbols) if root and root.regions else symbols
+    return device_code.around(symbols, inner) if inner else symbols
 
 
 def _reject_errors(document: Document, symbols: list[Operation]) -> None:
     """Errors in the symbols or in the modules around them are in the way; those in other functions are not."""
     inside = set(symbols)
-    around = {outer for symbol in symbols for outer in symbol.ancestors()}
+    around = {outer for symbol in symbols for outer in symbol.ancestors() if outer.name in device_code.MODULES}
     errors = [
         placed(op, finding)
         for op, finding in document.findings()
@@ -109,3 +122,60 @@ def _reject_errors(document: Document, symbols: list[Operation]) -> None:
     ]
     if errors:
         raise RejectedError(errors)
+
+
+async def _compile(
+    module: Module, target: Settled, emit: str, level: int | None, libdevice: str | None, worker: Worker
+) -> Listing:
+    async def compile_text(text: str) -> str:
+        return await worker.compile(text, target.chip, target.ptx, emit, level, libdevice)
+
+    try:
+        output = await compile_text(module.text())
+    except TimeLimitError as error:
+        raise LoweringError(str(error)) from None
+    except CodeGenerationError as error:
+        culprit, said = await blame_llvm(str(error), module, compile_text)
+        message = f"LLVM cannot compile this for {target.chip}: {summary(said)}"
+        if culprit is None:
+            raise LoweringError(message) from None
+        raise RejectedError([_at(culprit, CODE_GENERATION, message)]) from None
+    return (llvm_listing if emit == "llvm" else ptx_listing)(output, module.symbols())
+
+
+def _missing_libdevice(text: str, module: Module) -> list[Diagnostic]:
+    names = [name for name in _EXTERNAL_FUNCTION.findall(text) if name.startswith("__nv_")]
+    if not names:
+        return []
+    callers = (op for line, op in module.functions if op and any(f"@{name}(" in line for name in names))
+    caller = next(callers, module.origins[0])
+    message = f"libdevice was not found, so the calls of {code_list(names, 'and')} stay external; {cuda.HOW_TO_INSTALL}"
+    return [_at(caller, NO_LIBDEVICE, message)]
+
+
+async def _assemble(ptxas: str, ptx: str, target: Settled, request: Request, time_limit: float) -> Assembled:
+    # Functions without a kernel are a library. A cubin with a kernel must be whole, so that the driver can load it.
+    is_whole = request.emit == "cubin" or _FROM_THE_DRIVER.issuperset(_EXTERNAL_FUNCTION.findall(ptx))
+    relocatable = ".entry " not in ptx or not is_whole
+    return await assemble(ptxas, ptx, target.chip, relocatable=relocatable, time_limit=time_limit)
+
+
+def _assembly_problems(error: AssemblyError, listing: Listing, module: Module, target: Settled) -> list[Diagnostic]:
+    """One for each op. What has no place, such as a chip that `ptxas` lacks, goes to the first function."""
+    if not module.origins:
+        raise LoweringError(f"ptxas failed: {error.complaints[0].message}")
+    found: dict[Operation, Diagnostic] = {}
+    for complaint in error.complaints:
+        op = module.origins[max(blame_ptxas(complaint, listing), 1) - 1]
+        message = f"ptxas cannot assemble this for {target.chip}: {complaint.message}"
+        found.setdefault(op, _at(op, ASSEMBLY, message, "warning"))
+    return list(found.values())
+
+
+def _at(op: Operation, rule: Rule, message: str, severity: Severity | None = None) -> Diagnostic:
+    return placed(op, rule.at(op.statement.name_span, message, severity=severity))
+
+
+def _head(op: Operation) -> Span:
+    """The op's text up to its first region."""
+    return Span(op.start, op.regions[0].start) if op.regions else op.span

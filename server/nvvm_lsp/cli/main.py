@@ -32,8 +32,12 @@ def _parser() -> argparse.ArgumentParser:
 
     lower = commands.add_parser("lower", parents=[settings], help="compile a file's device code")
     lower.add_argument("path", metavar="FILE", help="or - for standard input")
-    lower.add_argument("--emit", choices=("llvm", "ptx"), default="ptx")
+    lower.add_argument("--emit", choices=("llvm", "ptx", "cubin"), default="ptx")
     lower.add_argument("--function", metavar="NAME", help="only this function and what it uses")
+    lower.add_argument("--bare-pointers", action="store_true", help="pass each memref to a kernel as one pointer")
+    lower.add_argument(
+        "--no-resources", dest="resources", action="store_false", help="do not run ptxas to count registers"
+    )
     lower.add_argument("-O", dest="level", type=int, choices=range(4), help="default: 3 for PTX, none for LLVM IR")
     lower.add_argument("-o", dest="output", type=Path, metavar="OUT", help="write here, not to standard output")
 

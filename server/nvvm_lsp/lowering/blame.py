@@ -1,27 +1,59 @@
-"""Finds the operation behind an error of LLVM's."""
+"""Finds the operation behind an error of LLVM's or of `ptxas`'s."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Awaitable, Callable
 
 from nvvm_lsp.ir.operations import Operation
-from nvvm_lsp.lowering.module import ORIGIN_FILE, Line
+from nvvm_lsp.lowering.listing import Listing
+from nvvm_lsp.lowering.module import ORIGIN_FILE, Module
+from nvvm_lsp.lowering.ptxas import Complaint
+from nvvm_lsp.lowering.worker import CodeGenerationError
 
 
-def blame(message: str, lines: list[Line], origins: list[Operation]) -> Operation | None:
+async def blame_llvm(
+    message: str, module: Module, compile_text: Callable[[str], Awaitable[str]]
+) -> tuple[Operation | None, str]:
+    """The op, and what LLVM said of it."""
+    lines, origins = module.lines(), module.origins
     if (place := re.search(r"<string>:(\d+):\d+: error", message)) and int(place[1]) <= len(lines):
-        return lines[int(place[1]) - 1][1]
+        return lines[int(place[1]) - 1][1], message
     if (place := re.search(rf"{re.escape(ORIGIN_FILE)}:(\d+)", message)) and 0 < int(place[1]) <= len(origins):
-        return origins[int(place[1]) - 1]
-    for clue in re.findall(r"llvm\.[\w.]+|%[\w.]+ = ", message):
-        stems = [clue, clue.rpartition(".")[0]] if clue.startswith("llvm.") else [clue]  # LLVM adds type suffixes
-        for stem in stems:
-            if origin := next((op for text, op in lines if op and stem in text and text.startswith(" ")), None):
-                return origin
-    return None
+        return origins[int(place[1]) - 1], message
+    # LLVM has named no place. So leave out ever more ops, and find the one without which it succeeds.
+    suspects = list(dict.fromkeys(op for text, op in lines if op and text in module.stand_ins))
+    fails, works = 0, len(suspects) + 1
+    while works - fails > 1:
+        middle = (fails + works) // 2
+        try:
+            await compile_text(module.text(without=set(suspects[:middle])))
+            works = middle
+        except CodeGenerationError as error:
+            fails, message = middle, str(error)
+    return (suspects[fails] if fails < len(suspects) else _named_symbol(message, module)), message
+
+
+def _named_symbol(message: str, module: Module) -> Operation | None:
+    words = set(re.findall(r"[\w$.]*[\w$]", message))
+    return next((module.origins[number - 1] for name, number in module.symbols().items() if name in words), None)
+
+
+def blame_ptxas(complaint: Complaint, listing: Listing) -> int:
+    """The number of the op, or 0. Without a line, the message may still name a kernel or a callee."""
+    if complaint.line is not None:
+        return listing[complaint.line][1] if 0 <= complaint.line < len(listing) else 0
+    for name in re.findall(r"(?:function|[Ee]ntry) '?([\w$]+)", complaint.message):
+        use = re.compile(rf"(?:\.entry|\bcall[.\w]*\s.*?)\s*(?<![\w$]){re.escape(name)}(?![\w$])")
+        if origin := next((origin for text, origin in listing if origin and use.search(text)), 0):
+            return origin
+    return 0
 
 
 def summary(message: str) -> str:
     """The line that names the cause."""
     lines = [line.strip() for line in message.splitlines() if line.strip() and line != "LLVM IR parsing error"]
-    return re.sub(r"^(?:LLVM ERROR|<string>:\d+:\d+: error|error): ", "", lines[0] if lines else message)[:300]
+    noise = (
+        rf"^(?:LLVM ERROR|<string>:\d+:\d+: error|error): |,? ?{re.escape(ORIGIN_FILE)}[:\d]*|\b0x[0-9a-f]{{8,}}:? ?"
+    )
+    return re.sub(noise, "", lines[0] if lines else message).strip()[:300]

@@ -1,52 +1,108 @@
-"""Picks the functions and globals to lower."""
+"""Picks what to lower: functions, globals, and launches whose bodies become kernels. All are called symbols here."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from nvvm_lsp.ir.attributes import ArrayAttr, Attribute, SymbolRef
 from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.wording import did_you_mean, nearest
+from nvvm_lsp.lowering.outlining import LAUNCH, kernel_name, uses_of
 from nvvm_lsp.lowering.rules import LoweringError
+
+MODULES = ("builtin.module", "module", "gpu.module")
+
+
+def symbol_name(symbol: Operation) -> str | None:
+    return kernel_name(symbol) if symbol.name == LAUNCH else symbol.statement.symbol_name
 
 
 def device_symbols(section: Region) -> list[Operation]:
-    """What the section's `gpu.module`s hold, or without one, all that it holds."""
-    members = list(_members(section))
-    modules = [op for op in members if op.name == "gpu.module"]
-    return [op for module in modules for region in module.regions for op in _members(region)] if modules else members
+    """What the section's `gpu.module`s hold, and its launches with what they use. With neither, all that it holds."""
+    marked = list(_device_parts(section))
+    if not marked:
+        return list(_members(section))
+    launches = [op for op in marked if op.name == LAUNCH]
+    held = [op for module in marked if module.name != LAUNCH for region in module.regions for op in _members(region)]
+    if launches == marked:
+        launches += [op for op in _members(section) if "nvvm.kernel" in op.statement.attributes]
+    return _in_order({*held, *_reached_from(launches)})
+
+
+def _device_parts(region: Region) -> Iterator[Operation]:
+    for op in region.operations:
+        if op.name in ("gpu.module", LAUNCH):
+            yield op
+        else:
+            for inner in op.regions:
+                yield from _device_parts(inner)
 
 
 def _members(region: Region) -> Iterator[Operation]:
     for op in region.operations:
-        if op.name in ("builtin.module", "module"):
+        if op.name in MODULES:
             for inner in op.regions:
                 yield from _members(inner)
         else:
             yield op
 
 
-def named(symbols: list[Operation], name: str) -> Operation:
-    """`name` is `kernel`, or `module::kernel` where two modules have one of that name."""
+def _in_order(symbols: Iterable[Operation]) -> list[Operation]:
+    return sorted(symbols, key=lambda symbol: symbol.start)
+
+
+def named(symbols: list[Operation], name: str) -> list[Operation]:
+    """`name` is `kernel`, or `module::kernel`. A module or a host function stands for the device code in it."""
     *module, function = name.replace("@", "").split("::")
-    for op in symbols:
-        holder = op.parent.statement.symbol_name if op.parent else None
-        if op.statement.symbol_name == function and module in ([], [holder]):
-            return op
-    suggestion, _ = nearest(function, filter(None, (op.statement.symbol_name for op in symbols)))
+    matches = [op for op in symbols if symbol_name(op) == function and module in ([], _holders(op)[:1])]
+    definitions = [op for op in matches if any(region.blocks for region in op.regions)] or matches
+    if len(definitions) > 1 and len({tuple(_holders(op)[:1]) for op in definitions}) > 1:
+        example = "::".join([*next(filter(None, map(_holders, definitions)))[:1], function])
+        raise LoweringError(f"several modules have a function `{function}`; name one, as in `{example}`")
+    if roots := definitions[:1] or [op for op in symbols if not module and function in _holders(op)]:
+        return _needed_by(roots, symbols)
+    suggestion, _ = nearest(function, filter(None, map(symbol_name, symbols)))
     raise LoweringError(f"the device code has no function `{name}`{did_you_mean(suggestion)}")
 
 
-def needed_by(root: Operation, symbols: list[Operation]) -> list[Operation]:
-    """The root and all that it refers to, however indirectly, in their order among `symbols`."""
-    needed, pending = {root}, [root]
-    while pending:
-        for op in pending.pop().walk():
-            for reference in (found for value in op.statement.attributes.values() for found in _references(value)):
-                if (symbol := op.resolve(reference)) and symbol not in needed:
-                    needed.add(symbol)
-                    pending.append(symbol)
+def _holders(op: Operation) -> list[str]:
+    return [name for outer in op.ancestors() if (name := outer.statement.symbol_name) is not None]
+
+
+def around(symbols: list[Operation], op: Operation) -> list[Operation]:
+    """For a cursor in `op`: the kernel that it is in or launches, or else the nearest op that holds device code."""
+    reference = op.statement.find("kernel", SymbolRef) if op.name == "gpu.launch_func" else None
+    op = (op.resolve(reference) if reference else None) or op
+    for outer in (op, *op.ancestors()):
+        roots = [symbol for symbol in symbols if symbol is outer or outer in symbol.ancestors()]
+        if any(region.blocks for root in roots for region in root.regions):
+            return _needed_by(roots, symbols)
+    return symbols
+
+
+def _needed_by(roots: list[Operation], symbols: list[Operation]) -> list[Operation]:
+    needed = _reached_from(roots)
     return [symbol for symbol in symbols if symbol in needed]
+
+
+def _reached_from(roots: list[Operation]) -> set[Operation]:
+    """The roots and all that they refer to, however indirectly."""
+    reached, pending = set(roots), list(roots)
+    while pending:
+        for op in _code_of(pending.pop()):
+            for reference in (found for value in op.statement.attributes.values() for found in _references(value)):
+                symbol = op.resolve(SymbolRef(reference.path[:1]))
+                if symbol and symbol not in reached and symbol.name not in MODULES:
+                    reached.add(symbol)
+                    pending.append(symbol)
+    return reached
+
+
+def _code_of(symbol: Operation) -> Iterable[Operation]:
+    if symbol.name != LAUNCH:
+        return symbol.walk()
+    # The launch's own attributes name the kernel that is made of it, and nothing that it uses.
+    return [*uses_of(symbol).sunk, *(op for region in symbol.regions for op in region.walk())]
 
 
 def _references(value: Attribute) -> Iterator[SymbolRef]:

@@ -14,13 +14,23 @@ from nvvm_lsp.ir.llvm_text import CannotLowerError, global_name, type_text
 from nvvm_lsp.ir.operations import Block, Operation, Region, Value
 from nvvm_lsp.ir.statements import Kind
 from nvvm_lsp.ir.types import POINTER, VOID, Type
+from nvvm_lsp.lowering.device_code import symbol_name
 from nvvm_lsp.lowering.module import Function, Module, header_text
+from nvvm_lsp.lowering.outlining import LAUNCH, lower_kernel
 from nvvm_lsp.lowering.rules import NO_LOWERING
 from nvvm_lsp.lowering.types import TypeConverter
 
 
 class _OperandFailedError(Exception):
     """The op that defines an operand has been reported already."""
+
+
+def _only_declared(symbol: Operation) -> bool:
+    return "function" in symbol.statement.traits and not any(region.blocks for region in symbol.regions)
+
+
+def _is_kernel(symbol: Operation) -> bool:
+    return symbol.statement.has("gpu.kernel") or symbol.statement.has("nvvm.kernel")
 
 
 class ModuleEmitter(Emitter):
@@ -38,11 +48,21 @@ class ModuleEmitter(Emitter):
         self._open_function: Function | None = None
 
     def lower_symbols(self, symbols: list[Operation]) -> None:
-        for symbol in symbols:  # first, so that a generated name never takes one of these
-            if symbol.statement.symbol_name is not None:
-                self.name_of(symbol)
+        self._reserve_names(symbols)
         for symbol in symbols:
-            self.lower(symbol)
+            if symbol.name == LAUNCH:
+                with self._lowering(symbol):
+                    lower_kernel(self, self.lower)
+            else:
+                self.lower(symbol)
+
+    def _reserve_names(self, symbols: list[Operation]) -> None:
+        """So that no generated name takes one of these. Of two definitions with one name, a kernel's comes first."""
+        names = {symbol: name for symbol in symbols if (name := symbol_name(symbol)) is not None}
+        for symbol in sorted(names, key=lambda symbol: not _is_kernel(symbol)):
+            if not _only_declared(symbol) and names[symbol] not in self._taken_names:
+                self.name_of(symbol)
+        self._taken_names.update(names.values())
 
     def lower(self, op: Operation) -> None:
         knowledge = self._registry.op(op.name)
@@ -96,8 +116,9 @@ class ModuleEmitter(Emitter):
 
     def instruction(self, type_: Type, text: str) -> LlvmValue:
         name = "" if type_ == VOID else self._result_name()
-        self._function.append(f"{name} = {text}" if name else text, self.operation)
-        return LlvmValue(type_, name)
+        result = LlvmValue(type_, name)
+        self._function.append(f"{name} = {text}" if name else text, self.operation, result)
+        return result
 
     def stack_slot(self, type_: Type, alignment: int = 0) -> LlvmValue:
         name = self._result_name()
@@ -180,9 +201,8 @@ class ModuleEmitter(Emitter):
 
     def name_of(self, symbol: Operation) -> str:
         if symbol not in self._names:
-            name = symbol.statement.symbol_name or "unnamed"
-            only_declared = "function" in symbol.statement.traits and not any(r.blocks for r in symbol.regions)
-            self._names[symbol] = global_name(name) if only_declared else self.fresh_name(name)
+            name = symbol_name(symbol) or "unnamed"
+            self._names[symbol] = global_name(name) if _only_declared(symbol) else self.fresh_name(name)
         return self._names[symbol]
 
     def fresh_name(self, stem: str) -> str:

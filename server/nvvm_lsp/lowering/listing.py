@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 
-from nvvm_lsp.lowering.module import ORIGIN_FILE
+from nvvm_lsp.lowering.module import ORIGIN_FILE, SYMBOL_LINE
 
 # A line, and the number of its operation (0 for none).
 Listing = list[tuple[str, int]]
+# The op's number for each function and global, by its name.
+Symbols = dict[str, int]
 
 _DEBUG_NODE = re.compile(
     r'!(\d+) = (?:distinct )?!(?:DI\w+\((?:.*?\bline: (\d+))?|\{i32 2, !"Debug Info Version"|\{\}$)'
@@ -15,34 +17,72 @@ _DEBUG_NODE = re.compile(
 _DEBUG_ATTACHMENT = re.compile(r",? !dbg !(\d+)(?=(?:, ![\w.]+ !\d+)*(?: \{)?$)")
 _LLVM_NOISE = ("; ModuleID", "source_filename", "!llvm.dbg.cu", "!llvm.module.flags")
 _PTX_NOISE = re.compile(r"\$L__(?:tmp|func_begin|func_end)\d+:$|\s*\.file\s")
-_PTX_FILE = re.compile(rf'\.file\s+(\d+)\s+"{re.escape(ORIGIN_FILE)}"')
 _PTX_LOCATION = re.compile(r"\s*\.loc\s+(\d+) (\d+)")
+_PTX_FILE = re.compile(rf'\.file\s+(\d+)\s+"{re.escape(ORIGIN_FILE)}"')
 _PTX_DEBUG_SECTIONS = re.compile(r"^\s*\.section\s+\.debug_.*", re.DOTALL | re.MULTILINE)
+_PTX_SYMBOL_LINE = re.compile(
+    r"\s*(?:\.(?:visible|extern|weak|common) )?"
+    r"(?:\.(?:entry|func)\s+(?:\(.*?\) )?([^\s(]+)|\.(?:global|shared|const) (?:\.\S+ |\d+ )+([^\s\[;]+))"
+)
+_NAME = re.compile(r"[\w$.]+")
 
 
-def llvm_listing(text: str) -> Listing:
-    lines = text.splitlines()
+def llvm_listing(text: str, symbols: Symbols) -> Listing:
+    lines = text.split("\n")
     debug_nodes = {node[1]: int(node[2] or 0) for line in lines if (node := _DEBUG_NODE.match(line))}
     kept = "\n".join(line for line in lines if not _DEBUG_NODE.match(line) and not line.startswith(_LLVM_NOISE))
     listing: Listing = []
+    owners: list[str | None] = []
+    function, origin = None, 0
     for line in kept.strip("\n").split("\n"):
-        attachment = _DEBUG_ATTACHMENT.search(line)
-        origin = debug_nodes.get(attachment[1], 0) if attachment else 0
-        listing.append((_DEBUG_ATTACHMENT.sub("", line), origin))
+        owner = function if line.startswith("  ") else None
+        if symbol := SYMBOL_LINE.match(line):
+            function = owner = symbol[1].strip('"')
+            origin = symbols.get(owner, 0)
+        # What the optimizer makes or merges has no place of its own, and goes with the line before it.
+        if attachment := _DEBUG_ATTACHMENT.search(line):
+            origin = debug_nodes.get(attachment[1], 0) or origin
+            line = line[: attachment.start()] + line[attachment.end() :]
+        listing.append((line, origin if owner else 0))
+        owners.append(owner)
     # The empty node is shared, so `!invariant.load` and the like may still need it.
     empty = [line for line in lines if line.endswith(" = !{}") and re.search(rf"{line.split()[0]}\b", kept)]
-    return listing + [(line, 0) for line in empty]
+    return _with_callers(listing, owners) + [(line, 0) for line in empty]
 
 
-def ptx_listing(text: str) -> Listing:
+def ptx_listing(text: str, symbols: Symbols) -> Listing:
     own_file = _PTX_FILE.search(text)
     listing: Listing = []
-    origin = 0
+    owners: list[str | None] = []
+    function, origin, in_assembly = None, 0, False
     for line in _PTX_DEBUG_SECTIONS.sub("", text).rstrip().split("\n"):
         if location := _PTX_LOCATION.match(line):
-            origin = int(location[2]) if own_file and location[1] == own_file[1] else 0
-        elif not _PTX_NOISE.match(line) and (line or not listing or listing[-1][0]):
-            origin = 0 if line.startswith("}") else origin
-            is_code = line.startswith("\t") and not line.lstrip().startswith((".", "//"))
-            listing.append((line, origin if is_code else 0))
+            origin = (int(location[2]) if own_file and location[1] == own_file[1] else 0) or origin
+            continue
+        if _PTX_NOISE.match(line) or (not line and listing and not listing[-1][0]):
+            continue
+        code = line.strip()
+        in_assembly = code == "// begin inline asm" or (in_assembly and code != "// end inline asm")
+        is_code = code and not code.startswith("//") and (in_assembly or line.startswith("\t"))
+        owner, number = (function, origin) if is_code else (None, 0)
+        if not in_assembly and (symbol := _PTX_SYMBOL_LINE.match(line)):
+            owner = symbol[1] or symbol[2]
+            number = symbols.get(owner, 0)
+            function, origin = (owner, number) if symbol[1] else (function, origin)
+        listing.append((line, number))
+        owners.append(owner)
+    return _with_callers(listing, owners)
+
+
+def _with_callers(listing: Listing, owners: list[str | None]) -> Listing:
+    """Gives the lines of a symbol that no op defines, such as one of libdevice, to the first op that uses it."""
+    while orphans := {owner for owner, (_, origin) in zip(owners, listing, strict=True) if owner and not origin}:
+        users: Symbols = {}
+        for text, origin in listing:
+            for name in orphans.intersection(_NAME.findall(text)) if origin else ():
+                users.setdefault(name, origin)
+        if not users:
+            break
+        pairs = zip(listing, owners, strict=True)
+        listing = [(text, origin or users.get(owner or "", 0)) for (text, origin), owner in pairs]
     return listing

@@ -7,18 +7,20 @@ optimization and prints them in PTX as `.loc`, which is how output lines map bac
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from nvvm_lsp.dialects.emitter import FunctionHeader, LlvmBlock, LlvmValue
 from nvvm_lsp.ir.llvm_text import type_text
 from nvvm_lsp.ir.operations import Operation
-from nvvm_lsp.ir.types import Type
+from nvvm_lsp.ir.types import VOID, Type
 
 Line = tuple[str, Operation | None]
 TRIPLE = "nvptx64-nvidia-cuda"
 DATA_LAYOUT = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 ORIGIN_FILE = "nvvm-lsp.origin"
+SYMBOL_LINE = re.compile(r'(?:(?:define|declare) [^@]*)?@("[^"]*"|[\w$.-]+)')
+_TERMINATORS = ("br ", "ret ", "switch ", "unreachable")
 
 
 def header_text(header: FunctionHeader, names: Sequence[str] = ()) -> str:
@@ -37,6 +39,7 @@ class Module:
         self.functions: list[Line] = []
         self.declarations: dict[str, Line] = {}
         self.defined: set[str] = set()
+        self.stand_ins: dict[str, LlvmValue] = {}  # the result of each instruction that a search may leave out
         self._numbers: dict[Operation, int] = {}
         self._metadata: list[str] = []
         self._file = self.metadata(f'!DIFile(filename: "{ORIGIN_FILE}", directory: "")')
@@ -74,6 +77,21 @@ class Module:
             *self.functions,
             *((text, None) for text in tail),
         ]
+
+    def text(self, without: Container[Operation] = ()) -> str:
+        """The instructions of the ops in `without` give way to values that LLVM knows nothing about."""
+        return "\n".join(self._stand_in(text) if op in without else text for text, op in self.lines())
+
+    def _stand_in(self, text: str) -> str:
+        result = self.stand_ins.get(text)
+        if result is None or result.type == VOID:
+            return text if result is None else ""
+        return f"  {result.text} = load volatile {type_text(result.type)}, ptr inttoptr (i64 4096 to ptr)"
+
+    def symbols(self) -> dict[str, int]:
+        """The number of the op behind each function and global."""
+        named = ((SYMBOL_LINE.match(text), op) for text, op in self.lines())
+        return {name[1].strip('"'): self._number(op) for name, op in named if name and op}
 
 
 @dataclass(slots=True)
@@ -117,8 +135,11 @@ class Function:
     def _located(self, text: str, origin: Operation) -> Line:
         return f"  {text}, !dbg {self._module.location(origin, self._scope)}", origin
 
-    def append(self, text: str, origin: Operation) -> None:
-        self._blocks[self.current].lines.append(self._located(text, origin))
+    def append(self, text: str, origin: Operation, result: LlvmValue | None = None) -> None:
+        line = self._located(text, origin)
+        self._blocks[self.current].lines.append(line)
+        if result is not None and not text.startswith(_TERMINATORS):
+            self._module.stand_ins[line[0]] = result
 
     def prepend(self, text: str, origin: Operation) -> None:
         self._blocks[self.entry].lines.insert(0, self._located(text, origin))

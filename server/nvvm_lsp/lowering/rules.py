@@ -16,6 +16,17 @@ CODE_GENERATION = Rule(
     "ptx/code-generation",
     "LLVM refused the code, or stopped while compiling it. The message is LLVM's. `check` does not report it.",
 )
+ASSEMBLY = Rule(
+    "ptx/assembly",
+    "`ptxas` refused the PTX that this op became. The message is its own. It is an error for a cubin, and a warning "
+    "where `ptxas` ran only to count registers. `check` does not report it.",
+)
+NO_LIBDEVICE = Rule(
+    "ptx/no-libdevice",
+    "The code calls CUDA's math library, libdevice, which was not found. The output keeps the calls external, so it "
+    "must be linked before it can run, and no cubin can be made. `check` does not report it.",
+    severity="warning",
+)
 
 
 class LoweringError(Exception):

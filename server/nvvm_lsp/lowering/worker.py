@@ -17,21 +17,27 @@ class CodeGenerationError(Exception):
     """What LLVM said."""
 
 
+class TimeLimitError(CodeGenerationError):
+    pass
+
+
 class Worker:
     def __init__(self, time_limit: float = TIME_LIMIT) -> None:
-        self._time_limit = time_limit
+        self.time_limit = time_limit
         self._process: asyncio.subprocess.Process | None = None
         self._errors: IO[bytes] | None = None
         self._turn = asyncio.Lock()
 
-    async def compile(self, ir: str, chip: str, ptx: int, emit: str, level: int | None) -> str:
-        request = json.dumps({"ir": ir, "chip": chip, "ptx": ptx, "emit": emit, "level": level})
+    async def compile(
+        self, ir: str, chip: str, ptx: int, emit: str, level: int | None, libdevice: str | None = None
+    ) -> str:
+        request = json.dumps({"ir": ir, "chip": chip, "ptx": ptx, "emit": emit, "level": level, "libdevice": libdevice})
         async with self._turn:
             try:
-                reply = await asyncio.wait_for(self._ask(request), self._time_limit)
+                reply = await asyncio.wait_for(self._ask(request), self.time_limit)
             except TimeoutError:
                 await self.stop()
-                raise CodeGenerationError(f"LLVM did not finish within {self._time_limit:g} seconds") from None
+                raise TimeLimitError(f"LLVM did not finish within {self.time_limit:g} seconds") from None
             except BaseException:
                 await self.stop()
                 raise

@@ -1,0 +1,92 @@
+"""Makes a kernel of the body of a `gpu.launch`. The values that it takes from the host become its parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from nvvm_lsp.dialects.common import calling
+from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, poison
+from nvvm_lsp.dialects.gpu.attributions import lower_attributions
+from nvvm_lsp.dialects.gpu.functions import make_kernel
+from nvvm_lsp.dialects.gpu.ids import as_index, read_id
+from nvvm_lsp.dialects.gpu.launch import configuration
+from nvvm_lsp.ir.attributes import SymbolRef
+from nvvm_lsp.ir.operations import Operation, Region, Value
+from nvvm_lsp.ir.type_facts import CONSTANT, SHARED, address_space
+from nvvm_lsp.ir.types import I64, UNKNOWN, VOID, Type
+
+LAUNCH = "gpu.launch"
+
+
+class Uses(NamedTuple):
+    """The values that the body of a launch uses."""
+
+    parameters: dict[Value, Type]  # in the order in which upstream's outlining passes them
+    sunk: list[Operation]  # ops outside it that the kernel repeats
+    own: set[Value]
+
+
+def kernel_name(launch: Operation) -> str:
+    """The same whichever kernels are lowered with it."""
+    if stated := launch.statement.find("function", SymbolRef):
+        return stated.path[0]
+    host = next((outer for outer in launch.ancestors() if outer.statement.symbol_name is not None), None)
+    if host is None:
+        return "kernel"
+    position = [op for op in host.walk() if op.name == LAUNCH].index(launch)
+    return f"{host.statement.symbol_name}_kernel{f'_{position}' * bool(position)}"
+
+
+def _inner_first(region: Region) -> Iterator[Operation]:
+    for op in region.operations:
+        for inner in op.regions:
+            yield from _inner_first(inner)
+        yield op
+
+
+def _can_sink(op: Operation) -> bool:
+    """Constants, and the addresses of globals that only the device has."""
+    if op.name == "memref.get_global":
+        return address_space(op.statement.result.type) in (SHARED, CONSTANT)
+    return "constant" in op.statement.traits
+
+
+def uses_of(launch: Operation) -> Uses:
+    uses, inside = Uses({}, [], set()), set(launch.walk())
+    for op in (op for region in launch.regions for op in _inner_first(region)):
+        for operand in op.statement.operands:
+            if (value := op.value(operand)) is None:
+                continue
+            source = value.defined_by
+            if value.owner in inside:
+                uses.own.add(value)
+            elif source is None or not _can_sink(source):
+                # Where the host's op is one that we do not understand, the use still states the type.
+                uses.parameters.setdefault(value, operand.type if value.type == UNKNOWN else value.type)
+            elif source not in uses.sunk:
+                uses.sunk.append(source)
+    return uses
+
+
+def lower_kernel(emit: Emitter, lower: Callable[[Operation], None]) -> None:
+    """For the current op, which is a launch."""
+    launch, bare = emit.operation, emit.bare_pointers
+    uses, body, ids = uses_of(launch), launch.body("body"), configuration(launch.statement)
+    groups = [calling.parameters_for(emit, type_, value.name, bare=bare) for value, type_ in uses.parameters.items()]
+    header = FunctionHeader(emit.name_of(launch), VOID, [parameter for group in groups for parameter in group])
+    make_kernel(launch, header)
+    with emit.function(header) as parameters:
+        if not body.blocks:
+            emit.effect("ret void")
+            return
+        passed = calling.gather_arguments(emit, list(uses.parameters.values()), parameters, bare=bare)
+        for value, lowered in zip(uses.parameters, passed, strict=True):
+            emit.bind(value, lowered)
+        for op in uses.sunk:
+            lower(op)
+        arguments = [
+            as_index(emit, read_id(emit, name, axis)) if value in uses.own else poison(I64)
+            for value, (name, axis) in zip(body.blocks[0].arguments, ids, strict=False)
+        ]
+        emit.body(body, arguments + lower_attributions(emit, kernel_name(launch), len(ids)))

@@ -102,6 +102,6 @@ def test_no_other_chip_and_no_older_ptx_has_the_op(module):
     for requirement, samples in by_requirement(module).items():
         code, oldest = ptx(together(samples)), requirement.oldest_chip()
         targets = [(chip, PTX_VERSIONS[-1]) for chip in ASSEMBLED if chip not in requirement.chips]
-        if requirement.ptx > CHIPS[oldest]:
-            targets.append((oldest, PTX_VERSIONS[PTX_VERSIONS.index(requirement.ptx) - 1]))
+        if (version := requirement.ptx_on(oldest)) > CHIPS[oldest]:
+            targets.append((oldest, PTX_VERSIONS[PTX_VERSIONS.index(version) - 1]))
         assert {target: found for target in targets if (found := needlessly_excluded(samples, code, *target))} == {}

@@ -54,13 +54,21 @@ class Requirement:
     chips: frozenset[str]
     ptx: int = 0
     reason: str = field(default="", compare=False)  # why no chip has it, where none does
+    latecomers: frozenset[tuple[str, int]] = frozenset()  # chips that need a newer version than `ptx`, with that
 
     def __and__(self, other: Requirement) -> Requirement:
-        return Requirement(self.chips & other.chips, max(self.ptx, other.ptx), self.reason or other.reason)
+        latecomers = self.latecomers | other.latecomers
+        return Requirement(self.chips & other.chips, max(self.ptx, other.ptx), self.reason or other.reason, latecomers)
 
     def __or__(self, other: Requirement) -> Requirement:
-        """For an instruction that came to further chips later, whose own first PTX version then covers that."""
-        return Requirement(self.chips | other.chips, min(self.ptx, other.ptx))
+        """For an instruction that came to further chips later."""
+        chips, ptx = self.chips | other.chips, min(self.ptx, other.ptx)
+        firsts = ((chip, min(side.ptx_on(chip) for side in (self, other) if chip in side.chips)) for chip in chips)
+        late = frozenset((chip, first) for chip, first in firsts if first > max(ptx, CHIPS[chip]))
+        return Requirement(chips, ptx, latecomers=late)
+
+    def ptx_on(self, chip: str | None) -> int:
+        return max([self.ptx, *(version for late, version in self.latecomers if late == chip)])
 
     @property
     def ordered_chips(self) -> list[str]:
@@ -68,7 +76,7 @@ class Requirement:
 
     def oldest_chip(self, ptx: int | None = None) -> str | None:
         """From sm_75 on where there is one, and within a PTX version if one is given."""
-        fitting = [chip for chip in self.ordered_chips if ptx is None or CHIPS[chip] <= ptx]
+        fitting = [chip for chip in self.ordered_chips if ptx is None or max(CHIPS[chip], self.ptx_on(chip)) <= ptx]
         return next((chip for chip in fitting if chip_number(chip) >= OLDEST_DEFAULT_CHIP), None) or (
             fitting[-1] if fitting else None
         )

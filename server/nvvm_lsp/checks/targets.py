@@ -60,6 +60,6 @@ class TargetChoice:
 def check_requirement(op: Statement, needs: Requirement, target: Target) -> Findings:
     if target.chip and target.chip not in needs.chips:
         yield CHIP.at(op.name_span, f"{target.chip} lacks this `{op.name}`; it needs {needs.describe_chips()}")
-    if target.ptx and target.ptx < needs.ptx:
-        message = f"this `{op.name}` needs PTX {ptx_text(needs.ptx)}, but the version is {ptx_text(target.ptx)}"
+    if target.ptx and target.ptx < (version := needs.ptx_on(target.chip)):
+        message = f"this `{op.name}` needs PTX {ptx_text(version)}, but the version is {ptx_text(target.ptx)}"
         yield PTX_VERSION.at(op.name_span, message)

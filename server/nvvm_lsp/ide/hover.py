@@ -38,7 +38,8 @@ def _needs(requirement: Requirement | None) -> str:
     if requirement is None:
         return ""
     chips = "any chip" if requirement.chips == ANY_CHIP.chips else requirement.describe_chips()
-    return f"Needs {chips}" + (f", and PTX {ptx_text(requirement.ptx)}." if requirement.ptx else ".")
+    late = "".join(f" ({ptx_text(version)} on {chip})" for chip, version in sorted(requirement.latecomers))
+    return f"Needs {chips}" + (f", and PTX {ptx_text(requirement.ptx)}{late}." if requirement.ptx else ".")
 
 
 def _signature(tools: Toolchain, spec: OpSpec) -> str:

@@ -37,7 +37,7 @@ def settle(symbols: list[Operation], choice: TargetChoice, registry: Registry) -
         raise LoweringError(f"the target is {chip}, but the device code needs {needs.describe_chips()}")
     if chosen.ptx and chosen.ptx < CHIPS[chip]:
         raise LoweringError(f"{chip} needs PTX {ptx_text(CHIPS[chip])}, but the version is {ptx_text(chosen.ptx)}")
-    return Settled(chip, chosen.ptx or max(CHIPS[chip], needs.ptx), chosen.chip is None)
+    return Settled(chip, chosen.ptx or max(CHIPS[chip], needs.ptx_on(chip)), chosen.chip is None)
 
 
 def requirement_of(symbols: list[Operation], registry: Registry) -> Requirement:

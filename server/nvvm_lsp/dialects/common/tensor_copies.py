@@ -7,37 +7,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from nvvm_lsp.dialects.common.intrinsic_arguments import (
+    CTA_GROUPS,
+    cache_hint_arguments,
+    generic_address,
+    multicast_arguments,
+)
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
-from nvvm_lsp.ir.llvm_text import CannotLowerError
-from nvvm_lsp.ir.type_facts import SHARED_CLUSTER, SPACE_NAMES, TENSOR_MEMORY, address_space
+from nvvm_lsp.ir.type_facts import SHARED_CLUSTER
 from nvvm_lsp.ir.types import I1, I16, I64, POINTER, PointerType
 
-# How intrinsics number the cases of `#nvvm.cta_group`.
-CTA_GROUPS = {"": 0, "cta_1": 1, "cta_2": 2}
 # These modes take a column and four rows of a two-dimensional tensor.
 FOUR_ROW_MODES = ("tile_gather4", "tile_scatter4")
 # Inline PTX constraints. Everything else, shared addresses included, takes a 32-bit register.
 _REGISTERS = {I1: "b", I16: "h", I64: "l", POINTER: "l"}
-
-
-def presence(value: LlvmValue | None) -> LlvmValue:
-    """The flag that tells an intrinsic whether an optional operand counts."""
-    return constant(value is not None, I1)
-
-
-def cache_hint_arguments(hint: LlvmValue | None) -> list[LlvmValue]:
-    return [hint or constant(0, I64), presence(hint)]
-
-
-def multicast_arguments(mask: LlvmValue | None, hint: LlvmValue | None) -> list[LlvmValue]:
-    return [mask or constant(0, I16), hint or constant(0, I64), presence(mask), presence(hint)]
-
-
-def generic_address(emit: Emitter, pointer: LlvmValue) -> LlvmValue:
-    space = address_space(pointer.type)
-    if space not in SPACE_NAMES or space == TENSOR_MEMORY:
-        raise CannotLowerError(f"this op needs a generic address, and {pointer.type} has none")
-    return emit.cast("addrspacecast", pointer, POINTER)
 
 
 def tensor_intrinsic(operation: str, mode: str, coordinates: Sequence[LlvmValue]) -> str:

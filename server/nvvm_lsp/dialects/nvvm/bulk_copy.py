@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
-from nvvm_lsp.dialects.common.tensor_copies import cache_hint_arguments, multicast_arguments
+from nvvm_lsp.dialects.common.intrinsic_arguments import cache_hint_arguments, multicast_arguments
 from nvvm_lsp.dialects.emitter import Emitter, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule

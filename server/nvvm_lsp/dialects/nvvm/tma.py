@@ -3,14 +3,8 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, families, since
-from nvvm_lsp.dialects.common.tensor_copies import (
-    FOUR_ROW_MODES,
-    cache_hint_arguments,
-    generic_address,
-    tensor_intrinsic,
-    tma_load,
-    tma_store,
-)
+from nvvm_lsp.dialects.common.intrinsic_arguments import cache_hint_arguments, generic_address
+from nvvm_lsp.dialects.common.tensor_copies import FOUR_ROW_MODES, tensor_intrinsic, tma_load, tma_store
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm.bulk_copy import BLOCK_DESTINATION, BULK_COPIES, BULK_DESTINATION

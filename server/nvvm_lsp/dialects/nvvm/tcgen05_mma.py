@@ -1,0 +1,256 @@
+"""Matrix products on the fifth-generation tensor cores, and the descriptors of their operands in shared memory."""
+
+from __future__ import annotations
+
+from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, families, no_chip, only
+from nvvm_lsp.dialects.common.intrinsic_arguments import CTA_GROUPS, immediate, require_flat_vectors
+from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
+from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.nvvm.tcgen05 import TCGEN05, group_suffix
+from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.llvm_text import CannotLowerError
+from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.types import I32, I64, PointerType, VectorType
+from nvvm_lsp.ir.wording import code_list
+
+family = Family()
+
+# The intrinsics number the cases of each enum in this order.
+_KINDS = ("f16", "tf32", "f8f6f4", "i8")
+_COLLECTOR_OPS = ("discard", "lastuse", "fill", "use")
+_COLLECTOR_BUFFERS = ("b0", "b1", "b2", "b3")
+
+SCALABLE_KINDS, _LARGEST_SCALE = ("f16", "tf32"), 15
+MASK_WORDS = {"cta_1": 4, "cta_2": 8}  # one bit for each of a block's 128 lanes
+BLOCK_SCALES = {"mxf8f6f4": ("default", "block32"), "mxf4": ("default", "block32"), "mxf4nvf4": ("block16", "block32")}
+# Each operand's first bit and width in a shared-memory descriptor.
+DESCRIPTOR_FIELDS = {
+    "startAddr": (0, 14),
+    "leadingDimOffset": (16, 14),
+    "strideDimOffset": (32, 14),
+    "baseOffset": (49, 3),
+    "leadingDimMode": (52, 1),
+    "swizzleMode": (61, 3),
+}
+_DESCRIPTOR_VERSION = 1 << 46
+
+_GIVEN = "%d: !llvm.ptr<6>, %a: i64, %b: i64, %idesc: i32, %add: i1"
+_F16 = "kind = #nvvm.tcgen05_mma_kind<f16>"
+_MASKED = (
+    f"nvvm.tcgen05.mma %d, %a, %b, %idesc, %add mask = %off\n  {{{_F16}, ctaGroup = #nvvm.cta_group<GROUP>}}\n"
+    "  : (!llvm.ptr<6>, i64, i64, i32, i1, vector<8xi32>)"
+)
+_SHIFTED = f"%b, %idesc, %add\n  {{{_F16}, ctaGroup = #nvvm.cta_group<cta_1>, aShift}}\n  : (!llvm.ptr<6>,"
+_BLOCK_SCALED = (
+    "nvvm.tcgen05.mma.block_scale %d, %a, %b, %idesc, %add, %sa, %sb\n"
+    "  {kind = #nvvm.block_scale_kind<KIND>, ctaGroup = #nvvm.cta_group<cta_1>,\n"
+    "   blockScale = #nvvm.tcgen05_mma_block_scale<block16>}\n"
+    "  : (!llvm.ptr<6>, i64, i64, i32, i1, !llvm.ptr<6>, !llvm.ptr<6>)"
+)
+TCGEN05_LANE_MASK = Rule(
+    "mlir/tcgen05-lane-mask",
+    "The mask of a tcgen05 mma has one bit for each lane of the result: four i32 for one block, and eight for a pair.",
+    given=f"{_GIVEN}, %off: vector<8xi32>",
+    wrong=_MASKED.replace("GROUP", "cta_1"),
+    right=_MASKED.replace("GROUP", "cta_2"),
+)
+TCGEN05_A_SHIFT = Rule(
+    "mlir/tcgen05-a-shift",
+    "`aShift` moves the rows of A within tensor memory. So A must lie there, and the collector cannot keep it for a "
+    "later mma, as `fill` and `use` would.",
+    given=f"{_GIVEN}, %rows: !llvm.ptr<6>",
+    wrong=f"nvvm.tcgen05.mma %d, %a, {_SHIFTED} i64, i64, i32, i1)",
+    right=f"nvvm.tcgen05.mma %d, %rows, {_SHIFTED} !llvm.ptr<6>, i64, i32, i1)",
+)
+TCGEN05_BLOCK_SCALE = Rule(
+    "mlir/tcgen05-block-scale",
+    "`mxf8f6f4` and `mxf4` have one scale for every 32 elements. `mxf4nvf4` has one for every 16 or 32, and must say "
+    "which.",
+    given=f"{_GIVEN}, %sa: !llvm.ptr<6>, %sb: !llvm.ptr<6>",
+    wrong=_BLOCK_SCALED.replace("KIND", "mxf4"),
+    right=_BLOCK_SCALED.replace("KIND", "mxf4nvf4"),
+)
+
+family.cases(
+    "Tcgen05MMAKind",
+    {
+        "f16": "A and B are f16 or bf16.",
+        "tf32": "A and B are tf32.",
+        "f8f6f4": "A and B are floats of 8, 6 or 4 bits, in any mix.",
+        "i8": "A and B are signed or unsigned 8-bit integers, and D is i32.",
+    },
+)
+family.cases(
+    "Tcgen05MMACollectorOp",
+    {
+        "discard": "Reads the matrix from memory, and does not keep it in the collector buffer.",
+        "lastuse": "May take the matrix from the collector buffer, which then no longer holds it.",
+        "fill": "Reads the matrix from memory, and keeps it in the collector buffer.",
+        "use": "May take the matrix from the collector buffer, which an earlier `fill` loaded, and keeps it there.",
+    },
+)
+family.cases(
+    "Tcgen05MMACollectorBBuffer",
+    {name: f"`collectorOp` works on buffer {name[1]} of the four that can hold B." for name in _COLLECTOR_BUFFERS},
+)
+family.cases(
+    "Tcgen05MMABlockScale",
+    {
+        "default": "The kind's own block size, which is 32. `mxf4nvf4` has none.",
+        "block16": "One scale for every 16 elements along K. Only `mxf4nvf4` has it.",
+        "block32": "One scale for every 32 elements along K.",
+    },
+)
+
+_OPERANDS = (
+    "D is in tensor memory. B is a shared-memory descriptor; A is one too, or lies in tensor memory. `idesc` encodes "
+    "the shapes and the exact element types. Where `enableInputD` is false, D is overwritten. One thread starts the "
+    "whole product, and `nvvm.tcgen05.commit` tracks it."
+)
+_SPARSE = " A holds only half of its elements, and `sparseMetadata`, in tensor memory, says which."
+_OPTIONS = (
+    f"`scale` is a constant N from 0 to {_LARGEST_SCALE} that first divides D by 2 to the power of N, for the kinds "
+    f"{code_list(SCALABLE_KINDS, 'and')}. A set bit in `mask` leaves that lane of D alone. `aShift` moves the rows of "
+    "A down by one in tensor memory."
+)
+_SCALES = "`scaleA` and `scaleB`, in tensor memory, hold one factor for each block of elements along K."
+_STATIONARY = (
+    "The collector options apply to B, which can stay in one of four buffers from one product to the next. "
+    "`zeroColMask` describes columns of B that count as zero. It works within one block."
+)
+
+
+def _dense_and_sparse(dense: str, sparse: str, summary: str, details: str) -> dict[str, str]:
+    rest = f"\n\n{_OPERANDS}\n\n{details}"
+    return {f"nvvm.tcgen05.{dense}": summary + rest, f"nvvm.tcgen05.{sparse}": summary + _SPARSE + rest}
+
+
+plain = family.ops(
+    _dense_and_sparse("mma", "mma.sp", "Starts `D = A * B + D` on the tensor cores.", _OPTIONS), requires=TCGEN05
+)
+block_scaled = family.ops(
+    _dense_and_sparse(
+        "mma.block_scale",
+        "mma.sp.block_scale",
+        "Starts `D = (A * scaleA) * (B * scaleB) + D` on the tensor cores.",
+        _SCALES,
+    ),
+    requires=families(100, 110, ptx=88),  # ptxas reads even the default as `.block32`, which came with this version
+)
+stationary = family.ops(
+    _dense_and_sparse("mma.ws", "mma.ws.sp", "Starts a weight-stationary `D = A * B + D`.", _STATIONARY),
+    requires=TCGEN05,
+)
+descriptor = family.op(
+    "nvvm.tcgen05.mma_smem_desc",
+    "Packs the i64 that describes a matrix in shared memory to `nvvm.tcgen05.mma` and `nvvm.tcgen05.cp`.\n\n"
+    "The address and the two offsets count units of 16 bytes: the op does not shift them. Bits that do not fit "
+    "their field are dropped. The swizzle is 0 for none, 2 for 128 bytes, 4 for 64, 6 for 32, and 1 for 128 bytes "
+    "in 32-byte atoms.\n\n| operand | first bit | bits |\n|---|---|---|\n"
+    + "\n".join(f"| `{name}` | {first} | {width} |" for name, (first, width) in DESCRIPTOR_FIELDS.items()),
+    requires=ANY_CHIP,
+)
+
+
+def _a_in_tensor_memory(op: Statement) -> bool:
+    return isinstance(op.type_of("matrixA"), PointerType)
+
+
+def _is_sparse(op: Statement) -> bool:
+    return "sparseMetadata" in op.operand_groups
+
+
+@plain.rule
+def _(op: Statement) -> Findings:
+    mask, group = op.optional("disableOutputLane"), op.case("ctaGroup")
+    if mask and isinstance(mask.type, VectorType) and mask.type.count != MASK_WORDS[group]:
+        message = f"with `{group}` the mask is {VectorType((MASK_WORDS[group],), I32)}, not {mask.type}"
+        yield TCGEN05_LANE_MASK.at(mask.type_span, message)
+    if op.flag("aShift") and not _a_in_tensor_memory(op):
+        message = "`aShift` needs A in tensor memory, as a !llvm.ptr<6>, but this A is a shared-memory descriptor"
+        yield TCGEN05_A_SHIFT.at(op.span_of("aShift"), message)
+    if op.flag("aShift") and op.case("collectorOp") in ("fill", "use"):
+        message = f"with `aShift` the collector op is `discard` or `lastuse`, not `{op.case('collectorOp')}`"
+        yield TCGEN05_A_SHIFT.at(op.span_of("collectorOp"), message)
+
+
+@block_scaled.rule
+def _(op: Statement) -> Findings:
+    kind, found = op.case("kind"), op.case("blockScale")
+    if found not in BLOCK_SCALES[kind]:
+        written = "blockScale" in op.attribute_spans
+        message = f"`{kind}` has the block scale {code_list(BLOCK_SCALES[kind])}"
+        message += f", not `{found}`" if written else "; choose one with `blockScale = #nvvm.tcgen05_mma_block_scale<>`"
+        yield TCGEN05_BLOCK_SCALE.at(op.span_of("blockScale" if written else "kind"), message)
+
+
+@stationary.requirement
+def _kind_requirement(op: Statement) -> Requirement:
+    return only("sm_100a", "sm_101a", "sm_110a") if op.case("kind") == "i8" else ANY_CHIP
+
+
+@plain.requirement
+def _(op: Statement) -> Requirement:
+    if not op.has("scaleInputD"):
+        return _kind_requirement(op)
+    if op.case("kind") not in SCALABLE_KINDS:
+        return no_chip(f"only the kinds {code_list(SCALABLE_KINDS, 'and')} can scale D, not `{op.case('kind')}`")
+    return families(100)
+
+
+@block_scaled.requirement
+def _(op: Statement) -> Requirement:
+    sparse_fp4 = _is_sparse(op) and op.case("kind") != "mxf8f6f4"
+    return only("sm_100a", "sm_101a", "sm_103a", "sm_110a") if sparse_fp4 else ANY_CHIP
+
+
+def _intrinsic_stem(op: Statement) -> str:
+    return f"llvm.{op.name.removesuffix('.block_scale')}.{'tensor' if _a_in_tensor_memory(op) else 'shared'}"
+
+
+def _numbered(op: Statement, attribute: str, cases: tuple[str, ...]) -> LlvmValue:
+    return constant(cases.index(op.case(attribute)))
+
+
+def _check_scale(scale: LlvmValue) -> None:
+    number = immediate(scale, "the scale").text
+    if number.lstrip("-").isdigit() and not 0 <= int(number) <= _LARGEST_SCALE:
+        raise CannotLowerError(f"the scale must be from 0 to {_LARGEST_SCALE}, not {number}")
+
+
+@plain.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    require_flat_vectors(op)
+    name, flags = _intrinsic_stem(op), [_numbered(op, "kind", _KINDS)]
+    if scale := emit.optional("scaleInputD"):
+        _check_scale(scale)
+        name += ".scale_d"
+    if op.has("disableOutputLane"):
+        name += f".disable_output_lane.{group_suffix(op, 'ctaGroup')}"
+    else:
+        flags.append(constant(CTA_GROUPS[op.case("ctaGroup")]))
+    flags.append(_numbered(op, "collectorOp", _COLLECTOR_OPS))
+    emit.intrinsic(name + ".ashift" * op.flag("aShift"), emit.operands() + flags)
+
+
+@block_scaled.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    name = f"{_intrinsic_stem(op)}.{op.case('kind')}.block_scale.{op.case('blockScale')}".removesuffix(".default")
+    flags = [constant(CTA_GROUPS[op.case("ctaGroup")]), _numbered(op, "collectorOp", _COLLECTOR_OPS)]
+    emit.intrinsic(name, emit.operands() + flags)
+
+
+@stationary.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    enums = {"kind": _KINDS, "collectorBBuffer": _COLLECTOR_BUFFERS, "collectorOp": _COLLECTOR_OPS}
+    flags = [_numbered(op, attribute, cases) for attribute, cases in enums.items()]
+    emit.intrinsic(_intrinsic_stem(op) + ".zero_col_mask" * op.has("zeroColMask"), emit.operands() + flags)
+
+
+@descriptor.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    packed = constant(_DESCRIPTOR_VERSION, I64)
+    for name, (first, width) in DESCRIPTOR_FIELDS.items():
+        field = emit.binary("and", emit.resize(emit.operand(name), I64), (1 << width) - 1)
+        packed = emit.binary("or", packed, emit.binary("shl", field, first))
+    emit.define(packed)

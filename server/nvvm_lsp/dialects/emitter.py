@@ -276,7 +276,7 @@ class Emitter(ABC):
 
     @abstractmethod
     def metadata(self, node: str) -> str:
-        """Numbers a node such as `!{i32 1}`, and returns its `!N`."""
+        """Numbers a node such as `!{i32 1}`, and returns its `!N`. A loop's starts with `distinct !{!self,`."""
 
     @abstractmethod
     def name_of(self, symbol: Operation) -> str:

@@ -42,6 +42,7 @@ class Module:
         self.stand_ins: dict[str, LlvmValue] = {}  # the result of each instruction that a search may leave out
         self._numbers: dict[Operation, int] = {}
         self._metadata: list[str] = []
+        self._loop_nodes: dict[str, str] = {}
         self._file = self.metadata(f'!DIFile(filename: "{ORIGIN_FILE}", directory: "")')
         unit = f"language: DW_LANG_C, file: {self._file}, emissionKind: DebugDirectivesOnly"
         self._unit = self.metadata(f"distinct !DICompileUnit({unit})")
@@ -49,8 +50,14 @@ class Module:
         self._version = self.metadata('!{i32 2, !"Debug Info Version", i32 3}')
 
     def metadata(self, node: str) -> str:
-        self._metadata.append(f"!{len(self._metadata)} = {node}")
-        return f"!{len(self._metadata) - 1}"
+        name = f"!{len(self._metadata)}"
+        if node.startswith("distinct !{!self,"):
+            # All the branches that close one loop must name the same node.
+            if (known := self._loop_nodes.setdefault(node, name)) != name:
+                return known
+            node = node.replace("!self", name, 1)
+        self._metadata.append(f"{name} = {node}")
+        return name
 
     def _number(self, origin: Operation) -> int:
         if origin not in self._numbers:

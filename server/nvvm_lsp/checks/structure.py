@@ -106,7 +106,8 @@ def _check_symbol(op: Operation) -> Findings:
 def needs_terminator(region: Region, owner: OpSpec) -> bool:
     """Whether the text must give each of the region's blocks a terminator."""
     assert region.owner is not None
-    implicit = owner.terminator and not region.owner.statement.generic
+    # The llvm dialect's globals name a terminator, but their syntax does not add it.
+    implicit = owner.terminator and not region.owner.statement.generic and not owner.name.startswith("llvm.")
     return len(region.blocks) > 1 or not (implicit or "no-terminator" in owner.traits)
 
 

@@ -128,7 +128,10 @@ def check_entry_block(function: Operation, *, extra_arguments: bool = False) -> 
     wanted, found = signature_of(function.statement).inputs, body.blocks[0].argument_types
     if not same_types(wanted, found[: len(wanted)] if extra_arguments else found):
         message = f"the signature has the arguments ({listed(wanted)}), but the body starts with ({listed(found)})"
-        yield FUNCTION_SIGNATURE.at(function.statement.span_of("function_type"), message)
+        statement = function.statement  # in generic form the type may stand far below, after the body
+        yield FUNCTION_SIGNATURE.at(
+            statement.name_span if statement.generic else statement.span_of("function_type"), message
+        )
 
 
 def check_return(op: Operation, function: Operation | None) -> Findings:

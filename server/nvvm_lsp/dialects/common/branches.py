@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from nvvm_lsp.dialects.common.branch_hints import branch_hints
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.ir.attributes import DenseArrayAttr
 from nvvm_lsp.ir.findings import Findings, Related, Rule
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Operand, Statement
@@ -18,6 +20,22 @@ BRANCH_ARGUMENTS = Rule(
     wrong="llvm.func @f(%x: i32) {\n  llvm.br ^next\n^next(%y: i32):\n  llvm.return\n}",
     right="llvm.func @f(%x: i32) {\n  llvm.br ^next(%x : i32)\n^next(%y: i32):\n  llvm.return\n}",
 )
+
+BRANCH_WEIGHTS = Rule(
+    "mlir/branch-weights",
+    "A branch that has weights has one for each of its targets, and they are not all zero.",
+    wrong="llvm.func @f(%c: i1) {\n  llvm.cond_br %c weights([9]), ^end, ^end\n^end:\n  llvm.return\n}",
+    right="llvm.func @f(%c: i1) {\n  llvm.cond_br %c weights([9, 1]), ^end, ^end\n^end:\n  llvm.return\n}",
+)
+
+
+def check_weights(op: Statement) -> Findings:
+    weights = op.find("branch_weights", DenseArrayAttr)
+    if weights and weights.values and len(weights.values) != len(op.successors):
+        message = f"this has {counted(len(weights.values), 'weight')} for {counted(len(op.successors), 'target')}"
+        yield BRANCH_WEIGHTS.at(op.span_of("branch_weights"), message)
+    if weights and weights.values and not any(weights.values):
+        yield BRANCH_WEIGHTS.at(op.span_of("branch_weights"), "at least one weight must be above zero")
 
 
 def check_edge(op: Operation, position: int, passed: Sequence[Operand]) -> Findings:
@@ -38,6 +56,7 @@ def check_edge(op: Operation, position: int, passed: Sequence[Operand]) -> Findi
 def declare_branches(family: Family, dialect: str) -> None:
     """`br` and `cond_br`, which the llvm and cf dialects have alike."""
     branch, conditional = family.op(f"{dialect}.br"), family.op(f"{dialect}.cond_br")
+    conditional.rule(check_weights)
 
     @(branch | conditional).context_rule
     def _(op: Operation) -> Findings:
@@ -47,10 +66,10 @@ def declare_branches(family: Family, dialect: str) -> None:
 
     @branch.lowering
     def _(op: Statement, emit: Emitter) -> None:
-        emit.branch(emit.successor(0), emit.operands())
+        emit.effect(f"br {emit.edge(emit.successor(0), emit.operands())}{branch_hints(emit)}")
 
     @conditional.lowering
     def _(op: Statement, emit: Emitter) -> None:
         taken = emit.edge(emit.successor(0), emit.operands("trueDestOperands"))
         other = emit.edge(emit.successor(1), emit.operands("falseDestOperands"))
-        emit.effect(f"br {emit.operand('condition')}, {taken}, {other}")
+        emit.effect(f"br {emit.operand('condition')}, {taken}, {other}{branch_hints(emit)}")

@@ -7,6 +7,7 @@ from collections.abc import Generator
 from nvvm_lsp.ir.attributes import SymbolRef
 from nvvm_lsp.ir.findings import Finding, Related, Rule
 from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Kind
 from nvvm_lsp.ir.wording import code_list, did_you_mean, nearest
 
@@ -21,9 +22,15 @@ UNDEFINED_SYMBOL = Rule(
 
 def look_up(op: Operation, attribute: str, *kinds: str) -> Generator[Finding, None, Operation | None]:
     """Use as `symbol = yield from look_up(op, "callee", "func.func")`. It is None unless a sound op of those names."""
-    reference, span = op.statement.find(attribute, SymbolRef), op.statement.span_of(attribute)
+    reference = op.statement.find(attribute, SymbolRef)
     if reference is None:
         return None
+    return (yield from look_up_reference(op, reference, op.statement.span_of(attribute), *kinds))
+
+
+def look_up_reference(
+    op: Operation, reference: SymbolRef, span: Span, *kinds: str
+) -> Generator[Finding, None, Operation | None]:
     symbol, table = op.resolve(reference), op.symbol_table()
     if symbol is None:
         first = table.symbols.get(reference.path[0])

@@ -7,15 +7,26 @@ from collections.abc import Sequence
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.attributes import DenseArrayAttr
-from nvvm_lsp.ir.llvm_text import type_text
+from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.types import I32, Type
+from nvvm_lsp.ir.type_facts import element_of, is_vague
+from nvvm_lsp.ir.types import I32, ArrayType, StructType, Type, VectorType
+from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser
 
 family = Family()
 
 # How `rawConstantIndices` marks the entries that an operand gives.
 _FROM_OPERAND = -(1 << 31)
+GEP_INDEX = Rule(
+    "mlir/llvm-gep-index",
+    "The first index of `llvm.getelementptr` steps over whole elements. Each further one steps into a struct, an array "
+    "or a vector; into a struct it must be a number, and name one of its members.",
+    given="%p: !llvm.ptr, %i: i32",
+    wrong="%q = llvm.getelementptr %p[0, %i] : (!llvm.ptr, i32) -> !llvm.ptr, !llvm.struct<(i32, f32)>",
+    right="%q = llvm.getelementptr %p[%i, 1] : (!llvm.ptr, i32) -> !llvm.ptr, !llvm.struct<(i32, f32)>",
+)
 
 gep = family.op("llvm.getelementptr")
 
@@ -40,15 +51,49 @@ def _(p: OpParser, operands: str, constants: str) -> None:
     p.set(constants, DenseArrayAttr(I32, tuple(indices)), reader.since(start))
 
 
+@gep.rule
+def _(op: Statement) -> Findings:
+    indices, given = op.integers("rawConstantIndices"), len(op.group("dynamicIndices"))
+    if indices.count(_FROM_OPERAND) != given:
+        message = (
+            f"this leaves {counted(indices.count(_FROM_OPERAND), 'index', 'indices')} to operands, but has {given}"
+        )
+        yield GEP_INDEX.at(op.span_of("rawConstantIndices"), message)
+    if set(op.cases("noWrapFlags")) - {"none"} == {"inbounds_flag"}:
+        yield GEP_INDEX.at(op.span_of("noWrapFlags"), "`inbounds_flag` is only a part of `inbounds`", fix="inbounds")
+    inner = op.type_attribute("elem_type")
+    for position, index in enumerate(indices[1:], 1):
+        span = op.attribute_spans.get(f"rawConstantIndices.{position}") or op.span_of("rawConstantIndices")
+        if isinstance(inner, ArrayType | VectorType):
+            inner = inner.element
+        elif not isinstance(inner, StructType):
+            if not is_vague(inner):
+                yield GEP_INDEX.at(span, f"this index steps into {inner}, which has no members")
+            return
+        elif index == _FROM_OPERAND:
+            yield GEP_INDEX.at(span, f"an index into {inner} must be a number, not a value")
+        elif inner.name is not None and not inner.fields and not inner.opaque:
+            return  # a struct's mention of itself does not show its members
+        elif not 0 <= index < len(inner.fields):
+            members = counted(len(inner.fields), "member")
+            yield GEP_INDEX.at(span, f"there is no member {index} in {inner}, which has {members}, numbered from 0")
+        else:
+            inner = inner.fields[index]
+
+
 def address_parts(op: Statement, element: Type, operands: Sequence[LlvmValue]) -> tuple[str, str]:
     """The opcode with its flags, and what follows it. An instruction and a constant expression share both."""
     base, dynamic = operands[0], iter(operands[1:])
     indices = [next(dynamic) if n == _FROM_OPERAND else constant(n) for n in op.integers("rawConstantIndices")]
-    flags = [flag.removesuffix("_flag") for flag in op.cases("noWrapFlags") if flag != "none"]
+    flags = [flag.removesuffix("_flag") for flag in dict.fromkeys(op.cases("noWrapFlags")) if flag != "none"]
     return " ".join(["getelementptr", *flags]), ", ".join([type_text(element), *map(str, [base, *indices])])
 
 
 @gep.lowering
 def _(op: Statement, emit: Emitter) -> None:
     parts = address_parts(op, emit.convert(op.type_attribute("elem_type")), emit.operands())
+    lanes = next((one.shape for one in op.operand_types if isinstance(one, VectorType)), None)
+    base = element_of(op.type_of("base"))
+    if op.result.type != (wanted := VectorType(lanes, base) if lanes else base):
+        raise CannotLowerError(f"from these operands the address is {wanted}, not {op.result.type}")
     emit.define(emit.instruction(emit.result_type, " ".join(parts)))

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from nvvm_lsp.dialects.common.constants import member_count
 from nvvm_lsp.dialects.emitter import Emitter, member_type
 from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.llvm.types import is_llvm_throughout
 from nvvm_lsp.ir.attributes import DenseArrayAttr
 from nvvm_lsp.ir.findings import Finding, Findings, Rule
+from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import is_llvm_vector, is_vague, same_type
@@ -40,6 +42,8 @@ extract, insert = family.op("llvm.extractvalue"), family.op("llvm.insertvalue")
 
 
 def _member_at(container: Type, position: Sequence[int], span: Span) -> Type | Finding:
+    if not is_llvm_throughout(container):
+        return MEMBER_POSITION.at(span, f"{container} is, or holds, a type that the llvm dialect does not have")
     for index in position:
         if not isinstance(container, StructType | ArrayType):
             if is_vague(container):
@@ -119,5 +123,8 @@ def _(op: Statement) -> Findings:
 @shuffle.lowering
 def _(op: Statement, emit: Emitter) -> None:
     (first, second), mask = emit.operands(), op.integers("mask")
+    count = 2 * (member_count(first.type) or 0)
+    if any(lane >= count for lane in mask):
+        raise CannotLowerError(f"the mask picks lane {max(mask)}, but the two vectors have only lanes 0 to {count - 1}")
     lanes = ", ".join("i32 poison" if lane < 0 else f"i32 {lane}" for lane in mask)
     emit.define(emit.instruction(emit.result_type, f"shufflevector {first}, {second}, <{len(mask)} x i32> <{lanes}>"))

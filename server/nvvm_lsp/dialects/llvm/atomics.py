@@ -6,11 +6,89 @@ from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.flags import alignment_suffix
 from nvvm_lsp.ir.attributes import quoted
+from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.type_facts import bit_width, element_of, is_llvm_float, is_llvm_vector
+from nvvm_lsp.ir.types import I8, I16, I32, I64, IntegerType, PointerType, Type
+from nvvm_lsp.ir.wording import code_list
 
 family = Family()
 
+ATOMIC_TYPE = Rule(
+    "mlir/llvm-atomic-type",
+    "An atomic access moves an integer, a float or a pointer whose size is a power of two, of at least 8 bits. The "
+    "updates whose names start with `f` take floats, or vectors of them; `xchg` takes any such scalar; the others take "
+    "i8, i16, i32 or i64.",
+    given="%p: !llvm.ptr, %x: f32",
+    wrong="%old = llvm.atomicrmw add %p, %x monotonic : !llvm.ptr, f32",
+    right="%old = llvm.atomicrmw fadd %p, %x monotonic : !llvm.ptr, f32",
+)
+ATOMIC_ORDERING = Rule(
+    "mlir/llvm-atomic-ordering",
+    "Each kind of access has its own orderings: a load cannot release, a store cannot acquire, an update is at least "
+    "`monotonic`, and a fence is stronger than that. An atomic load or store also needs an alignment, and only an "
+    "atomic one can have a scope.",
+    given="%p: !llvm.ptr",
+    wrong="%flag = llvm.load %p atomic release {alignment = 4} : !llvm.ptr -> i32",
+    right="%flag = llvm.load %p atomic acquire {alignment = 4} : !llvm.ptr -> i32",
+)
+
+family.cases(
+    "AtomicOrdering",
+    {
+        "not_atomic": "A plain access. A race on it is undefined.",
+        "unordered": "Never torn, but ordered with nothing, not even with other accesses to this address.",
+        "monotonic": "All threads agree on the order of the accesses to this one address. PTX calls it `.relaxed`.",
+        "acquire": "Later accesses of this thread stay after it, and see what came before the release that it reads.",
+        "release": "Earlier accesses of this thread are visible to whoever acquires what it writes.",
+        "acq_rel": "Both `acquire` and `release`.",
+        "seq_cst": "As `acq_rel`, and all threads agree on one order of all such operations.",
+    },
+)
+
+_FOR_UPDATES = ("monotonic", "acquire", "release", "acq_rel", "seq_cst")
+# By op and attribute.
+_ORDERINGS = {
+    "llvm.load": {"ordering": ("unordered", "monotonic", "acquire", "seq_cst")},
+    "llvm.store": {"ordering": ("unordered", "monotonic", "release", "seq_cst")},
+    "llvm.atomicrmw": {"ordering": _FOR_UPDATES},
+    "llvm.cmpxchg": {"success_ordering": _FOR_UPDATES, "failure_ordering": ("monotonic", "acquire", "seq_cst")},
+    "llvm.fence": {"ordering": _FOR_UPDATES[1:]},
+}
+
 update, exchange, fence = family.op("llvm.atomicrmw"), family.op("llvm.cmpxchg"), family.op("llvm.fence")
+
+
+@(update | exchange | fence).rule
+def check_orderings(op: Statement) -> Findings:
+    for name, allowed in _ORDERINGS[op.name].items():
+        if op.case(name) not in allowed:
+            message = f"the {name.replace('_', ' ')} of `{op.name}` is {code_list(allowed)}, not `{op.case(name)}`"
+            yield ATOMIC_ORDERING.at(op.span_of(name), message)
+
+
+def check_atomic_type(type_: Type, span: Span) -> Findings:
+    width = bit_width(type_) if isinstance(type_, IntegerType) or is_llvm_float(type_) else 0
+    if not isinstance(type_, PointerType) and width is not None and (width < 8 or width.bit_count() != 1):
+        message = f"an atomic access moves a pointer, or an integer or a float of 8, 16, 32... bits, not {type_}"
+        yield ATOMIC_TYPE.at(span, message)
+
+
+@(update | exchange).rule
+def _(op: Statement) -> Findings:
+    value, kind = op.operand("val"), op.case("bin_op") if op.name == "llvm.atomicrmw" else "xchg"
+    floats = is_llvm_float(element_of(value.type) if is_llvm_vector(value.type) else value.type)
+    if kind == "xchg":
+        yield from check_atomic_type(value.type, value.type_span)
+    elif kind.startswith("f"):
+        if not floats:
+            yield ATOMIC_TYPE.at(value.type_span, f"`{kind}` updates a float or a vector of floats, not {value.type}")
+    elif floats and kind in ("add", "sub", "max", "min"):
+        message = f"`{kind}` updates an integer; for {value.type} it is `f{kind}`"
+        yield ATOMIC_TYPE.at(op.span_of("bin_op"), message, fix=None if op.generic else f"f{kind}")
+    elif value.type not in (I8, I16, I32, I64):
+        yield ATOMIC_TYPE.at(value.type_span, f"`{kind}` updates an i8, i16, i32 or i64, not {value.type}")
 
 
 def ordering_suffix(op: Statement, *orderings: str) -> str:

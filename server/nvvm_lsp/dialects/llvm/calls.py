@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from nvvm_lsp.dialects.common.functions import attributes_of
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.dialects.llvm import call_syntax
+from nvvm_lsp.dialects.llvm import call_rules, call_syntax
 from nvvm_lsp.dialects.llvm.flags import with_flags
 from nvvm_lsp.dialects.llvm.function_attributes import function_attributes
 from nvvm_lsp.dialects.llvm.linkage import calling_convention
 from nvvm_lsp.dialects.llvm.parameters import parameter_attributes
 from nvvm_lsp.ir.attributes import ArrayAttr, StringAttr, SymbolRef, quoted
+from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.llvm_text import CannotLowerError, global_name, type_text
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.syntax.op_parser import OpParser
@@ -20,6 +21,9 @@ from nvvm_lsp.syntax.op_parser import OpParser
 family = Family()
 
 call = family.op("llvm.call")
+call.rule(call_rules.check_bundles)
+call.rule(call_rules.check_variadic_type)
+call.context_rule(call_rules.check_callee)
 
 
 @call.syntax
@@ -79,7 +83,7 @@ def _bundles(emit: Emitter) -> str:
 
 
 @call.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def lower_call(op: Statement, emit: Emitter) -> None:
     arguments, reference = emit.operands("callee_operands"), op.find("callee", SymbolRef)
     emit_call(
         emit,
@@ -102,7 +106,15 @@ def _(p: OpParser) -> None:
     call_syntax.read_bundles(p)
     p.attribute_dictionary()
     call_syntax.read_call_types(p, "args", "results", indirect=False)
-    p.attribute_dictionary()
+
+
+@call_intrinsic.rule
+def _(op: Statement) -> Findings:
+    name = op.string("intrin")
+    if not name.startswith("llvm."):
+        message = f"an intrinsic's name starts with `llvm.`; call a function such as {quoted(name)} with `llvm.call`"
+        yield call_rules.CALL.at(op.span_of("intrin"), message)
+    yield from call_rules.check_bundles(op)
 
 
 @call_intrinsic.lowering
@@ -111,6 +123,12 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 inline_asm = family.op("llvm.inline_asm")
+
+
+@inline_asm.rule
+def _(op: Statement) -> Findings:
+    if op.case("tail_call_kind") == "musttail":
+        yield call_rules.CALL.at(op.span_of("tail_call_kind"), "inline assembly cannot be `musttail`")
 
 
 @inline_asm.lowering

@@ -5,18 +5,91 @@ from __future__ import annotations
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.flags import opcode_of
+from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.type_facts import bit_width, element_of, shape_of, with_element
+from nvvm_lsp.ir.types import PointerType, Type, VectorType
 
 family = Family()
 
-resize = family.ops(["llvm.trunc", "llvm.zext", "llvm.sext"])
-bitcast = family.op("llvm.bitcast")
-_OTHERS = ("fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp", "ptrtoint", "inttoptr", "addrspacecast")
-convert = family.ops([f"llvm.{name}" for name in _OTHERS])
+CAST = Rule(
+    "mlir/llvm-cast",
+    "`llvm.zext` and `llvm.sext` go to a wider integer with the same number of lanes. `llvm.bitcast` cannot make a "
+    "pointer of anything else, or the reverse, and cannot change a pointer's address space.",
+    given="%p: !llvm.ptr<3>",
+    wrong="%generic = llvm.bitcast %p : !llvm.ptr<3> to !llvm.ptr",
+    right="%generic = llvm.addrspacecast %p : !llvm.ptr<3> to !llvm.ptr",
+)
+
+# Each cast that changes the width in one direction: whether it widens, and the cast that goes the other way.
+_DIRECTIONS = {
+    "llvm.trunc": (False, "`llvm.zext` or `llvm.sext`"),
+    "llvm.fptrunc": (False, "`llvm.fpext`"),
+    "llvm.fpext": (True, "`llvm.fptrunc`"),
+}
+_OTHERS = ("fptoui", "fptosi", "uitofp", "sitofp", "ptrtoint", "inttoptr", "addrspacecast")
+
+extend, bitcast = family.ops(["llvm.zext", "llvm.sext"]), family.op("llvm.bitcast")
+convert = family.ops([*_DIRECTIONS, *(f"llvm.{name}" for name in _OTHERS)])
 
 
-@(resize | bitcast | convert).lowering
+def _width(type_: Type) -> int:
+    return bit_width(element_of(type_)) or 0
+
+
+@extend.rule
+def _(op: Statement) -> Findings:
+    source, (result, span) = op.type_of("arg"), op.result
+    if with_element(source, element_of(result)) != result:
+        yield CAST.at(span, f"`{op.name}` keeps the number of lanes, so it cannot make {result} of {source}")
+    if _width(result) <= _width(source):
+        advice = "use `llvm.trunc`" if _width(result) < _width(source) else "use the value as it is"
+        yield CAST.at(span, f"`{op.name}` needs a result wider than {source}, not {result}; {advice}")
+
+
+@bitcast.rule
+def _(op: Statement) -> Findings:
+    source, result = op.type_of("arg"), op.result.type
+    had, gets = element_of(source), element_of(result)
+    if not isinstance(had, PointerType) and not isinstance(gets, PointerType):
+        return
+    if not isinstance(had, PointerType) or not isinstance(gets, PointerType):
+        other = "llvm.ptrtoint" if isinstance(had, PointerType) else "llvm.inttoptr"
+        yield CAST.at(op.result.span, f"a bitcast cannot make {result} of {source}; for an integer use `{other}`")
+    elif isinstance(source, VectorType) != isinstance(result, VectorType):
+        yield CAST.at(op.result.span, "a bitcast cannot go between one pointer and a vector of pointers")
+    elif had.space != gets.space:
+        message = (
+            f"a bitcast cannot change the address space from {had.space} to {gets.space}; use `llvm.addrspacecast`"
+        )
+        yield CAST.at(op.name_span, message, fix=None if op.generic else "llvm.addrspacecast")
+
+
+def require_valid_cast(op: Statement) -> None:
+    """What LLVM demands of a cast, and MLIR leaves unchecked."""
+    source, result = op.type_of("arg"), op.result.type
+    if source == result:
+        return
+    if op.name == "llvm.bitcast":
+        sizes = [_width(one) * (one.count if isinstance(one, VectorType) else 1) for one in (source, result)]
+        if sizes[0] != sizes[1]:
+            raise CannotLowerError(
+                f"a bitcast keeps the size, but {source} has {sizes[0]} bits and {result} {sizes[1]}"
+            )
+    elif shape_of(source) != shape_of(result):
+        raise CannotLowerError(f"`{op.name}` keeps the number of lanes, so it cannot make {result} of {source}")
+    elif op.name in _DIRECTIONS:
+        widens, opposite = _DIRECTIONS[op.name]
+        if _width(result) == _width(source):
+            raise CannotLowerError(f"{source} and {result} are equally wide; convert through f32")
+        if widens != (_width(result) > _width(source)):
+            raise CannotLowerError(f"`{op.name}` cannot make {result} of {source}; use {opposite}")
+
+
+@(extend | bitcast | convert).lowering
 def _(op: Statement, emit: Emitter) -> None:
+    require_valid_cast(op)
     value = emit.operand("arg")
     if op.name in ("llvm.trunc", "llvm.zext", "llvm.sext") and value.is_constant:
         emit.define(emit.resize(value, emit.result_type, signed=op.name == "llvm.sext"))

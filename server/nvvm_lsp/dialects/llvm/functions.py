@@ -6,22 +6,39 @@ from nvvm_lsp.dialects.common import functions
 from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, Parameter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.function_attributes import function_attributes
-from nvvm_lsp.dialects.llvm.linkage import calling_convention, linkage_keywords
-from nvvm_lsp.dialects.llvm.parameters import parameter_attributes
+from nvvm_lsp.dialects.llvm.linkage import (
+    DECLARED,
+    LINKAGE,
+    calling_convention,
+    check_comdat,
+    check_linkage,
+    linkage_keywords,
+)
+from nvvm_lsp.dialects.llvm.parameters import check_result_attributes, parameter_attributes
+from nvvm_lsp.dialects.llvm.types import function_type_fault, is_llvm_throughout
 from nvvm_lsp.dialects.nvvm.kernels import add_launch_attributes
 from nvvm_lsp.ir.attributes import DialectAttr, TypeAttr
-from nvvm_lsp.ir.findings import Findings
+from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import is_llvm, is_vague
 from nvvm_lsp.ir.types import VOID, LlvmFunctionType
 from nvvm_lsp.syntax.op_parser import OpParser
 
 family = Family()
 
+INLINING = Rule(
+    "mlir/llvm-inlining",
+    "A function cannot be both `no_inline` and `always_inline`, and `optimize_none` needs `no_inline`, since an "
+    "inlined body would be optimized after all.",
+    wrong="llvm.func @slow() attributes {optimize_none} {\n  llvm.return\n}",
+    right="llvm.func @slow() attributes {optimize_none, no_inline} {\n  llvm.return\n}",
+)
+
 function = family.op("llvm.func")
 function.rule(functions.check_signature_attributes)
+function.rule(check_result_attributes)
 function.context_rule(functions.check_entry_block)
+function.context_rule(check_comdat)
 
 
 @function.syntax
@@ -34,9 +51,11 @@ def _(p: OpParser) -> None:
     if len(signature.results) > 1:
         reader.reject("an LLVM function has at most one result; return a struct", signature.span)
     for type_ in signature.inputs + signature.results:
-        if not is_llvm(type_) and not is_vague(type_):
+        if not is_llvm_throughout(type_):
             reader.reject(f"an LLVM function cannot take or return {type_}", signature.span)
     type_ = LlvmFunctionType((*signature.results, VOID)[0], signature.inputs, signature.variadic)
+    if fault := function_type_fault(type_):
+        reader.reject(fault, signature.span)
     p.set("function_type", TypeAttr(type_), signature.span)
     if p.accept("vscale_range"):
         reader.enclosed("(", reader.integer)
@@ -47,6 +66,19 @@ def _(p: OpParser) -> None:
         p.expect(")")
     p.attribute_dictionary("attributes")
     functions.read_optional_body(p, signature)
+
+
+@function.context_rule
+def _(op: Operation) -> Findings:
+    statement = op.statement
+    if statement.case("linkage") == "common":
+        yield LINKAGE.at(statement.span_of("linkage"), "`common` linkage is for a global, not for a function")
+    if functions.body_of(op) is None:
+        yield from check_linkage(statement, "a function without a body", DECLARED)
+    elif statement.has("no_inline") and statement.has("always_inline"):
+        yield INLINING.at(statement.span_of("always_inline"), "`always_inline` contradicts `no_inline`")
+    elif statement.has("optimize_none") and not statement.has("no_inline"):
+        yield INLINING.at(statement.span_of("optimize_none"), "`optimize_none` needs `no_inline` as well")
 
 
 @function.lowering

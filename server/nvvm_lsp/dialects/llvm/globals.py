@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.dialects.common.constants import constant_value
 from nvvm_lsp.dialects.common.functions import body_of
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.llvm import global_rules
+from nvvm_lsp.dialects.llvm.constants import value_with_addresses
 from nvvm_lsp.dialects.llvm.flags import alignment_suffix
-from nvvm_lsp.dialects.llvm.initializers import address_of, evaluate
-from nvvm_lsp.dialects.llvm.linkage import linkage_keywords, read_linkage
-from nvvm_lsp.ir.attributes import StringAttr, SymbolRef, TypeAttr, quoted
+from nvvm_lsp.dialects.llvm.initializers import evaluate
+from nvvm_lsp.dialects.llvm.linkage import check_comdat, linkage_keywords, read_linkage
+from nvvm_lsp.ir.attributes import StringAttr, TypeAttr, quoted
 from nvvm_lsp.ir.llvm_text import type_text
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import I8, ArrayType
@@ -18,13 +19,19 @@ from nvvm_lsp.syntax.op_parser import OpParser
 family = Family()
 
 variable, alias, address = (family.op(f"llvm.mlir.{name}") for name in ("global", "alias", "addressof"))
+variable.rule(global_rules.check_variable)
+alias.rule(global_rules.check_alias)
+(variable | alias).context_rule(global_rules.check_initializer)
+(variable | alias).context_rule(global_rules.check_module_level)
+variable.context_rule(check_comdat)
+address.context_rule(global_rules.check_address)
 
 
 def _read_keywords(p: OpParser) -> None:
     read_linkage(p)
     p.optional_case("visibility_")
-    p.optional_case("unnamed_addr")
     p.flag("thread_local", "thread_local_")
+    p.optional_case("unnamed_addr")
 
 
 @variable.syntax
@@ -57,14 +64,12 @@ def _(p: OpParser) -> None:
 def _(op: Statement, emit: Emitter) -> None:
     type_, value = emit.convert(op.type_attribute("global_type")), op.attributes.get("value")
     words, initializer = linkage_keywords(op), body_of(emit.operation)
-    if initializer is not None:
-        contents = evaluate(initializer, emit).text
-    elif isinstance(value, SymbolRef):
-        contents = address_of(emit, value, type_).text
-    elif value is not None:
-        contents = constant_value(value, type_).text
-    elif op.case("linkage") in ("external", "extern_weak"):
+    if op.case("linkage") == "extern_weak" or (op.case("linkage") == "external" and not initializer and value is None):
         contents, words = "", ["external"] * (op.case("linkage") == "external") + words
+    elif initializer is not None:
+        contents = evaluate(initializer, emit).text
+    elif value is not None:
+        contents = value_with_addresses(emit, value, type_).text
     else:
         contents = "zeroinitializer" if op.case("linkage") == "common" else "undef"
     words += [
@@ -99,4 +104,4 @@ def _(op: Statement, emit: Emitter) -> None:
 
 @address.lowering
 def _(op: Statement, emit: Emitter) -> None:
-    emit.define(address_of(emit, op.attribute("global_name", SymbolRef), emit.result_type))
+    emit.define(value_with_addresses(emit, op.attributes["global_name"], emit.result_type))

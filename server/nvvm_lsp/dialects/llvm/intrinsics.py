@@ -6,11 +6,14 @@ from nvvm_lsp.catalog.catalog import Catalog
 from nvvm_lsp.dialects.common.constants import constant_value
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, poison
 from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.llvm.call_rules import check_bundles
 from nvvm_lsp.dialects.llvm.calls import emit_call
 from nvvm_lsp.ir.attributes import FloatAttr, IntegerAttr
+from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import global_name
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.types import DialectType
+from nvvm_lsp.ir.type_facts import with_element
+from nvvm_lsp.ir.types import I1, DialectType, StructType
 
 family = Family()
 
@@ -32,6 +35,31 @@ _METADATA = DialectType("llvm.metadata")
 
 # Lowering sees only the default release, so that release's list is the one to cover.
 ops = {name.removeprefix(_PREFIX): family.op(name) for name in Catalog().op_names("llvm") if name.startswith(_PREFIX)}
+
+INTRINSIC_TYPES = Rule(
+    "mlir/llvm-intrinsic-types",
+    "An intrinsic's types do not fit each other: `sincos` gives a struct of two values of its operand's type, and a "
+    "gather or scatter has one pointer for each lane.",
+    given="%x: f32",
+    wrong="%both = llvm.intr.sincos(%x) : (f32) -> !llvm.struct<(f32, f64)>",
+    right="%both = llvm.intr.sincos(%x) : (f32) -> !llvm.struct<(f32, f32)>",
+)
+
+ops["assume"].rule(check_bundles)
+
+
+@ops["sincos"].rule
+def _(op: Statement) -> Findings:
+    wanted, found = StructType((op.type_of("val"),) * 2), op.result.type
+    if not isinstance(found, StructType) or found.fields != wanted.fields:
+        yield INTRINSIC_TYPES.at(op.result.span, f"the result must be {wanted}, not {found}", fix=str(wanted))
+
+
+@(ops["masked.gather"] | ops["masked.scatter"]).rule
+def _(op: Statement) -> Findings:
+    pointers, data = op.operand("ptrs"), op.type_of("res" if op.results else "value")
+    if with_element(pointers.type, I1) != with_element(data, I1):
+        yield INTRINSIC_TYPES.at(pointers.type_span, f"{data} needs one pointer for each lane, not {pointers.type}")
 
 
 def _immediate(emit: Emitter, name: str) -> LlvmValue:

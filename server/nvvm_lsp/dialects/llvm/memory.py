@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.dialects.llvm.atomics import ordering_suffix
+from nvvm_lsp.dialects.llvm.atomics import ATOMIC_ORDERING, check_atomic_type, check_orderings, ordering_suffix
 from nvvm_lsp.dialects.llvm.flags import alignment_suffix
 from nvvm_lsp.ir.attributes import IntegerAttr, TypeAttr
+from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.llvm_text import type_text
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import address_space
@@ -50,9 +51,25 @@ def _(op: Statement, emit: Emitter) -> None:
 load, store = family.op("llvm.load"), family.op("llvm.store")
 
 
+def _is_atomic(op: Statement) -> bool:
+    return op.case("ordering") not in ("", "not_atomic")
+
+
+@(load | store).rule
+def _(op: Statement) -> Findings:
+    if _is_atomic(op):
+        moved = (op.result.type, op.result.span) if op.results else (op.type_of("value"), op.operand("value").type_span)
+        yield from check_atomic_type(*moved)
+        yield from check_orderings(op)
+        if not op.has("alignment"):
+            yield ATOMIC_ORDERING.at(op.span_of("ordering"), "an atomic access needs an `{alignment = ...}`")
+    elif op.has("syncscope"):
+        yield ATOMIC_ORDERING.at(op.span_of("syncscope"), "only an atomic access has a scope; give this an ordering")
+
+
 def _access(emit: Emitter, opcode: str, subject: str) -> str:
     op = emit.operation.statement
-    ordering = ordering_suffix(op, "ordering") if op.case("ordering") not in ("", "not_atomic") else ""
+    ordering = ordering_suffix(op, "ordering") if _is_atomic(op) else ""
     head = f"{opcode}{' atomic' * bool(ordering)}{' volatile' * op.has('volatile_')}"
     hints = "".join(f", {hint}" for name, hint in _HINTS.items() if op.has(name) and name in emit.spec.attributes)
     return f"{head} {subject}, {emit.operand('addr')}{ordering}{alignment_suffix(op)}{hints}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.ir.type_facts import is_vague
+from nvvm_lsp.ir.type_facts import is_llvm, is_llvm_vector, is_vague
 from nvvm_lsp.ir.types import VOID, ArrayType, DialectType, LlvmFunctionType, PointerType, StructType, Type, VectorType
 from nvvm_lsp.syntax import rules
 from nvvm_lsp.syntax.cursor import SyntaxFault
@@ -20,6 +20,25 @@ for _keyword in _KEYWORD_TYPES:
     family.literal_syntax(f"!llvm.{_keyword}")(lambda _reader, name=f"llvm.{_keyword}": DialectType(name))
 
 
+def is_llvm_throughout(type_: Type) -> bool:
+    """Whether the llvm dialect takes this type and every type inside it. What we cannot see into passes."""
+    match type_:
+        case ArrayType(_, element):
+            return is_llvm_throughout(element)
+        case StructType(fields):
+            return all(map(is_llvm_throughout, fields))
+        case LlvmFunctionType(result, parameters):
+            return all(map(is_llvm_throughout, (result, *parameters)))
+        case VectorType():
+            return is_llvm_vector(type_) or is_vague(type_)
+    return is_llvm(type_) or is_vague(type_)
+
+
+def is_storable(type_: Type) -> bool:
+    """Whether a global can have this type."""
+    return is_vague(type_) or (is_llvm(type_) and type_ not in _UNSIZED)
+
+
 def _nested(reader: Reader) -> Type:
     if reader.kind == WORD and reader.token in _MNEMONICS:
         found: Type = reader.body_of(f"!llvm.{reader.advance()}")
@@ -27,12 +46,9 @@ def _nested(reader: Reader) -> Type:
     return reader.type()
 
 
-def _member(reader: Reader, container: str, *, may_scale: bool = True) -> Type:
+def _member(reader: Reader, container: str) -> Type:
     start, member = reader.start, _nested(reader)
-    scalable = isinstance(member, VectorType) and member.scalable
-    if (member in _UNSIZED or isinstance(member, LlvmFunctionType) or (scalable and not may_scale)) and not is_vague(
-        member
-    ):
+    if member in _UNSIZED or isinstance(member, LlvmFunctionType):
         raise SyntaxFault(rules.INVALID_LITERAL.at(reader.since(start), f"{container} cannot hold {member}"))
     return member
 
@@ -49,7 +65,11 @@ def _(reader: Reader) -> Type:
 @family.literal_syntax("!llvm.array")
 def _(reader: Reader) -> Type:
     reader.expect("<")
-    count = reader.integer()
+    if reader.token.startswith("0x"):  # no hexadecimal number, but a size of 0 that touches its `x`
+        reader.seek(reader.start + 1)
+        count = 0
+    elif (count := reader.integer()) < 0:
+        reader.reject("an array's size cannot be negative", reader.since(reader.previous_start))
     if reader.kind == WORD and reader.token.startswith("x"):  # `4xi32` lexes as a number and one word
         reader.seek(reader.start + 1)
     else:
@@ -83,12 +103,23 @@ def _(reader: Reader) -> Type:
 @family.literal_syntax("!llvm.func")
 def _(reader: Reader) -> Type:
     reader.expect("<")
-    result = _nested(reader)
+    start, result = reader.start, _nested(reader)
     parameters = reader.enclosed("(", lambda: None if reader.accept("...") else _nested(reader))
     if None in parameters[:-1]:
         reader.reject("`...` must be the last of the parameters", reader.since(reader.previous_start))
+    function = LlvmFunctionType(result, tuple(filter(None, parameters)), variadic=None in parameters)
+    if fault := function_type_fault(function):
+        raise SyntaxFault(rules.INVALID_LITERAL.at(reader.since(start), fault))
     reader.expect(">")
-    return LlvmFunctionType(result, tuple(filter(None, parameters)), variadic=None in parameters)
+    return function
+
+
+def function_type_fault(function: LlvmFunctionType) -> str | None:
+    result = function.result
+    if isinstance(result, LlvmFunctionType) or result in (DialectType("llvm.label"), DialectType("llvm.metadata")):
+        return f"a function cannot return {result}"
+    wrong = next((one for one in function.parameters if one == VOID or isinstance(one, LlvmFunctionType)), None)
+    return f"a function cannot take {wrong}" if wrong else None
 
 
 @family.literal_syntax("!llvm.target")

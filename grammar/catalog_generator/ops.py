@@ -69,9 +69,9 @@ def _attribute(records: Records, name: str, record: Record, enums: dict[str, Jso
     if enum:
         enums[enum["className"]] = enum_facts(records, enum)
         facts["enum"] = enum["className"]
-    if base.get("valueType") and "NoneType" not in (
-        call := records[base["valueType"]].get("builderCall") or "NoneType"
-    ):
+    is_map = facts["constraint"] == ["kind", "affine-map"]  # its `valueType` is that of its results
+    call = records[base["valueType"]].get("builderCall") if base.get("valueType") and not is_map else None
+    if call and "NoneType" not in call:
         facts["type"] = constraints.built_type(records, call)
     if record["isOptional"] or record["defaultValue"]:
         facts["optional"] = True

@@ -2,27 +2,72 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
+from nvvm_lsp.dialects.arith import small_floats
 from nvvm_lsp.dialects.arith.flags import flagged
 from nvvm_lsp.dialects.arith.floats import require_native_floats
-from nvvm_lsp.dialects.common.elementwise import define_by_rows
-from nvvm_lsp.dialects.emitter import Emitter
+from nvvm_lsp.dialects.common.elementwise import define_by_lanes, define_by_rows
+from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.type_facts import bit_width, element_of, shape_of
+from nvvm_lsp.ir.types import BF16, F16, F32, F64, INDEX, MemRefType, TensorType, Type
 
 family = Family()
 
-_INSTRUCTIONS = {
-    "arith.extsi": ("sext", "Widens an integer, repeating its sign bit. An i1 `true` becomes -1."),
-    "arith.extui": ("zext", "Widens an integer with zeros."),
-    "arith.trunci": ("trunc", "Keeps an integer's low bits."),
-    "arith.extf": ("fpext", "Widens a float, which is exact."),
-    "arith.truncf": ("fptrunc", "Narrows a float, rounding to nearest unless a mode is given."),
-    "arith.sitofp": ("sitofp", "The float nearest to a signed integer."),
-    "arith.uitofp": ("uitofp", "The float nearest to an unsigned integer."),
-    "arith.fptosi": ("fptosi", "Rounds toward zero to a signed integer. One that does not fit gives poison."),
-    "arith.fptoui": ("fptoui", "Rounds toward zero to an unsigned integer. One that does not fit gives poison."),
-}
+CAST_TYPES = Rule(
+    "mlir/arith-cast-types",
+    "The two types do not suit this cast. An `ext` widens and a `trunc` narrows, strictly; a bitcast keeps the "
+    "width; an index cast has `index` on exactly one side. Every cast keeps the shape.",
+    given="%x: i64",
+    wrong="%y = arith.extsi %x : i64 to i32",
+    right="%y = arith.trunci %x : i64 to i32",
+)
 
+family.cases(
+    "RoundingMode",
+    {
+        "to_nearest_even": "To the nearest value, and a tie to the one whose last bit is 0.",
+        "downward": "Toward negative infinity.",
+        "upward": "Toward positive infinity.",
+        "toward_zero": "Toward zero.",
+        "to_nearest_away": "To the nearest value, and a tie away from zero. PTX has this only for tf32.",
+    },
+)
+
+_INSTRUCTIONS = {
+    "arith.extsi": "sext",
+    "arith.extui": "zext",
+    "arith.trunci": "trunc",
+    "arith.sitofp": "sitofp",
+    "arith.uitofp": "uitofp",
+    "arith.fptosi": "fptosi",
+    "arith.fptoui": "fptoui",
+}
+_DIRECTED_ROUNDINGS = {"downward": "rm", "upward": "rp", "toward_zero": "rz"}
+_REGISTERS: dict[Type, str] = {F16: "h", BF16: "h", F32: "f", F64: "d"}
+
+extend = family.ops(
+    {
+        "arith.extsi": "Widens an integer, repeating its sign bit. An i1 `true` becomes -1.",
+        "arith.extui": "Widens an integer with zeros.",
+    }
+)
+truncate = family.op("arith.trunci", "Keeps an integer's low bits.")
+convert = family.ops(
+    {
+        "arith.sitofp": "The float nearest to a signed integer.",
+        "arith.uitofp": "The float nearest to an unsigned integer.",
+        "arith.fptosi": "Rounds toward zero to a signed integer. One that does not fit gives poison.",
+        "arith.fptoui": "Rounds toward zero to an unsigned integer. One that does not fit gives poison.",
+    }
+)
+extend_float = family.op("arith.extf", "Widens a float, which is exact.")
+truncate_float = family.op("arith.truncf", "Narrows a float, rounding to nearest unless a mode is given.")
+scaled_extend = family.op("arith.scaling_extf", "Widens a float, and multiplies it by the scale as a power of two.")
+scaled_truncate = family.op("arith.scaling_truncf", "Divides a float by the scale as a power of two, and narrows it.")
 bitcast = family.op("arith.bitcast", "The same bits as another type of the same width.")
 index_cast = family.ops(
     {
@@ -30,19 +75,133 @@ index_cast = family.ops(
         "arith.index_castui": "Converts between `index` and an integer, extending with zeros.",
     }
 )
+widening, narrowing = extend | extend_float | scaled_extend, truncate | truncate_float | scaled_truncate
 
 
-@family.ops({name: doc for name, (_, doc) in _INSTRUCTIONS.items()}).lowering
+def _elements(op: Statement) -> tuple[Type, Type]:
+    return element_of(op.operands[0].type), element_of(op.result.type)
+
+
+def _growth(op: Statement) -> int:
+    source, target = (bit_width(element) or 0 for element in _elements(op))
+    return target - source
+
+
+def _unsuited(op: Statement, need: str, opposite: str) -> str:
+    source, target = _elements(op)
+    way_out = f"use {opposite}" if _growth(op) else "drop the cast" if source == target else "go through a wider type"
+    return f"`{op.name}` needs a result that is {need} than {source}, and {target} is not; {way_out}"
+
+
+@(widening | narrowing | convert | bitcast | index_cast).rule
+def _(op: Statement) -> Findings:
+    source, target = op.operands[0].type, op.result.type
+    if isinstance(source, MemRefType) != isinstance(target, MemRefType):
+        yield CAST_TYPES.at(op.result.span, f"a cast keeps the kind of container, so {source} cannot become {target}")
+    ranked = None not in (shape_of(source), shape_of(target))
+    if isinstance(source, TensorType) and ranked and shape_of(source) != shape_of(target):
+        yield CAST_TYPES.at(op.result.span, f"a cast keeps the shape, so {source} cannot become {target}")
+
+
+@widening.rule
+def _(op: Statement) -> Findings:
+    if _growth(op) <= 0:
+        opposite = "`arith.truncf`" if op.name.endswith("f") else "`arith.trunci`"
+        yield CAST_TYPES.at(op.result.span, _unsuited(op, "wider", opposite))
+
+
+@narrowing.rule
+def _(op: Statement) -> Findings:
+    if _growth(op) >= 0:
+        opposite = "`arith.extf`" if op.name.endswith("f") else "`arith.extsi` or `arith.extui`"
+        yield CAST_TYPES.at(op.result.span, _unsuited(op, "narrower", opposite))
+
+
+@bitcast.rule
+def _(op: Statement) -> Findings:
+    if _growth(op):
+        source, target = (f"{element} has {bit_width(element)} bits" for element in _elements(op))
+        yield CAST_TYPES.at(op.result.span, f"a bitcast keeps the width, but {source} and {target}")
+
+
+def check_index_cast(op: Statement) -> Findings:
+    source, target = _elements(op)
+    if (source == INDEX) == (target == INDEX):
+        message = f"`{op.name}` needs `index` on one side and an integer on the other, not {source} and {target}"
+        yield CAST_TYPES.at(op.result.span, message)
+
+
+index_cast.rule(check_index_cast)
+
+
+@(extend | truncate | convert).lowering
 def _(op: Statement, emit: Emitter) -> None:
     require_native_floats(op)
-    define_by_rows(emit, lambda type_, row: emit.cast(flagged(_INSTRUCTIONS[op.name][0], op), row, type_))
+    define_by_rows(emit, lambda type_, row: emit.cast(flagged(_INSTRUCTIONS[op.name], op), row, type_))
 
 
-@bitcast.lowering
+@truncate_float.requirement
+def _(op: Statement) -> Requirement:
+    source, target = _elements(op)
+    if target != BF16 or op.case("roundingmode") not in _DIRECTED_ROUNDINGS:
+        return ANY_CHIP
+    return since(80, ptx=70) if (source, op.case("roundingmode")) == (F32, "toward_zero") else since(90, ptx=78)
+
+
+def _rounds_to_nearest(op: Statement) -> bool:
+    return op.case("roundingmode") in ("", "to_nearest_even")
+
+
+@(extend_float | truncate_float).lowering
 def _(op: Statement, emit: Emitter) -> None:
-    define_by_rows(emit, lambda type_, row: emit.cast("bitcast", row, type_))
+    source, target = _elements(op)
+    if not _rounds_to_nearest(op):
+        define_by_lanes(emit, lambda _, lane: _directed(op, emit, lane))
+    elif source in small_floats.FORMATS or target in small_floats.FORMATS:
+        define_by_lanes(emit, lambda _, lane: small_floats.convert(emit, lane, source, target))
+    else:
+        require_native_floats(op)
+        opcode = flagged("fpext" if _growth(op) > 0 else "fptrunc", op)
+        define_by_rows(emit, lambda type_, row: emit.cast(opcode, row, type_))
 
 
-@index_cast.lowering
+def _directed(op: Statement, emit: Emitter, value: LlvmValue) -> LlvmValue:
+    (source, target), mode = _elements(op), op.case("roundingmode")
+    if mode not in _DIRECTED_ROUNDINGS or source not in _REGISTERS or target not in _REGISTERS:
+        raise CannotLowerError(f"PTX cannot round {source} to {target} in the mode `{mode}`; leave the mode out")
+    code = f"cvt.{_DIRECTED_ROUNDINGS[mode]}.{target}.{source} $0, $1;"
+    return emit.inline_ptx(code, f"={_REGISTERS[target]},{_REGISTERS[source]}", [value], target, pure=True)
+
+
+@(scaled_extend | scaled_truncate).lowering
 def _(op: Statement, emit: Emitter) -> None:
-    define_by_rows(emit, lambda type_, row: emit.resize(row, type_, signed=op.name == "arith.index_cast"))
+    (source, target), scale_type = _elements(op), element_of(op.type_of("scale"))
+    working = F64 if F64 in (source, target) else F32
+
+    def scaled(_: Type, value: LlvmValue, scale: LlvmValue) -> LlvmValue:
+        exponent = small_floats.convert(emit, scale, scale_type, small_floats.SCALE)
+        factor = small_floats.convert(emit, exponent, small_floats.SCALE, working)
+        opcode = flagged("fmul" if _growth(op) > 0 else "fdiv", op)
+        exact = emit.binary(opcode, small_floats.convert(emit, value, source, working), factor)
+        return small_floats.convert(emit, exact, working, target)
+
+    if not _rounds_to_nearest(op):
+        raise CannotLowerError(f"`{op.name}` can be lowered only where it rounds to nearest")
+    if shape_of(op.type_of("scale")) != shape_of(op.result.type):
+        raise CannotLowerError("the scale must have the shape of the value; broadcast it first")
+    define_by_lanes(emit, scaled)
+
+
+@(bitcast | index_cast).lowering
+def _(op: Statement, emit: Emitter) -> None:
+    def cast(type_: Type, row: LlvmValue) -> LlvmValue:
+        if op.name == "arith.bitcast":
+            return emit.cast("bitcast", row, type_)
+        return emit.resize(row, type_, signed=op.name == "arith.index_cast")
+
+    if not isinstance(op.result.type, MemRefType):
+        define_by_rows(emit, cast)
+    elif len({bit_width(emit.convert(element)) for element in _elements(op)}) == 1:
+        emit.define(emit.operand("in"))
+    else:
+        raise CannotLowerError("this would change the size of a memref's elements; cast each one as it is loaded")

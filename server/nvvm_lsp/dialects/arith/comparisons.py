@@ -7,8 +7,11 @@ from nvvm_lsp.dialects.arith.floats import require_native_floats
 from nvvm_lsp.dialects.common.elementwise import define_by_rows
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.type_facts import boolean_like
 from nvvm_lsp.ir.types import I1
+from nvvm_lsp.ir.wording import one_of
 from nvvm_lsp.syntax.op_parser import OpParser
 
 family = Family()
@@ -32,6 +35,14 @@ family.cases(
         **{f"o{code}": f"Neither is a NaN, and `lhs` is {words} `rhs`." for code, words in _RELATIONS.items()},
         **{f"u{code}": f"Either is a NaN, or `lhs` is {words} `rhs`." for code, words in _RELATIONS.items()},
     },
+)
+
+SELECT_CONDITION = Rule(
+    "mlir/arith-select-condition",
+    "The condition of a select is one i1, or has exactly the shape of the values that it chooses between.",
+    given="%c: i1, %some: tensor<?xi1>, %a: tensor<4xf32>",
+    wrong="%r = arith.select %some, %a, %a : tensor<?xi1>, tensor<4xf32>",
+    right="%r = arith.select %c, %a, %a : tensor<4xf32>",
 )
 
 compare_integers = family.op("arith.cmpi", "Compares integers. The predicate says whether they have a sign.")
@@ -64,6 +75,15 @@ def _(p: OpParser) -> None:
     has_condition_type = p.accept(",")
     p.add_types("condition", [first if has_condition_type else I1])
     p.add_types("result", [p.type() if has_condition_type else first])
+
+
+@select.rule
+def _(op: Statement) -> Findings:
+    condition, wanted = op.operand("condition"), boolean_like(op.result.type)
+    if condition.type not in (I1, wanted):
+        allowed = one_of(dict.fromkeys([I1, wanted]))
+        message = f"to choose between values of {op.result.type}, the condition must be {allowed}, not {condition.type}"
+        yield SELECT_CONDITION.at(condition.type_span, message)
 
 
 @select.lowering

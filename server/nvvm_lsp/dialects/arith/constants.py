@@ -5,13 +5,37 @@ from __future__ import annotations
 from nvvm_lsp.dialects.common.constants import constant_value
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.ir.attributes import DenseArrayAttr, ElementsAttr, FloatAttr, IntegerAttr
+from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.type_facts import element_of, is_vague
+from nvvm_lsp.ir.types import IntegerType
 
 family = Family()
+
+CONSTANT = Rule(
+    "mlir/arith-constant",
+    "An `arith.constant` holds a number or the elements of a vector or tensor. Its integers are signless.",
+    given="",
+    wrong="%n = arith.constant 8 : ui32",
+    right="%n = arith.constant 8 : i32",
+)
 
 constant = family.op(
     "arith.constant", "A number, or with `dense<...>` a vector or tensor of them. A float needs its decimal point."
 )
+
+
+@constant.rule
+def _(op: Statement) -> Findings:
+    value, type_, span = op.attributes["value"], op.result.type, op.span_of("value")
+    if is_vague(value):
+        return
+    if not isinstance(value, IntegerAttr | FloatAttr | ElementsAttr | DenseArrayAttr):
+        yield CONSTANT.at(span, f"a constant is an integer, a float or `dense<...>` elements, not `{value}`")
+    if isinstance(element := element_of(type_), IntegerType) and element.sign and element == type_:
+        message = f"arith's integers have no sign of their own; use {IntegerType(element.width)}, not {element}"
+        yield CONSTANT.at(span, message)
 
 
 @constant.lowering

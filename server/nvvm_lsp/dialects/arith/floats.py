@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from nvvm_lsp.dialects.arith.flags import flagged
-from nvvm_lsp.dialects.common.elementwise import define_by_rows
+from nvvm_lsp.dialects.common import libdevice
+from nvvm_lsp.dialects.common.elementwise import define_by_lanes, define_by_rows
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
@@ -18,8 +19,7 @@ _INSTRUCTIONS = {
     "arith.addf": ("fadd", "`lhs + rhs`, rounded to nearest."),
     "arith.subf": ("fsub", "`lhs - rhs`, rounded to nearest."),
     "arith.mulf": ("fmul", "`lhs * rhs`, rounded to nearest."),
-    "arith.divf": ("fdiv", "`lhs / rhs`, rounded to nearest. `fastmath<afn>` allows the faster `div.approx`."),
-    "arith.remf": ("frem", "The remainder of a division that rounds toward zero, with the sign of `lhs`."),
+    "arith.divf": ("fdiv", "`lhs / rhs`, rounded to nearest."),
 }
 _EXTREMES = {
     "arith.maximumf": ("llvm.maximum", "The larger operand, or NaN if either is one. -0.0 is below +0.0."),
@@ -52,6 +52,13 @@ def _(op: Statement, emit: Emitter) -> None:
 def _(op: Statement, emit: Emitter) -> None:
     require_native_floats(op)
     define_by_rows(emit, lambda type_, *rows: float_intrinsic(op, emit, _EXTREMES[op.name][0], type_, *rows))
+
+
+@family.op("arith.remf", "The remainder of a division that rounds toward zero, with the sign of `lhs`.").lowering
+def _(op: Statement, emit: Emitter) -> None:
+    # NVPTX has no instruction for it, and LLVM's expansion of `frem` is wrong where the quotient is large.
+    require_native_floats(op)
+    define_by_lanes(emit, lambda type_, *lanes: libdevice.call(emit, "fmod", lanes))
 
 
 @family.op("arith.negf", "Flips the sign bit, even of a zero or a NaN.").lowering

@@ -43,20 +43,18 @@ _DIVISIONS = {
 }
 
 
-@family.ops({name: doc for name, (_, doc) in _INSTRUCTIONS.items()}).lowering
+def integer_operation(name: str, op: Statement, emit: Emitter, left: LlvmValue, right: LlvmValue) -> LlvmValue:
+    """What the arith op of that name computes, with the flags of `op`."""
+    if name in _EXTREMES:
+        return emit.intrinsic(_EXTREMES[name][0], [left, right], left.type)
+    if name in _DIVISIONS:
+        return _DIVISIONS[name][0](emit, left, right)
+    return emit.binary(flagged(_INSTRUCTIONS[name][0], op), left, right)
+
+
+@family.ops({name: table[name][1] for table in (_INSTRUCTIONS, _EXTREMES, _DIVISIONS) for name in table}).lowering
 def _(op: Statement, emit: Emitter) -> None:
-    opcode = flagged(_INSTRUCTIONS[op.name][0], op)
-    define_by_rows(emit, lambda _, left, right: emit.binary(opcode, left, right))
-
-
-@family.ops({name: doc for name, (_, doc) in _EXTREMES.items()}).lowering
-def _(op: Statement, emit: Emitter) -> None:
-    define_by_rows(emit, lambda type_, *rows: emit.intrinsic(_EXTREMES[op.name][0], rows, type_))
-
-
-@family.ops({name: doc for name, (_, doc) in _DIVISIONS.items()}).lowering
-def _(op: Statement, emit: Emitter) -> None:
-    define_by_rows(emit, lambda _, left, right: _DIVISIONS[op.name][0](emit, left, right))
+    define_by_rows(emit, lambda _, left, right: integer_operation(op.name, op, emit, left, right))
 
 
 add_with_carry = family.op("arith.addui_extended", "The wrapped sum of two unsigned numbers, and its carry bit.")

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import listed
+from nvvm_lsp.syntax.rules import COUNT
 
 family = Family()
 
@@ -15,6 +17,12 @@ cast = family.op(
     "Stands in for a conversion that no pass has made yet. It lowers to nothing where both sides are the same type "
     "in LLVM IR, such as `index` and `i64`, or a memref and its descriptor.",
 )
+
+
+@cast.rule
+def _(op: Statement) -> Findings:
+    if not op.results:
+        yield COUNT.at(op.name_span, "a cast needs at least one result")
 
 
 @cast.lowering

@@ -5,11 +5,42 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from nvvm_lsp.dialects.emitter import Emitter, LlvmBlock, LlvmValue
+from nvvm_lsp.ir.findings import Rule
+from nvvm_lsp.ir.types import INDEX
 from nvvm_lsp.ir.wording import counted
+from nvvm_lsp.syntax.cursor import SyntaxFault
 from nvvm_lsp.syntax.op_parser import Argument, OpParser, Typed
 
 # Takes the induction variable and the loop-carried values, and gives those for the next iteration.
 LoopBody = Callable[[LlvmValue, Sequence[LlvmValue]], Sequence[LlvmValue]]
+# The same for a nest of loops, with an induction variable for each.
+NestBody = Callable[[Sequence[LlvmValue], Sequence[LlvmValue]], Sequence[LlvmValue]]
+
+LOOP_BOUNDS = Rule(
+    "mlir/loop-bounds",
+    "A loop has one lower bound, one upper bound and one positive step for each induction variable.",
+    given="",
+    wrong="affine.parallel (%i, %j) = (0, 0) to (8) {\n}",
+    right="affine.parallel (%i, %j) = (0, 0) to (8, 8) {\n}",
+)
+
+
+def read_counter(p: OpParser) -> Argument:
+    """The name of an induction variable, which is an index and may have a location."""
+    counter = p.name().typed(INDEX)
+    p.reader.optional_location()
+    return counter
+
+
+def read_counters(p: OpParser) -> list[Argument]:
+    return p.reader.enclosed("(", lambda: read_counter(p))
+
+
+def require_one_each(p: OpParser, counters: Sequence[Argument], count: int, start: int) -> None:
+    """For a list of bounds or steps that has just been read from `start`."""
+    if count != len(counters):
+        message = f"this lists {counted(count, 'value')} for {counted(len(counters), 'induction variable')}"
+        raise SyntaxFault(LOOP_BOUNDS.at(p.reader.since(start), message))
 
 
 def read_optional_results(p: OpParser, group: str = "results") -> list[Typed]:
@@ -105,3 +136,16 @@ def counted_loop(
     emit.branch(header, [emit.binary("add", counter, step), *following])
     emit.enter(after)
     return carried
+
+
+def loop_nest(
+    emit: Emitter, bounds: Sequence[Sequence[LlvmValue]], initial: Sequence[LlvmValue], body: NestBody
+) -> Sequence[LlvmValue]:
+    """One counted loop inside the other, outermost first."""
+
+    def nest(counters: list[LlvmValue], carried: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
+        if len(counters) == len(bounds):
+            return body(counters, carried)
+        return counted_loop(emit, bounds[len(counters)], carried, lambda new, values: nest([*counters, new], values))
+
+    return nest([], initial)

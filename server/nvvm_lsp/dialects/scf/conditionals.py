@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.dialects.common import structured
+from nvvm_lsp.dialects.common import structured, yields
 from nvvm_lsp.dialects.emitter import Emitter, constant
 from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.scf.yields import check_yields
 from nvvm_lsp.ir.attributes import DenseArrayAttr
+from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import I64
+from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser
 
 family = Family()
 
+SWITCH_CASES = Rule(
+    "mlir/scf-switch-cases",
+    "Each case of an `scf.index_switch` has a value that no other has, and one region.",
+    given="%i: index",
+    wrong="scf.index_switch %i\ncase 1 {\n  scf.yield\n}\ncase 1 {\n  scf.yield\n}\ndefault {\n}",
+    right="scf.index_switch %i\ncase 1 {\n  scf.yield\n}\ncase 2 {\n  scf.yield\n}\ndefault {\n}",
+)
+
 if_ = family.op("scf.if", "Runs one of two regions. With results, it needs an `else`, and both must yield them.")
 switch = family.op("scf.index_switch", "Runs the region whose case equals the index, or else the default region.")
 execute = family.op("scf.execute_region", "Runs its region once. It can hold several blocks where only one may stand.")
-family.op("scf.yield", "Ends a region of an scf op, and passes values to its next iteration or to its results.")
+if_.context_rule(yields.check_else)
+if_.context_rule(check_yields)
 
 
 @if_.syntax
@@ -40,6 +53,29 @@ def _(p: OpParser, cases: str, regions: str) -> None:
     p.set(cases, DenseArrayAttr(I64, tuple(values)))
 
 
+@switch.rule
+def _(op: Statement) -> Findings:
+    values, regions = op.integers("cases"), op.region_groups["caseRegions"]
+    if len(values) != len(regions):
+        message = f"the switch has {counted(len(regions), 'case region')} for {counted(len(values), 'value')}"
+        yield SWITCH_CASES.at(op.span_of("cases"), message)
+    first_places: dict[int, int] = {}
+    for position, value in enumerate(values):
+        if first_places.setdefault(value, position) != position:
+            yield SWITCH_CASES.at(op.span_of(f"cases.{position}"), f"the switch has a case for {value} already")
+
+
+@switch.context_rule
+def _(op: Operation) -> Findings:
+    for region in op.regions:
+        yield from yields.check_arguments(op, region, [])
+    for region in op.bodies("caseRegions"):
+        # The syntax completes only the default region.
+        if yields.ends_implicitly(region):
+            yield yields.YIELD_TYPES.at(op.statement.name_span, "each `case` region must end with `scf.yield`")
+    yield from check_yields(op)
+
+
 @switch.lowering
 def _(op: Statement, emit: Emitter) -> None:
     regions = [emit.operation.body("defaultRegion"), *emit.operation.bodies("caseRegions")]
@@ -60,6 +96,17 @@ def _(p: OpParser) -> None:
     p.flag("no_inline")
     p.region("region")
     p.attribute_dictionary()
+
+
+@execute.context_rule
+def _(op: Operation) -> Findings:
+    region = op.body("region")
+    if not region.blocks:
+        yield from yields.check_ending(op, region, "scf.yield")
+    yield from yields.check_arguments(op, region, [])
+    for end in (block.operations[-1] for block in region.blocks if block.operations and region.closed):
+        if end.name == "scf.yield" and end.statement.sound:
+            yield from yields.check_passed(op, end, end.statement.operands, op.statement.results)
 
 
 @execute.lowering

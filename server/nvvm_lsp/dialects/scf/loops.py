@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.dialects.common import structured
+from nvvm_lsp.dialects.common import structured, yields
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.dialects.scf.yields import check_yields
+from nvvm_lsp.ir.findings import Findings
+from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.statements import Result, Statement
 from nvvm_lsp.ir.types import INDEX
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser, Typed
@@ -41,6 +44,17 @@ def _(p: OpParser) -> None:
     p.attribute_dictionary()
 
 
+@for_.rule
+def _(op: Statement) -> Findings:
+    yield from yields.check_carried(op, "initArgs")
+
+
+@for_.context_rule
+def _(op: Operation) -> Findings:
+    yield from yields.check_arguments(op, op.body("region"), [op.statement.type_of("step"), *op.statement.result_types])
+    yield from check_yields(op)
+
+
 @for_.lowering
 def _(op: Statement, emit: Emitter) -> None:
     region = emit.operation.body("region")
@@ -69,6 +83,20 @@ def _(p: OpParser) -> None:
     p.expect("do")
     p.region("after")
     p.attribute_dictionary("attributes")
+
+
+@while_.context_rule
+def _(op: Operation) -> Findings:
+    statement, before, after = op.statement, op.body("before"), op.body("after")
+    yield from yields.check_ending(op, before, "scf.condition")
+    yield from yields.check_ending(op, after, "scf.yield")
+    yield from yields.check_arguments(op, before, statement.operand_types)
+    if condition := yields.terminator_of(before, "scf.condition"):
+        yield from yields.check_passed(op, condition, condition.statement.group("args"), statement.results)
+    yield from yields.check_arguments(op, after, statement.result_types)
+    if end := yields.terminator_of(after, "scf.yield"):
+        initial = [Result(operand.type, operand.type_span) for operand in statement.operands]
+        yield from yields.check_passed(op, end, end.statement.operands, initial)
 
 
 @while_.lowering

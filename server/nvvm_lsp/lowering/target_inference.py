@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, CHIPS, Requirement, Target, ptx_text
 from nvvm_lsp.checks.targets import TargetChoice
+from nvvm_lsp.dialects.nvvm.kernels import launch_requirement
 from nvvm_lsp.dialects.registry import Registry
 from nvvm_lsp.ir.findings import Finding, Related
 from nvvm_lsp.ir.operations import Operation
@@ -31,6 +32,10 @@ def settle(symbols: list[Operation], choice: TargetChoice, registry: Registry) -
         raise LoweringError(f"the modules are for {one_of(chips, 'and')}; choose one function, or one target for all")
     chosen = Target(next(iter(chips), None), max((target.ptx for target in targets if target.ptx), default=None))
     needs = requirement_of(symbols, registry)
+    for symbol in symbols:  # as far as the chosen target allows, since LLVM would drop a launch attribute silently
+        wished = needs & launch_requirement(symbol.statement) if symbol.statement.sound else needs
+        if chosen.chip in wished.chips if chosen.chip else wished.oldest_chip(chosen.ptx):
+            needs = wished
     chip = chosen.chip or needs.oldest_chip(chosen.ptx) or needs.oldest_chip()
     assert chip is not None
     if chip not in needs.chips:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
 from nvvm_lsp.dialects.common.functions import attributes_of, signature_of, span_of_argument
 from nvvm_lsp.dialects.emitter import FunctionHeader
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.attributes import UNIT, DenseArrayAttr, IntegerAttr
 from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import I32
 
@@ -40,6 +42,13 @@ _LIMITS = {
     "nvvm.maxnreg": "nvvm.maxnreg",
     "nvvm.cluster_max_blocks": "nvvm.maxclusterrank",
 }
+_CLUSTER_ATTRIBUTES = {
+    **dict.fromkeys(("nvvm.cluster_dim", "nvvm.cluster_max_blocks"), since(90, ptx=78)),
+    **dict.fromkeys(("known_cluster_size", "gpu.known_cluster_size", "clusterSizeX"), since(90, ptx=78)),
+    "nvvm.blocksareclusters": since(90, ptx=90),
+}
+# Without `cvta.param`, LLVM copies a grid constant whose address is taken to local memory.
+_IN_PLACE_ARGUMENTS = since(70, ptx=77)
 
 
 @family.attribute_rule("nvvm.kernel")
@@ -81,17 +90,39 @@ def _(op: Statement, position: int, name: str) -> Findings:
         yield GRID_CONSTANT.at(span, f"`{name}` needs `llvm.byval = <type>` on the same argument")
 
 
+def _grid_constants(function: Statement) -> list[int]:
+    positions = range(len(signature_of(function).inputs))
+    return [position for position in positions if attributes_of(function, position).get("nvvm.grid_constant")]
+
+
+def launch_requirement(function: Statement) -> Requirement:
+    """The targets on which a function's, or a `gpu.launch`'s, attributes take effect.
+
+    On others LLVM drops them without an error, so this guides inference and must not be the op's `requirement`.
+    """
+    marked = function.has("nvvm.kernel") or function.has("gpu.kernel") or function.case("CConv") == "ptx_kernelcc"
+    needs = _IN_PLACE_ARGUMENTS if function.has("nvvm.kernel") and _grid_constants(function) else ANY_CHIP
+    for name in filter(function.has, _CLUSTER_ATTRIBUTES) if marked or function.name == "gpu.launch" else ():
+        needs &= _CLUSTER_ATTRIBUTES[name]
+    return needs
+
+
+def _bound_text(name: str, numbers: tuple[int, ...]) -> str:
+    if not all(0 <= number < 1 << 32 for number in numbers):
+        raise CannotLowerError(f"`{name}` holds counts from 0 to 2^32 - 1, not {', '.join(map(str, numbers))}")
+    return ",".join(map(str, numbers))
+
+
 def add_launch_attributes(function: Statement, header: FunctionHeader) -> None:
     """Call it last: a calling convention stands after the linkage."""
     if function.has("nvvm.kernel") and "ptx_kernel" not in header.keywords:
         header.keywords.append("ptx_kernel")
     for name in filter(function.has, _SHAPES):
-        header.attributes.append(f'"{name}"="{",".join(map(str, function.integers(name)))}"')
+        header.attributes.append(f'"{name}"="{_bound_text(name, function.integers(name))}"')
     for name in filter(function.has, _LIMITS):
-        header.attributes.append(f'"{_LIMITS[name]}"="{function.integer(name)}"')
+        header.attributes.append(f'"{_LIMITS[name]}"="{_bound_text(name, (function.integer(name),))}"')
     if function.has("nvvm.blocksareclusters"):
         header.attributes.append('"nvvm.blocksareclusters"')
-    for position in range(len(signature_of(function).inputs)):
-        if attributes_of(function, position).get("nvvm.grid_constant"):
-            parameter = header.parameters[position]
-            header.parameters[position] = parameter._replace(attributes=f'{parameter.attributes} "nvvm.grid_constant"')
+    for position in _grid_constants(function):
+        parameter = header.parameters[position]
+        header.parameters[position] = parameter._replace(attributes=f'{parameter.attributes} "nvvm.grid_constant"')

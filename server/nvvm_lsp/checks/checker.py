@@ -9,6 +9,7 @@ from nvvm_lsp.catalog.catalog import Catalog
 from nvvm_lsp.catalog.chips import ANY_CHIP
 from nvvm_lsp.catalog.specs import OpSpec
 from nvvm_lsp.checks import structure
+from nvvm_lsp.checks.mlir_chips import check_mlir_chips
 from nvvm_lsp.checks.signature import until_error
 from nvvm_lsp.checks.targets import TargetChoice, check_requirement
 from nvvm_lsp.checks.values import check_values
@@ -73,7 +74,7 @@ class SectionChecker:
             structural = spec is None or bool(
                 spec.regions or spec.successors or spec.parents or spec.traits & {"terminator", "symbol"}
             )
-            placed = structural or (spec is not None and "sym_name" in spec.attributes)
+            placed = structural or bool(spec and ("sym_name" in spec.attributes or spec.min_sm or spec.exact_sm))
             plan = self._plans[name] = _Plan(spec, knowledge, placed or bool(knowledge and knowledge.context_rules))
         return plan
 
@@ -118,6 +119,7 @@ class SectionChecker:
         if plan.placed:
             yield from structure.check_place(op, spec)
             yield from structure.check_regions(op, spec)
+            yield from check_mlir_chips(op, spec, plan.knowledge, self._catalog)
         for rule in plan.knowledge.context_rules if plan.knowledge and statement.sound else ():
             yield from rule(op)
         parent = op.parent

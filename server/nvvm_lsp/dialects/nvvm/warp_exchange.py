@@ -109,12 +109,14 @@ def _with_flag(type_: Type) -> StructType:
     return StructType((type_, I1))
 
 
+def _member_widths(found: Type) -> list[int | None]:
+    """MLIR takes any struct with the right members, be it named or packed, and any sign on their integers."""
+    fields = found.fields if isinstance(found, StructType) else ()
+    return [field.width if isinstance(field, IntegerType) else None for field in fields]
+
+
 def _holds_flagged(found: Type, value: Type) -> bool:
-    """MLIR looks only at the members and their widths: the struct may be named or packed."""
-    if not isinstance(found, StructType):
-        return False
-    members = [IntegerType(field.width) if isinstance(field, IntegerType) else field for field in found.fields]
-    return members == [value, I1]
+    return isinstance(found, StructType) and _member_widths(found)[1:] == [1] and found.fields[0] == value
 
 
 def _define_as_written(emit: Emitter, value: LlvmValue) -> None:
@@ -196,7 +198,7 @@ def _match_type(op: Statement) -> Type:
 @match.rule
 def _(op: Statement) -> Findings:
     kind, result, wanted = op.case("kind"), op.result, _match_type(op)
-    if not (_holds_flagged(result.type, I32) if kind == "all" else result.type == I32):
+    if not (_member_widths(result.type) == [32, 1] if kind == "all" else result.type == I32):
         yield MATCH_RESULT_TYPE.at(
             result.span, f"an `{kind}` match returns {wanted}, not {result.type}", fix=str(wanted)
         )

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from nvvm_lsp.dialects.common import calling, functions
-from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader
+from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, Parameter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.gpu import attributions
 from nvvm_lsp.dialects.gpu.ids import known_sizes
+from nvvm_lsp.dialects.llvm.parameters import parameter_attributes
 from nvvm_lsp.dialects.nvvm.kernels import add_launch_attributes
 from nvvm_lsp.ir.attributes import UNIT, StringAttr, TypeAttr
 from nvvm_lsp.ir.findings import Findings
@@ -83,10 +84,18 @@ def make_kernel(op: Operation, header: FunctionHeader) -> None:
             header.attributes.append(f'"{name}"="{",".join(map(str, sizes))}"')
 
 
+def _with_attributes(emit: Emitter, position: int, parameters: list[Parameter]) -> list[Parameter]:
+    """What a memref argument promises holds for its aligned pointer, the only one that is read through."""
+    attributes = parameter_attributes(emit, functions.attributes_of(emit.operation.statement, position))
+    carrier = min(len(parameters) - 1, 1)
+    return [p._replace(attributes=attributes) if at == carrier else p for at, p in enumerate(parameters)]
+
+
 @function.lowering
 def _(op: Statement, emit: Emitter) -> None:
     inputs, bare = functions.signature_of(op).inputs, emit.bare_pointers and is_kernel(op)
-    header = calling.header_for(emit, emit.operation, calling.expanded_arguments(emit, emit.operation, bare=bare))
+    groups = enumerate(calling.expanded_arguments(emit, emit.operation, bare=bare))
+    header = calling.header_for(emit, emit.operation, [_with_attributes(emit, *group) for group in groups])
     if is_kernel(op):
         make_kernel(emit.operation, header)
     add_launch_attributes(op, header)

@@ -8,6 +8,7 @@ from nvvm_lsp.catalog.chips import since
 from nvvm_lsp.dialects.common.constants import known_integer
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.nvvm.special_registers import read_register
 from nvvm_lsp.ir.attributes import DenseArrayAttr, IntegerAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.operations import Operation
@@ -71,8 +72,7 @@ def known_sizes(op: Operation, level: str) -> tuple[int, ...] | None:
 
 
 def _read(emit: Emitter, register: str, low: int, bound: int | None) -> LlvmValue:
-    limits = f"range(i32 {low}, {low + bound}) " if bound is not None and 0 < bound < _LARGEST_I32 else ""
-    return emit.instruction(I32, f"call {limits}i32 @llvm.nvvm.read.ptx.sreg.{register}()")
+    return read_register(emit, register, (low, low + bound) if bound and 0 < bound < _LARGEST_I32 else None)
 
 
 def read_id(emit: Emitter, op_name: str, axis: str, bound: int | None = None) -> LlvmValue:

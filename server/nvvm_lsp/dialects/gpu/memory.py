@@ -5,6 +5,7 @@ from __future__ import annotations
 from nvvm_lsp.dialects.common.memrefs import from_fields
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.nvvm.barriers import synchronize_block
 from nvvm_lsp.ir.attributes import EnumAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
@@ -25,17 +26,13 @@ _BYTES = MemRefType((None,), I8, space=EnumAttr(("workgroup",), "gpu.address_spa
 _ALIGNMENT = 16  # of the widest load
 
 
-def wait_for_block(emit: Emitter) -> None:
-    emit.intrinsic("llvm.nvvm.barrier.cta.sync.aligned.all", [constant(0)])
-
-
 @family.op(
     "gpu.barrier",
     "Waits for every thread of the block, and makes their earlier writes visible to each other. All of them must "
     "reach this same op.",
 ).lowering
 def _(op: Statement, emit: Emitter) -> None:
-    wait_for_block(emit)
+    synchronize_block(emit)
 
 
 dynamic_shared_memory = family.op(

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nvvm_lsp.catalog.chips import Requirement, no_chip
+from nvvm_lsp.catalog.chips import Requirement, chip_number, no_chip
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.nvvm.matrix import mma_tables as tables
 from nvvm_lsp.dialects.nvvm.matrix.fragments import INT4, INT8, NARROW_FLOATS, Shape, as_registers
 from nvvm_lsp.dialects.nvvm.matrix.mma_tables import Form, Fragments, Scaling
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.wording import one_of
+
+# sm_75 has this one product of bits, but LLVM selects its intrinsic only from sm_80 on.
+_BITS_ON_TURING = "mma.sync.aligned.m8n8k128.row.col.s32.b1.b1.s32.xor.popc {$0, $1}, {$2}, {$3}, {$4, $5};"
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +122,10 @@ def emit_mma(
         _check_selector(mma, sparsity[1])
     registers = as_registers(emit, a, fragments.a, "A") + as_registers(emit, b, fragments.b, "B")
     registers += as_registers(emit, c, fragments.accumulators[mma.c], "C")
-    return emit.intrinsic(mma.intrinsic, [*registers, *sparsity, *scales], fragments.accumulators[mma.d].struct)
+    result = fragments.accumulators[mma.d].struct
+    if mma.a == "b1" and chip_number(emit.chip) < 80:
+        return emit.inline_ptx(_BITS_ON_TURING, "=r,=r,r,r,r,r", registers, result)
+    return emit.intrinsic(mma.intrinsic, [*registers, *sparsity, *scales], result)
 
 
 def _check_selector(mma: Mma, selector: LlvmValue) -> None:

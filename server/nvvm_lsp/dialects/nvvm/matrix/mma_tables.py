@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from nvvm_lsp.catalog.chips import NO_CHIP, Requirement, only, since
+from nvvm_lsp.catalog.chips import NO_CHIP, Requirement, families, only, since
 from nvvm_lsp.dialects.nvvm.matrix.fragments import (
     INT4,
     INT8,
@@ -78,15 +78,18 @@ SPARSE_FORMS = (
 AND_POPC = since(80, ptx=71)
 ORDERED_METADATA = since(80, ptx=85)
 
-# Block scaling, by kind. A sparse op has twice the k.
-BLOCK_SCALED = only("sm_120a", ptx=88)
+# Block scaling, by kind.
+BLOCK_SCALED = families(120, ptx=87)
 BLOCK_SCALED_FORMS = {
     "mxf8f6f4": Form(NARROW_FLOATS, Shape(16, 8, 32), _SINGLE, BLOCK_SCALED),
     "mxf4": Form(("e2m1",), Shape(16, 8, 64), _SINGLE, BLOCK_SCALED),
     "mxf4nvf4": Form(("e2m1",), Shape(16, 8, 64), _SINGLE, BLOCK_SCALED),
 }
+_SPARSE_PACKED = only("sm_120a", "sm_121a", ptx=87)  # LLVM also selects these for the `f` targets, but ptxas refuses
 SPARSE_BLOCK_SCALED_FORMS = {
-    kind: form._replace(shape=form.shape._replace(k=2 * form.shape.k)) for kind, form in BLOCK_SCALED_FORMS.items()
+    "mxf8f6f4": Form(NARROW_FLOATS, Shape(16, 8, 64), _SINGLE, BLOCK_SCALED),
+    "mxf4": Form(("e2m1",), Shape(16, 8, 128), _SINGLE, _SPARSE_PACKED),
+    "mxf4nvf4": Form(("e2m1",), Shape(16, 8, 128), _SINGLE, _SPARSE_PACKED),
 }
 SCALINGS = (
     Scaling("mxf8f6f4", "x1", "ue8m0"),

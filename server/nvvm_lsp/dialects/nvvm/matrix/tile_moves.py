@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from nvvm_lsp.catalog.chips import Requirement, no_chip, only, since
+from nvvm_lsp.catalog.chips import Requirement, families, no_chip, since
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.nvvm.matrix.fragments import Fragment, as_registers
 from nvvm_lsp.ir.llvm_text import CannotLowerError
@@ -31,7 +31,7 @@ class TileForm(NamedTuple):
 
 M8N8 = Tile(8, 8)
 _PADDED = ("b8x16.b6x16_p32", "b8x16.b4x16_p64")
-_BYTE_TILES = only("sm_100a", "sm_101a", "sm_103a", "sm_110a", "sm_120a", "sm_121a", ptx=86)
+_BYTE_TILES = families(100, 110, 120, ptx=86)
 
 LOAD_FORMS = {
     M8N8: TileForm(("b16",), ("row", "col"), (1, 2, 4), since(75, ptx=65)),

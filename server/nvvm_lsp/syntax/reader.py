@@ -82,6 +82,11 @@ class Reader(Cursor):
         if self.token == "loc":
             self._parse("location")
 
+    def affine_map(self) -> Attribute:
+        """One without its `affine_map<...>`, as in `(i, j) -> (j, i)`."""
+        found: Attribute = self._parse("affine_map")
+        return found
+
     def affine_expression(self, value: Callable[[], object]) -> AffineExpr:
         """One with SSA values as its leaves: each is an `AffineValue` whose source is what `value` returned."""
         found: AffineExpr = self._parse("affine_expression", value)

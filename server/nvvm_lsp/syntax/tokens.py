@@ -9,7 +9,7 @@ from lark.lexer import PatternStr
 from nvvm_lsp.syntax import grammars
 from nvvm_lsp.syntax.builtin_literals import BuiltinLiterals
 
-_STARTS = ["token", "whole_type", "whole_attribute", "whole_location", "whole_affine_expression"]
+_STARTS = ["token", "whole_type", "whole_attribute", "whole_location", "whole_affine_expression", "whole_affine_map"]
 PARSER = grammars.load("mlir", _STARTS, BuiltinLiterals())
 
 VALUE, WORD, FLOAT, INTEGER, STRING = "VALUE_ID", "BARE_ID", "FLOAT", "INTEGER", "STRING"

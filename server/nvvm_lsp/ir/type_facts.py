@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from nvvm_lsp.ir.affine import AffineInput, linear_form
+from nvvm_lsp.ir.affine import AffineBinary, AffineExpr, linear_form, uses_dimension
 from nvvm_lsp.ir.attributes import (
     AffineMap,
     DialectAttr,
@@ -125,11 +125,28 @@ def strided_layout(memref: MemRefType) -> StridedLayout | None:
         return memref.layout
     if not isinstance(memref.layout, AffineMap) or len(memref.layout.results) != 1:
         return None
-    form = linear_form(memref.layout.results[0])
-    if form is None:
+    terms = _strided_terms(memref.layout.results[0])
+    if terms is None:
         return None
-    strides = tuple(form.get(AffineInput("d", position), 0) for position in range(len(memref.shape)))
-    return StridedLayout(strides, None if any(term and term.kind == "s" for term in form) else form.get(None, 0))
+    return StridedLayout(tuple(terms.get(position, 0) for position in range(len(memref.shape))), terms.get(None, 0))
+
+
+def _strided_terms(expression: AffineExpr) -> dict[int | None, int | None] | None:
+    """Each dimension's factor, and under None the offset. One that depends on a symbol is None."""
+    if (form := linear_form(expression)) is not None:
+        symbolic = any(term and term.kind == "s" for term in form)
+        offset: dict[int | None, int | None] = {None: None if symbolic else form.get(None, 0)}
+        return offset | {term.position: factor for term, factor in form.items() if term and term.kind == "d"}
+    if not isinstance(expression, AffineBinary) or expression.operator not in ("+", "*"):
+        return None
+    left, right = _strided_terms(expression.left), _strided_terms(expression.right)
+    if left is None or right is None:
+        return None
+    if expression.operator == "*":
+        scaled = right if uses_dimension(expression.right) else left
+        return {term: 0 if factor == 0 else None for term, factor in scaled.items()}
+    sums = {term: (left.get(term, 0), right.get(term, 0)) for term in left | right}
+    return {term: None if one is None or other is None else one + other for term, (one, other) in sums.items()}
 
 
 def contiguous_strides(shape: Shape) -> Shape:

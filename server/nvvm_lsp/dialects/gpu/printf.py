@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.attributes import StringAttr, quoted
@@ -29,14 +31,19 @@ def _promoted(emit: Emitter, value: LlvmValue, source: Type) -> LlvmValue:
     return value
 
 
-@printf.lowering
-def _(op: Statement, emit: Emitter) -> None:
-    text, name = op.attribute("format", StringAttr), emit.fresh_name("printf_format")
+def print_formatted(emit: Emitter, format_: str, arguments: Iterable[tuple[LlvmValue, Type]]) -> None:
+    """Each argument comes with its MLIR type."""
+    text, name = StringAttr(format_), emit.fresh_name("printf_format")
     terminated = quoted(f"{text.value}\0")
     emit.top_level(f"{name} = internal constant [{len(text.data) + 1} x i8] c{terminated}")
-    values = [_promoted(emit, emit.value(operand), operand.type) for operand in op.operands]
+    values = [_promoted(emit, value, source) for value, source in arguments]
     layout = StructType(tuple(value.type for value in values))
     packed = emit.stack_slot(layout, 8) if values else LlvmValue(POINTER, "null")
     for position, value in enumerate(values):
         emit.store(value, emit.element_address(packed, layout, constant(0), constant(position)))
     emit.call_external("vprintf", [LlvmValue(POINTER, name), packed], I32)
+
+
+@printf.lowering
+def _(op: Statement, emit: Emitter) -> None:
+    print_formatted(emit, op.string("format"), [(emit.value(operand), operand.type) for operand in op.operands])

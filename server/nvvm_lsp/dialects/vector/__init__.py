@@ -1,1 +1,1 @@
-"""The vector dialect."""
+"""The op families of the vector dialect."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from nvvm_lsp.dialects.common.indexing import check_index_count, index, plus
 from nvvm_lsp.dialects.common.memrefs import (
     Descriptor,
@@ -15,8 +17,9 @@ from nvvm_lsp.dialects.common.memrefs import (
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.memref.rules import LAYOUT
+from nvvm_lsp.dialects.vector.masking import define_through_mask, enclosing_mask, enclosing_pass_through
 from nvvm_lsp.dialects.vector.rules import ELEMENT, SHAPE, type_span
-from nvvm_lsp.dialects.vector.values import from_rows, layout_of, rows_of, vector_type
+from nvvm_lsp.dialects.vector.values import from_rows, layout_of, row_by_row, rows_of, vector_type
 from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
 from nvvm_lsp.ir.statements import Statement
@@ -180,8 +183,15 @@ def _(op: Statement, emit: Emitter) -> None:
     else:
         addresses = _row_addresses(emit, base, vector.type)
         alignments = _alignments(op, base, len(addresses))
-    accesses = list(zip(addresses, alignments, rows_of(emit, emit.operand("mask")), rows_of(emit, vector), strict=True))
-    if reads:
-        emit.define(from_rows(emit, vector.type, [masked_read(emit, *access, kind) for access in accesses]))
-    for access in [] if reads else accesses:
-        masked_write(emit, *access, kind)
+    mask = emit.operand("mask")
+    if outer := enclosing_mask(emit):
+        mask = row_by_row(emit, partial(emit.binary, "and"), mask.type, mask, outer)
+    accesses = list(zip(addresses, alignments, rows_of(emit, mask), rows_of(emit, vector), strict=True))
+    if not reads:
+        for access in accesses:
+            masked_write(emit, *access, kind)
+        return
+    result = from_rows(emit, vector.type, [masked_read(emit, *access, kind) for access in accesses])
+    if outer and (other := enclosing_pass_through(emit)):
+        result = row_by_row(emit, emit.select, result.type, outer, result, other)
+    define_through_mask(emit, result)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, poison
@@ -66,6 +66,11 @@ def from_rows(emit: Emitter, converted: Type, rows: Iterable[LlvmValue]) -> Llvm
     return value
 
 
+def row_by_row(emit: Emitter, make: Callable[..., LlvmValue], converted: Type, *vectors: LlvmValue) -> LlvmValue:
+    """The vector whose rows `make` computes from the matching rows of others."""
+    return from_rows(emit, converted, list(map(make, *(rows_of(emit, vector) for vector in vectors))))
+
+
 def lane_of(emit: Emitter, row: LlvmValue, lane: LlvmValue | int) -> LlvmValue:
     assert isinstance(row.type, VectorType)
     where = f"i64 {lane}" if isinstance(lane, int) else lane
@@ -82,6 +87,10 @@ def elements_of(emit: Emitter, value: LlvmValue) -> list[LlvmValue]:
     if not isinstance(value.type, ArrayType | VectorType):
         return [value]
     return [element for row in rows_of(emit, value) for element in emit.unpack(row)]
+
+
+def elements_at(emit: Emitter, value: LlvmValue, shape: Iterable[int]) -> dict[Position, LlvmValue]:
+    return dict(zip(positions(shape), elements_of(emit, value), strict=True))
 
 
 def from_elements(emit: Emitter, converted: Type, elements: Sequence[LlvmValue]) -> LlvmValue:

@@ -16,7 +16,13 @@ from nvvm_lsp.dialects.common.memrefs import (
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.memref.globals import space_of, storage_type
-from nvvm_lsp.dialects.memref.rules import DYNAMIC_SIZES, check_dynamic_sizes, check_kept, check_row_major
+from nvvm_lsp.dialects.memref.rules import (
+    DYNAMIC_SIZES,
+    check_dynamic_sizes,
+    check_kept,
+    check_row_major,
+    has_default_layout,
+)
 from nvvm_lsp.ir.attributes import AffineMap, StridedLayout
 from nvvm_lsp.ir.findings import Findings, Related, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
@@ -86,7 +92,7 @@ def given_sizes(emit: Emitter, memref: MemRefType, operands: str) -> list[LlvmVa
 def row_major(
     emit: Emitter, memref: MemRefType, allocated: LlvmValue, aligned: LlvmValue, sizes: list[LlvmValue]
 ) -> LlvmValue:
-    if memref.layout is not None:
+    if not has_default_layout(memref):
         raise CannotLowerError(f"a new buffer has the row-major layout; take a view of one to get {memref}")
     return from_fields(emit, memref, [allocated, aligned, index(0), *sizes, *row_major_strides(emit, sizes)])
 
@@ -149,7 +155,7 @@ def _(op: Statement, emit: Emitter) -> None:
     if space_of(memref) != SHARED:
         emit.define(_on_heap(op, emit, given_sizes(emit, memref, "dynamicSizes")))
         return
-    if op.operands or memref.layout is not None:
+    if op.operands or not has_default_layout(memref):
         raise CannotLowerError("shared memory is laid out at compile time; take a view of `gpu.dynamic_shared_memory`")
     name, storage = emit.fresh_name("shared_buffer"), type_text(storage_type(emit, memref))
     emit.top_level(f"{name} = internal addrspace({SHARED}) global {storage} undef, align {_alignment(op, emit)}")

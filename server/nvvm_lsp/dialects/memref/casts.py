@@ -69,9 +69,9 @@ def _cast_obstacle(source: MemRefType, result: MemRefType) -> str | None:
         return None
     if _conflict(have.offset, want.offset):
         return f"the offset is {have.offset}, not {want.offset}"
-    for dimension, sizes in enumerate(zip(dimensions(source), dimensions(result), strict=True)):
-        if 1 not in sizes and _conflict(have.strides[dimension], want.strides[dimension]):
-            return f"the stride of dimension {dimension} is {have.strides[dimension]}, not {want.strides[dimension]}"
+    for dimension, (stride, stated) in enumerate(zip(have.strides, want.strides, strict=True)):
+        if _conflict(stride, stated):
+            return f"the stride of dimension {dimension} is {stride}, not {stated}"
     return None
 
 

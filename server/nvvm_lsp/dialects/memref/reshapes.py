@@ -10,7 +10,7 @@ from nvvm_lsp.dialects.common.memrefs import Descriptor, dimensions, memref_type
 from nvvm_lsp.dialects.common.permutations import picked_dimensions
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.dialects.memref.rules import LAYOUT, static_product, with_strides, wrong_view
+from nvvm_lsp.dialects.memref.rules import LAYOUT, has_default_layout, static_product, with_strides, wrong_view
 from nvvm_lsp.ir.attributes import AffineMap, ArrayAttr, IntegerAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
@@ -65,8 +65,8 @@ def _check_groups(op: Statement, merged: MemRefType, split: MemRefType) -> Findi
 
 def _check_type(op: Statement, strides: Shape, offset: int | None) -> Findings:
     source, result = memref_type(op, "src"), memref_type(op)
-    wanted = replace(source, shape=result.shape)
-    if source.layout is not None:
+    wanted = replace(source, shape=result.shape, layout=None)
+    if not has_default_layout(source):
         wanted = with_strides(source, dimensions(result), strides, offset)
     if result != wanted:
         yield wrong_view(op, wanted)

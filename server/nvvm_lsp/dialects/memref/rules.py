@@ -40,6 +40,11 @@ LAYOUT = Rule(
 _FIELDS = {"memory space": "space", "element type": "element"}
 
 
+def has_default_layout(memref: MemRefType) -> bool:
+    """As MLIR judges it, by whether the layout's map is the identity. Of explicit strides, only `[1]` is."""
+    return memref.layout in (None, StridedLayout((1,)))
+
+
 def check_dynamic_sizes(op: Statement, operands: str) -> Findings:
     wanted, given = dimensions(memref_type(op)).count(None), len(op.group(operands))
     if given != wanted:
@@ -59,7 +64,7 @@ def check_kept(op: Statement, source: str, *aspects: str) -> Findings:
 
 def check_row_major(op: Statement, *names: str) -> Findings:
     for name in names:
-        if memref_type(op, name).layout is not None:
+        if not has_default_layout(memref_type(op, name)):
             span = op.operand(name).type_span if name in op.operand_groups else op.span_of(name)
             yield LAYOUT.at(span, f"`{op.name}` needs the default layout, which {op.type_of(name)} does not have")
 

@@ -137,9 +137,14 @@ def _(p: OpParser) -> None:
         p.expect(*[","] * (name != "lhs"))
         p.operand(name)
     p.attribute_dictionary()
-    for separator, name in zip((":", ",", "into"), _OPERANDS, strict=True):
+    for separator, name in ((":", "lhs"), (",", "rhs")):
         p.expect(separator)
         p.type_for(name)
+    if p.reader.token == ",":  # MLIR reads further types, and ignores them
+        p.expect(",")
+        p.type_list()
+    p.expect("into")
+    p.type_for("acc")
     p.add_types("_0", p.types["acc"])
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
+from nvvm_lsp.dialects.vector.values import row_by_row
 from nvvm_lsp.ir.operations import Operation
 
 
@@ -23,13 +24,14 @@ def enclosing_mask(emit: Emitter) -> LlvmValue | None:
     return _operand(emit, "mask")
 
 
-def enclosing_pass_through(emit: Emitter) -> LlvmValue | None:
-    return _operand(emit, "passthru")
+def define_through_mask(emit: Emitter, value: LlvmValue, mask: LlvmValue | None = None) -> None:
+    """Also defines the result of the `vector.mask` around, for in there an op's result need not have a name.
 
-
-def define_through_mask(emit: Emitter, value: LlvmValue) -> None:
-    """Also defines the result of the `vector.mask` around, for in there an op's result need not have a name."""
+    An op that takes a value to pass through gives that `mask` in the shape of its result.
+    """
     emit.define(value)
     masking = _masking(emit)
+    if mask and (other := _operand(emit, "passthru")):
+        value = row_by_row(emit, emit.select, value.type, mask, value, other)
     for result in masking.results() if masking else ():
         emit.bind(result, value)

@@ -48,7 +48,7 @@ _MASKABLE: dict[str, Callable[[Statement], list[Extent]]] = {
     "vector.outerproduct": lambda op: extents(op.result.type),
     "vector.contract": iteration_space,
 }
-_WITH_PASS_THROUGH = ("vector.gather",)
+_WITH_PASS_THROUGH = ("vector.gather", "vector.transfer_read")
 
 constant_mask = family.op("vector.constant_mask", "A mask that is set where every index is below its constant bound.")
 create_mask = family.op("vector.create_mask", "A mask that is set where every index is below its bound.")

@@ -17,7 +17,7 @@ from nvvm_lsp.dialects.common.memrefs import (
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.memref.rules import LAYOUT
-from nvvm_lsp.dialects.vector.masking import define_through_mask, enclosing_mask, enclosing_pass_through
+from nvvm_lsp.dialects.vector.masking import define_through_mask, enclosing_mask
 from nvvm_lsp.dialects.vector.rules import ELEMENT, SHAPE, type_span
 from nvvm_lsp.dialects.vector.values import from_rows, layout_of, row_by_row, rows_of, vector_type
 from nvvm_lsp.ir.findings import Findings
@@ -192,6 +192,4 @@ def _(op: Statement, emit: Emitter) -> None:
             masked_write(emit, *access, kind)
         return
     result = from_rows(emit, vector.type, [masked_read(emit, *access, kind) for access in accesses])
-    if outer and (other := enclosing_pass_through(emit)):
-        result = row_by_row(emit, emit.select, result.type, outer, result, other)
-    define_through_mask(emit, result)
+    define_through_mask(emit, result, outer)

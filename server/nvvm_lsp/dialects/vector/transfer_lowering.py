@@ -40,20 +40,24 @@ class _Transfer:
         self._in_bounds = op.integers("in_bounds")
         self._paths, self.row_type = values.layout_of(emit.convert(self.vector))
         self._mask_type = boolean_like(self.row_type)
+        self._own_mask = self._in_vector_order(emit.optional("mask"))
+        self.enclosing_mask = self._in_vector_order(enclosing_mask(emit))
         self.alignment = natural_alignment(self.base.element)
         self.is_one_element = self.base.type.element == self.vector
         if self.base.type.element != self.vector.element and not self.is_one_element:
             raise CannotLowerError(f"{self.vector} does not have the elements of {self.base.type}; cast one of them")
 
     def rows(self) -> list[_Row]:
-        masks = [self._mask_rows(mask) for mask in (self._emit.optional("mask"), enclosing_mask(self._emit)) if mask]
+        masks = [values.rows_of(self._emit, mask) for mask in (self._own_mask, self.enclosing_mask) if mask]
         return [self._row(path, [rows[number] for rows in masks]) for number, path in enumerate(self._paths)]
 
-    def _mask_rows(self, mask: LlvmValue) -> list[LlvmValue]:
+    def _in_vector_order(self, mask: LlvmValue | None) -> LlvmValue | None:
+        if mask is None:
+            return None
         order = masked_dimensions(self._map)
         picks = [(0, tuple(position[d] for d in order)) for position in values.positions(self.vector.shape)]
         converted = self._emit.convert(boolean_like(self.vector))
-        return values.rows_of(self._emit, values.rearranged(self._emit, converted, [mask], picks))
+        return values.rearranged(self._emit, converted, [mask], picks)
 
     def _is_checked(self, dimension: int) -> bool:
         return not self._in_bounds[dimension]
@@ -94,7 +98,7 @@ def lower_read(op: Statement, emit: Emitter) -> None:
         padding = padding or values.splat(emit, transfer.row_type, emit.operand("padding"))
         kind = "gather" if row.is_scattered else "load"
         loaded.append(masked_read(emit, row.address, transfer.alignment, transfer.mask_of(row), padding, kind))
-    define_through_mask(emit, values.from_rows(emit, emit.result_type, loaded))
+    define_through_mask(emit, values.from_rows(emit, emit.result_type, loaded), transfer.enclosing_mask)
 
 
 def lower_write(op: Statement, emit: Emitter) -> None:

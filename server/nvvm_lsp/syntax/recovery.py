@@ -78,4 +78,6 @@ def _opens_region(reader: Reader) -> bool:
     follower = second[second.lastgroup]
     if first.lastgroup == STRING:
         return follower == "("
-    return first.lastgroup in (VALUE, LABEL) or (first.lastgroup == WORD and follower not in ("=", ",", "}"))
+    if first.lastgroup == WORD and follower == "}":  # a lone terminator, or else a unit attribute
+        return reader.language.catalog.op(first[WORD]) is not None
+    return first.lastgroup in (VALUE, LABEL) or (first.lastgroup == WORD and follower not in ("=", ","))

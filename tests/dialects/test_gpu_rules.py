@@ -121,6 +121,11 @@ def test_launches_are_judged_as_by_mlir():
     assert 15 < assert_agrees_with_mlir(function("%n: index, %i: i32", text) for text in launches) < len(launches) - 10
 
 
+def test_a_mistake_in_a_launch_leaves_its_body_in_place():
+    broken = f"gpu.launch {GRID.replace('threads', 'thread')} {{\ngpu.terminator\n}}"
+    assert codes(function("%n: index", broken)) == ["mlir/syntax"]
+
+
 def test_modules_are_judged_as_by_mlir():
     targets = ("[#nvvm.target]", "[]", '["sm_90"]', "[1]", "[#nvvm.target, #gpu.address_space<global>]", "")
     texts = [f"gpu.module @m {target} {{\n}}" for target in targets]
@@ -155,7 +160,7 @@ def test_matrix_types_and_ops_are_judged_as_by_mlir():
             function(f"%a: {a}, %b: {b}, %c: {c}", f"%d = gpu.subgroup_mma_compute %a, %b, %c : {a}, {b} -> {c}")
         )
     layouts = ("", ", strided<[64, 1]>", ", strided<[1, 32]>", ", strided<[?, ?]>", ", affine_map<(i, j) -> (j, i)>")
-    layouts += (", affine_map<(i, j) -> (i, j)>", ", affine_map<(i, j) -> (i floordiv 2 + j)>")
+    layouts += (", affine_map<(i, j) -> (i, j)>", ", affine_map<(i, j)[s] -> (i * s + j)>")
     for layout, role, indices in product(layouts, ("AOp", "COp"), ("%i, %i", "%i")):
         memref, tile, place = (
             f"memref<32x32xf16{layout}>",

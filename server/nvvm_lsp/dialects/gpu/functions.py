@@ -9,18 +9,34 @@ from nvvm_lsp.dialects.gpu import attributions
 from nvvm_lsp.dialects.gpu.ids import known_sizes
 from nvvm_lsp.dialects.llvm.parameters import parameter_attributes
 from nvvm_lsp.dialects.nvvm.kernels import add_launch_attributes
-from nvvm_lsp.ir.attributes import UNIT, StringAttr, TypeAttr
-from nvvm_lsp.ir.findings import Findings
+from nvvm_lsp.ir.attributes import UNIT, DenseArrayAttr, StringAttr, TypeAttr
+from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.types import FunctionType, listed
+from nvvm_lsp.ir.types import I32, FunctionType, listed
 from nvvm_lsp.syntax.op_parser import OpParser
 
 family = Family()
 
+_EXAMPLE = """
+    gpu.module @kernels {
+      gpu.func @step() kernel attributes {known_block_size = SIZES} {
+        gpu.return
+      }
+    }"""
+IGNORED_SIZE = Rule(
+    "ptx/gpu-ignored-size",
+    "A `gpu.func`'s `known_block_size`, `known_grid_size` or `known_cluster_size` that is not an `array<i32: ...>` is "
+    "dropped when MLIR reads it, so the kernel gets no launch bound.",
+    severity="warning",
+    wrong=_EXAMPLE.replace("SIZES", "[128, 1, 1]"),
+    right=_EXAMPLE.replace("SIZES", "array<i32: 128, 1, 1>"),
+)
+
 KERNEL = "gpu.kernel"
-# What LLVM calls each size that a kernel states.
-_BOUNDS = {"block": "nvvm.maxntid", "cluster": "nvvm.cluster_dim"}
+_KNOWN_SIZES = ("known_block_size", "known_grid_size", "known_cluster_size")
+# What LLVM calls each size that a kernel states, and the bound that `ptxas` refuses beside it.
+_BOUNDS = {"block": ("nvvm.maxntid", "nvvm.reqntid"), "cluster": ("nvvm.cluster_dim", "nvvm.cluster_max_blocks")}
 
 function = family.op(
     "gpu.func",
@@ -45,6 +61,9 @@ def _(p: OpParser) -> None:
     buffers = attributions.read_attributions(p, attributes=True)
     p.flag("kernel", KERNEL)
     p.attribute_dictionary("attributes")
+    for name in _KNOWN_SIZES:  # MLIR drops one of another kind without a word
+        if not (isinstance(sizes := p.attributes.get(name), DenseArrayAttr) and sizes.element == I32):
+            p.attributes.pop(name, None)
     p.region("body", signature.arguments + buffers)
 
 
@@ -55,6 +74,13 @@ def _(op: Statement) -> Findings:
     if is_kernel(op) and (results := functions.signature_of(op).results):
         message = f"a kernel returns nothing, not ({listed(results)}); write results to memory"
         yield functions.FUNCTION_SIGNATURE.at(op.span_of("function_type"), message)
+
+
+@function.rule
+def _(op: Statement) -> Findings:
+    for name in _KNOWN_SIZES:
+        if name in op.key_spans and not op.has(name):
+            yield IGNORED_SIZE.at(op.span_of(name), f"MLIR ignores this `{name}`; write it as `array<i32: 128, 1, 1>`")
 
 
 @function.context_rule
@@ -79,8 +105,8 @@ def _(op: Operation) -> Findings:
 def make_kernel(op: Operation, header: FunctionHeader) -> None:
     """For a `gpu.func` or a `gpu.launch`."""
     header.keywords.append("ptx_kernel")
-    for level, name in _BOUNDS.items():
-        if (sizes := known_sizes(op, level)) and not op.statement.has(name):
+    for level, (name, *rivals) in _BOUNDS.items():
+        if (sizes := known_sizes(op, level)) and not any(map(op.statement.has, (name, *rivals))):
             header.attributes.append(f'"{name}"="{",".join(map(str, sizes))}"')
 
 

@@ -8,8 +8,9 @@ from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.gpu import attributions
 from nvvm_lsp.dialects.gpu.host import read_async_dependencies, refuse_host_code
 from nvvm_lsp.dialects.gpu.ids import AXES, CLUSTERS
-from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.findings import Findings, Related, Rule
 from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import INDEX
 from nvvm_lsp.syntax.op_parser import Argument, OpParser
@@ -32,6 +33,8 @@ LAUNCH_BODY = Rule(
           gpu.terminator
         }""",
 )
+# Other terminators name the ops that they may end, and report a launch themselves.
+_EXITS_OF_ANY_REGION = ("llvm.return", "llvm.unreachable", "ub.unreachable")
 
 launch = family.op(
     "gpu.launch",
@@ -47,12 +50,21 @@ def configuration(op: Statement) -> list[tuple[str, str]]:
     return [(name, axis) for name in names for axis in AXES]
 
 
+def _nameless(p: OpParser) -> Argument:
+    """MLIR does not count the ids, and lets one go without a name."""
+    span = Span(p.reader.start, p.reader.start)
+    p.names.append("")
+    p.holes.append(span)
+    return Argument(len(p.holes) - 1, span)
+
+
 def _read_level(p: OpParser, level: str) -> tuple[list[Argument], list[Argument]]:
     """`(%x, %y, %z) in (%a = %n, %b = %n, %c = %n)`: the names of the ids, and of the sizes."""
     ids, sizes = [], []
-    for opener in "(,,":
+    for opener in "(,":
         p.expect(opener)
         ids.append(p.name().typed(INDEX))
+    ids.append((p.name() if p.accept(",") else _nameless(p)).typed(INDEX))
     p.expect(")", "in")
     for opener, axis in zip("(,,", "XYZ", strict=True):
         p.expect(opener)
@@ -104,16 +116,21 @@ def _(op: Operation) -> Findings:
         message = f"the body needs {wanted} arguments, for the ids, the sizes and the buffers, but it has {found}"
         yield LAUNCH_BODY.at(statement.name_span, message)
     yield from attributions.check_attributions(op, first)
+    for last in (block.operations[-1] for block in blocks if block.operations):
+        if last.name in _EXITS_OF_ANY_REGION and not op.regions[0].lenient:
+            related = [Related(last, last.statement.name_span, "it ends here")]
+            yield LAUNCH_BODY.at(statement.name_span, _wrong_exit(last), related=related)
 
 
-def check_exit(op: Operation) -> Findings:
-    """For a terminator that has no successors."""
+def _wrong_exit(op: Operation) -> str:
+    return f"the body of a `gpu.launch` ends with `gpu.terminator`, not `{op.name}`"
+
+
+@family.op("gpu.yield", "Gives the values of a region to the gpu op around it.").context_rule
+def _(op: Operation) -> Findings:
     if op.parent and op.parent.name == "gpu.launch" and not op.region.lenient:
-        message = f"the body of a `gpu.launch` ends with `gpu.terminator`, not `{op.name}`"
-        yield LAUNCH_BODY.at(op.statement.name_span, message, fix=None if op.statement.operands else "gpu.terminator")
-
-
-family.op("gpu.yield", "Gives the values of a region to the gpu op around it.").context_rule(check_exit)
+        fix = None if op.statement.operands or op.statement.generic else "gpu.terminator"
+        yield LAUNCH_BODY.at(op.statement.name_span, _wrong_exit(op), fix=fix)
 
 
 @family.op("gpu.terminator", "Ends the thread, in the body of a `gpu.launch`.").lowering

@@ -12,6 +12,7 @@ from nvvm_lsp.dialects.gpu.types import MMA_ROLES
 from nvvm_lsp.dialects.nvvm.matrix import wmma_instruction as wmma
 from nvvm_lsp.dialects.nvvm.matrix.fragments import Shape, register_bits
 from nvvm_lsp.dialects.nvvm.matrix.wmma_tables import MATRICES, extent, shapes_with_extent
+from nvvm_lsp.ir.attributes import AffineMap
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
@@ -101,6 +102,10 @@ def _(op: Statement) -> Findings:
     name = "srcMemref" if "srcMemref" in op.operand_groups else "dstMemref"
     memref = memref_type(op, name)
     layout = strided_layout(memref)
+    if isinstance(memref.layout, AffineMap) and len(memref.layout.results) != 1:
+        yield MMA_MEMREF.at(
+            op.operand(name).type_span, f"the last dimension needs stride 1, and {memref} has no strides"
+        )
     if layout is not None and layout.strides[-1:] not in ((), (1,)):
         message = f"the last dimension needs stride 1, and in {memref} it has {layout.strides[-1] or 'no fixed one'}"
         yield MMA_MEMREF.at(op.operand(name).type_span, message)

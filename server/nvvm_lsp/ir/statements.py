@@ -98,7 +98,8 @@ class Statement:
 
     def has(self, name: str) -> bool:
         """Whether an optional operand, result or attribute is there."""
-        return bool(self.operand_groups.get(name) or self.result_groups.get(name)) or name in self.attributes
+        values = self.operand_groups.get(name, self.result_groups.get(name))
+        return name in self.attributes if values is None else bool(values)  # a stray attribute is not the operand
 
     @property
     def result(self) -> Result:

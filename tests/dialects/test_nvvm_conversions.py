@@ -67,8 +67,10 @@ def test_findings_lie_on_what_is_wrong():
     """)
 
 
-def test_an_undefined_format_alias_is_the_only_finding():
-    assert len(problems(function(ARGUMENTS, "%y = nvvm.convert.f32x2.to.f4x2 %x, %x : i8 (!missing)"))) == 1
+@pytest.mark.parametrize("types", ["i16 (!broken)", "!broken (f16)"])
+def test_a_broken_alias_is_the_only_finding(types):
+    text = "!broken = vector<>\n" + function(ARGUMENTS, f"%y = nvvm.convert.f32x2.to.f8x2 %x, %x : {types}")
+    assert len(problems(text, target="sm_100a")) == 1
 
 
 def test_packed_values_keep_their_bytes():

@@ -76,6 +76,11 @@ def test_the_registers_and_offsets_of_loads_and_stores_are_judged_as_by_mlir():
     assert accepted([store(shape, value, offset) for shape, value, offset in accesses]) == 21
 
 
+def test_a_stray_attribute_is_not_taken_for_the_operand_of_its_name():
+    loads = [load(shape, "i32").replace("{", "{offset = 2, ") for shape in ("32x32b", "16x32bx2")]
+    assert accepted(loads) == 1
+
+
 @pytest.mark.parametrize("form", ["mma", "mma.sp"])
 def test_masks_and_shifts_are_judged_as_by_mlir(form):
     collectors = ("discard", "lastuse", "fill", "use")

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from nvvm_lsp.catalog.chips import Requirement, families, only, since
+from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, families, only, since
 from nvvm_lsp.dialects.common.intrinsic_arguments import require_flat_vectors
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.types import I8, I16
+from nvvm_lsp.ir.types import I8, I16, UNKNOWN
 from nvvm_lsp.ir.wording import code_list, nearest, one_of
 
 family = Family()
@@ -194,8 +194,8 @@ def _format(op: Statement) -> str:
 @(narrowing | stochastic | widening).rule
 def _(op: Statement) -> Findings:
     found, allowed = _format(op), OP_FORMATS[op.name]
-    if found not in allowed:
-        attribute = _format_attribute(op)
+    attribute = _format_attribute(op)
+    if found not in allowed and op.type_attribute(attribute) != UNKNOWN:
         meant, certain = (allowed[0], True) if len(allowed) == 1 else nearest(found, allowed)
         message = f"this op converts {'from' if attribute == 'srcType' else 'to'} {one_of(allowed)}, not {found}"
         yield CONVERT_FORMAT.at(op.span_of(attribute), message, fix=meant if certain and found not in FORMATS else None)
@@ -229,10 +229,11 @@ def _(op: Statement) -> Findings:
 
 @floats_to_f8.rule
 def _(op: Statement) -> Findings:
-    yield from _check_rounding(op)
+    if _format(op) in ROUNDINGS:
+        yield from _check_rounding(op)
     if _format(op) == _EXPONENT and op.flag("relu"):
         yield CONVERT_CLAMPING.at(op.span_of("relu"), f"{_EXPONENT} has no sign, so it has no `relu` either")
-    if _format(op) != _EXPONENT and op.case("sat") != "satfinite":
+    if _format(op) in _F8 and op.case("sat") != "satfinite":
         wanted = "#nvvm.sat_mode<satfinite>"
         message = f"a conversion to {_format(op)} always saturates, and needs `sat = {wanted}`"
         yield CONVERT_CLAMPING.at(op.span_of("sat"), message, fix=wanted if "sat" in op.attribute_spans else None)
@@ -246,7 +247,8 @@ def _(op: Statement) -> Findings:
 
 @(narrowing | widening).requirement
 def _(op: Statement) -> Requirement:
-    return FORMATS[_format(op)].requires
+    known = FORMATS.get(_format(op))  # the rules do not run where a type is unknown
+    return known.requires if known else ANY_CHIP
 
 
 @to_tf32.requirement

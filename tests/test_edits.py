@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.analysis.lines import LineTable
-from nvvm_lsp.ide.completion import complete
+from nvvm_lsp.ide.completion.complete import complete
 from nvvm_lsp.ir.spans import Span
 
 MIXED = """\

@@ -51,8 +51,9 @@ class TargetChoice:
     override: Target = Target()
     fallback: Target = Target()
 
-    def at(self, op: Operation) -> list[Target]:
-        module = next((outer for outer in (op, *op.ancestors()) if outer.name == "gpu.module"), None)
+    def at(self, op: Operation | None) -> list[Target]:
+        around = (op, *op.ancestors()) if op else ()
+        module = next((outer for outer in around if outer.name == "gpu.module"), None)
         stated = (stated_targets(module.statement) if module else ()) or (Target(),)
         return list(dict.fromkeys(self.override.otherwise(target).otherwise(self.fallback) for target in stated))
 

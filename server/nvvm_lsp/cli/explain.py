@@ -8,7 +8,7 @@ from nvvm_lsp.analysis.manual import all_rules, rule_manual
 from nvvm_lsp.analysis.settings import Settings
 from nvvm_lsp.analysis.toolchain import toolchain
 from nvvm_lsp.cli.status import SUCCESS, UsageError
-from nvvm_lsp.ide.hover import op_manual
+from nvvm_lsp.ide.manuals import op_manual
 from nvvm_lsp.ir.wording import did_you_mean, nearest
 
 

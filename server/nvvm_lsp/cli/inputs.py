@@ -35,11 +35,18 @@ def expand(paths: list[str]) -> list[str]:
 
 
 def read(path: str) -> str:
-    name = display_name(path)
+    return decode(read_bytes(path), path)
+
+
+def read_bytes(path: str) -> bytes:
     try:
-        data = sys.stdin.buffer.read() if path == STANDARD_INPUT else Path(path).read_bytes()
+        return sys.stdin.buffer.read() if path == STANDARD_INPUT else Path(path).read_bytes()
     except OSError as error:
-        raise UsageError(f"cannot read {name}: {error.strerror}") from None
+        raise UsageError(f"cannot read {display_name(path)}: {error.strerror}") from None
+
+
+def decode(data: bytes, path: str) -> str:
+    name = display_name(path)
     if data.startswith(_BYTECODE_MAGIC):
         raise UsageError(f"{name} is MLIR bytecode; `mlir-opt` prints it as text")
     try:

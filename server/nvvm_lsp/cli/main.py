@@ -41,6 +41,12 @@ def _parser() -> argparse.ArgumentParser:
     lower.add_argument("-O", dest="level", type=int, choices=range(4), help="default: 3 for PTX, none for LLVM IR")
     lower.add_argument("-o", dest="output", type=Path, metavar="OUT", help="write here, not to standard output")
 
+    format_ = commands.add_parser("format", help="tidy indentation and spacing")
+    format_.add_argument(
+        "paths", nargs="*", metavar="PATH", help="files, folders, or - for standard input (default: .)"
+    )
+    format_.add_argument("--check", action="store_true", help="change nothing; list the files that would change")
+
     explain = commands.add_parser("explain", help="show the manual of a rule or an op")
     explain.add_argument("topic", metavar="RULE|OP", help="such as mlir/vote-result-type or nvvm.vote.sync")
     return parser

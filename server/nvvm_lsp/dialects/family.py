@@ -22,6 +22,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 LocalRule = Callable[[Statement], Iterable[Finding]]
 ContextRule = Callable[[Operation], Iterable[Finding]]
 Lowering = Callable[[Statement, Emitter], None]
+Suggestions = Callable[[str, tuple[Type, ...]], dict[str, str]]
 AttributeRule = Callable[[Statement, str], Iterable[Finding]]
 LiteralRule = Callable[[Any, Span], Iterable[Finding]]
 TypeConversion = Callable[[DialectType, Callable[[Type], Type]], Type]
@@ -38,6 +39,9 @@ class OpKnowledge:
     rules: list[LocalRule] = field(default_factory=list)
     context_rules: list[ContextRule] = field(default_factory=list)
     lowering: Lowering | None = None
+    form: str = ""
+    details: Callable[[Statement], str] | None = None
+    suggestions: Suggestions | None = None
 
     def requirement(self, op: Statement) -> Requirement | None:
         if self.variant_requires is None:
@@ -62,6 +66,20 @@ class Ops:
     def syntax(self, parse: OpSyntax) -> OpSyntax:
         """Hand-written custom syntax, read from just after the op's name."""
         return self._set("syntax", parse)
+
+    def form(self, assembly_format: str) -> Ops:
+        """The usual shape of hand-written syntax, as an assembly format. Snippets and signature help show it."""
+        for op in self._ops:
+            op.form = assembly_format
+        return self
+
+    def details(self, describe: Callable[[Statement], str]) -> Callable[[Statement], str]:
+        """More hover text, in Markdown, for one sound use of the op."""
+        return self._set("details", describe)
+
+    def suggestions(self, suggest: Suggestions) -> Suggestions:
+        """Values to complete for an attribute, each with a short note: `(its name, the operands' types so far)`."""
+        return self._set("suggestions", suggest)
 
     def inference(self, infer: OpSyntax) -> OpSyntax:
         """Gives the types that neither the syntax nor the catalog's relations do."""
@@ -104,6 +122,7 @@ class Family:
         self.attribute_rules: dict[str, AttributeRule] = {}
         self.argument_rules: dict[str, Callable[[Statement, int, str], Iterable[Finding]]] = {}
         self.type_conversions: dict[str, TypeConversion] = {}
+        self.attribute_docs: dict[str, str] = {}  # hover text for attributes such as `nvvm.kernel`
         self.case_docs: dict[str, dict[str, str]] = {}
 
     def op(self, name: str, doc: str = "", *, requires: Requirement | None = None) -> Ops:

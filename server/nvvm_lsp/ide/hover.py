@@ -1,58 +1,115 @@
-"""Hover text for ops."""
+"""What the thing at the cursor is."""
 
 from __future__ import annotations
 
+import re
+
+from nvvm_lsp.analysis.cutoff import cut_off
 from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.analysis.toolchain import Toolchain
-from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, ptx_text
-from nvvm_lsp.catalog.constraints import describe
-from nvvm_lsp.catalog.specs import OpSpec
+from nvvm_lsp.analysis.instructions import instructions_of
+from nvvm_lsp.analysis.lowering import Worker
+from nvvm_lsp.analysis.tokens import Token, token_at
+from nvvm_lsp.ide.isa_links import isa_link
+from nvvm_lsp.ide.manuals import op_manual
+from nvvm_lsp.ide.markdown import code_block
+from nvvm_lsp.ide.names import definition_of, value_at
+from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.spans import Span
-from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.type_facts import SPACE_NAMES, address_space
+from nvvm_lsp.ir.types import UNKNOWN
+from nvvm_lsp.syntax.cursor import EnumChoice
+from nvvm_lsp.syntax.tokens import BANG, HASH, INTEGER, LABEL, STRING, SYMBOL, VALUE, WORD
+
+_SPACES = {
+    "generic": "any of global, shared, constant or local memory; the hardware tells which from the address.",
+    "global": "the device's memory, which every thread and the host can reach.",
+    "shared": "on-chip memory that the threads of one block share, and that lasts as long as the block.",
+    "constant": "read-only memory that the host sets, with a cache of its own.",
+    "local": "one thread's private stack.",
+    "tensor": "the tensor memory of sm_100 and later, which only `tcgen05` ops can reach.",
+    "shared_cluster": "the shared memory of any block in this cluster.",
+}
+_GPU_SPACES = {"workgroup": "shared", "private": "local", "global": "global"}
+_BEFORE_SPACE = re.compile(r"(?:\bptr<|\bmemref<[^<>]*(?:<[^<>]*>[^<>]*)*,|\b(?:addr_space|memorySpace)\s*=)\s*$")
+_POINTER_SPACE = re.compile(r"<(\d{1,3})>")
 
 
-def hover(document: Document, offset: int) -> tuple[Span, str] | None:
-    """Markdown for the op whose name is at the offset."""
-    op = document.operation_at(offset)
-    if op is None:
+async def hover(document: Document, offset: int, worker: Worker) -> tuple[Span, str] | None:
+    """The token's span, and Markdown."""
+    token = token_at(document, offset)
+    op = document.operation_at(token.span.start) if token else None
+    if token is None or op is None:
         return None
-    span = op.locate(op.statement.name_span)
-    text = op_manual(document.toolchain, op.name, op.statement) if span.start <= offset <= span.end else None
-    return (span, text) if text else None
+    tools = document.toolchain
+    if op.locate(op.statement.name_span) == token.span and token.kind in (WORD, STRING):
+        instructions = await instructions_of(document, op, worker) if isa_link(op.name) else None
+        text = op_manual(tools, op.name, op.statement, instructions)
+    elif token.kind == VALUE:
+        text = _value(document, token)
+    else:
+        text = (
+            _address_space(document, token)
+            or _named(document, token)
+            or _case(document, token)
+            or _key(document, token)
+        )
+    return (token.span, text) if text else None
 
 
-def op_manual(tools: Toolchain, name: str, use: Statement | None = None) -> str | None:
-    """With a sound `use`, the chips are those for that variant."""
-    spec, knowledge = tools.catalog.op(name), tools.registry.op(name)
-    if spec is None:
+def space_sentence(space: int | None) -> str:
+    name = SPACE_NAMES.get(space) if space is not None else None
+    return f"Address space {space}, **{name.replace('_', ' ')}**: {_SPACES[name]}" if name else ""
+
+
+def _head(document: Document, op: Operation) -> str:
+    """The op's text up to its first region."""
+    return document.text[op.start : op.regions[0].start if op.regions else op.span.end].rstrip()
+
+
+def _value(document: Document, token: Token) -> str | None:
+    value = value_at(document, token)
+    if value is None:
         return None
-    parts = [f"### {name}", knowledge.doc if knowledge else "", _signature(tools, spec)]
-    if knowledge and use and use.sound:
-        parts.append(_needs(knowledge.requirement(use)))
-    elif knowledge:
-        parts.append(_needs(knowledge.requires) + " Some variants need more." * bool(knowledge.variant_requires))
-    return "\n\n".join(part.strip() for part in parts if part)
+    typed = token.text if value.type is UNKNOWN else f"{token.text}: {value.type}"
+    if value.block is None:
+        line = document.lines.line_of(value.owner.start) + 1
+        origin = f"Defined on line {line}:\n\n{code_block(_head(document, value.owner))}"
+    else:
+        origin = f"Argument {value.position} of {'its block' if value.block.label else f'the `{value.owner.name}`'}."
+    return "\n\n".join(filter(None, [code_block(typed), space_sentence(address_space(value.type)), origin]))
 
 
-def _needs(requirement: Requirement | None) -> str:
-    if requirement is None:
-        return ""
-    chips = "any chip" if requirement.chips == ANY_CHIP.chips else requirement.describe_chips()
-    late = "".join(f" ({ptx_text(version)} on {chip})" for chip, version in sorted(requirement.latecomers))
-    return f"Needs {chips}" + (f", and PTX {ptx_text(requirement.ptx)}{late}." if requirement.ptx else ".")
+def _named(document: Document, token: Token) -> str | None:
+    definition = definition_of(document, token) if token.kind in (HASH, BANG, SYMBOL, LABEL) else None
+    if definition is None:
+        return None
+    value = getattr(definition.statement.attributes.get("value"), "value", None) if token.kind == BANG else None
+    space = space_sentence(address_space(value)) if value else ""
+    return f"{code_block(_head(document, definition))}\n\n{space}".rstrip()
 
 
-def _signature(tools: Toolchain, spec: OpSpec) -> str:
-    rows = []
-    for noun, values in (("operand", spec.operands), ("result", spec.results)):
-        for value in values.values():
-            arity = "" if value.arity == "single" else f"{value.arity} "
-            rows.append(f"- {arity}{noun} `{value.name}`: {describe(value.constraint)}")
-    for attribute in spec.attributes.values():
-        row = f"- {'optional ' * attribute.optional}attribute `{attribute.name}`"
-        if attribute.enum is None:
-            rows.append(f"{row}: {describe(attribute.constraint, '#')}")
-            continue
-        meanings = tools.case_meanings(attribute.enum)
-        rows += [row, *(f"  - `{case}` {meanings.get(case, '')}".rstrip() for case in attribute.enum.cases if case)]
-    return "\n".join(rows)
+def _address_space(document: Document, token: Token) -> str:
+    before = document.text[max(token.span.start - 200, 0) : token.span.start]
+    if token.text in ("!llvm.ptr", "ptr"):
+        space = _POINTER_SPACE.match(document.text, token.span.end)
+        return space_sentence(int(space[1]) if space else 0)
+    if token.kind == INTEGER and token.text.isdigit() and len(token.text) < 4 and _BEFORE_SPACE.search(before):
+        return space_sentence(int(token.text))
+    if token.text in _GPU_SPACES and before.endswith("#gpu.address_space<"):
+        return space_sentence(next(number for number, name in SPACE_NAMES.items() if name == _GPU_SPACES[token.text]))
+    return ""
+
+
+def _case(document: Document, token: Token) -> str | None:
+    cutoff, case = cut_off(document, token.span.start), token.text.strip('"')
+    for choice in cutoff.expected if cutoff and token.kind in (WORD, STRING) else ():
+        if isinstance(choice, EnumChoice) and case in choice.enum.cases:
+            meaning = document.toolchain.case_meanings(choice.enum).get(case)
+            others = ", ".join(f"`{other}`" for other in choice.enum.cases if other and other != case)
+            return "\n\n".join(filter(None, [f"### {case}", meaning, others and f"The other cases: {others}."]))
+    return None
+
+
+def _key(document: Document, token: Token) -> str | None:
+    documentation = document.toolchain.registry.dialect_of(token.text).attribute_docs.get(token.text)
+    return documentation and f"### {token.text}\n\n{documentation}"

@@ -106,7 +106,7 @@ class SymbolRef(Attribute):
     path: tuple[str, ...]
 
     def __str__(self) -> str:
-        return "::".join(f"@{name if name.isidentifier() else quoted(name)}" for name in self.path)
+        return "::".join(f"@{name if name.isascii() and name.isidentifier() else quoted(name)}" for name in self.path)
 
 
 @dataclass(frozen=True, slots=True)

@@ -64,6 +64,9 @@ class Buffer:
     def text_edit(self, span: Span, text: str) -> lsp.TextEdit:
         return lsp.TextEdit(self.range(span), text)
 
+    def workspace_edit(self, edits: list[tuple[Span, str]]) -> lsp.WorkspaceEdit:
+        return lsp.WorkspaceEdit({self.uri: [self.text_edit(*edit) for edit in edits]})
+
     def apply(self, change: lsp.TextDocumentContentChangeEvent) -> None:
         if isinstance(change, lsp.TextDocumentContentChangePartial):
             self.document.edit(self.span(change.range), change.text)

@@ -24,11 +24,10 @@ from nvvm_lsp.analysis.settings import parse_target
 from nvvm_lsp.catalog.chips import ptx_text
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.lsp.buffers import Buffer
-from nvvm_lsp.lsp.server import Server
+from nvvm_lsp.lsp.server import REQUEST_FAILED, Server
 
 LOWER, SHOW = "nvvm.lower", "nvvm.show"
 LANGUAGES = {"ptx": "PTX", "llvm": "LLVM IR"}
-_REQUEST_FAILED = -32803
 
 
 def show_command(buffer: Buffer, emit: str, offset: int, title: str = "") -> lsp.Command:
@@ -48,7 +47,9 @@ def _request(server: Server, argument: Any) -> tuple[Buffer, Request]:
         offset = buffer.offset(lsp.Position(**argument["position"])) if argument.get("position") else None
     except (ValueError, TypeError) as error:
         raise JsonRpcInvalidParams(str(error)) from None
-    return buffer, Request(argument.get("emit", "ptx"), target, offset=offset)
+    return buffer, Request(
+        argument.get("emit", "ptx"), target, offset=offset, resources=bool(argument.get("resources"))
+    )
 
 
 async def _lower(server: Server, buffer: Buffer, request: Request) -> Lowered:
@@ -59,9 +60,9 @@ async def _lower(server: Server, buffer: Buffer, request: Request) -> Lowered:
         message = f"line {buffer.position(first.span.start).line + 1}: {first.message}"
         message += f" (and {counted(more, 'more error')})" if more else ""
         data = {"diagnostics": list(map(buffer.to_lsp, error.diagnostics))}
-        raise JsonRpcException(message, _REQUEST_FAILED, data) from None
+        raise JsonRpcException(message, REQUEST_FAILED, data) from None
     except LoweringError as error:
-        raise JsonRpcException(str(error), _REQUEST_FAILED) from None
+        raise JsonRpcException(str(error), REQUEST_FAILED) from None
 
 
 @asynccontextmanager
@@ -108,6 +109,17 @@ def register(server: Server) -> None:
             "target": lowered.target.chip,
             "ptxVersion": ptx_text(lowered.target.ptx),
             "version": buffer.version,
+            "warnings": list(map(buffer.to_lsp, lowered.warnings)),
+            "resources": [
+                {
+                    "kernel": kernel,
+                    "registers": registers,
+                    "spillStores": stores,
+                    "spillLoads": loads,
+                    "sharedBytes": shared,
+                }
+                for kernel, registers, stores, loads, shared in lowered.resources
+            ],
             "lines": [{"line": line, "range": ranges[span]} for line, span in lowered.origins.items()],
         }
 
@@ -116,6 +128,8 @@ def register(server: Server) -> None:
         buffer, request = _request(server, arguments[0] if len(arguments) == 1 else None)
         async with _progress(server, f"Lowering to {LANGUAGES[request.emit]}"):
             lowered = await _lower(server, buffer, request)
+        for warning in lowered.warnings:
+            server.tell(warning.message, lsp.MessageType.Warning)
         path = _output_file(buffer.uri, request.emit, lowered.text)
         if server.supports("window.show_document.support"):
             await server.window_show_document_async(lsp.ShowDocumentParams(path.as_uri(), take_focus=True))

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.lsp import lowering, server, writing
+from nvvm_lsp.lsp import actions, lowering, navigation, server, writing
 
 
 def create_server() -> server.Server:
     created = server.Server()
-    for features in (server, writing, lowering):
+    for features in (server, writing, navigation, actions, lowering):
         features.register(created)
     return created

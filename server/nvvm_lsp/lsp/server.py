@@ -22,6 +22,7 @@ from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.lsp.buffers import Buffer
 from nvvm_lsp.lsp.settings import SECTION, parse_settings
 
+REQUEST_FAILED = lsp.LSPErrorCodes.RequestFailed.value
 logger = logging.getLogger(__name__)
 # A publication waits for this share of the last one's cost, so that edits which queued behind it are read first.
 _PATIENCE = 0.1
@@ -52,6 +53,10 @@ class Server(LanguageServer):
         if uri not in self.buffers:
             raise JsonRpcInvalidParams(f"{uri} is not open")
         return self.buffers[uri]
+
+    @property
+    def position_encoding(self) -> str:
+        return lsp.PositionEncodingKind(self.workspace.position_encoding or "utf-16").value
 
     def supports(self, capability: str) -> bool:
         """Such as "window.show_document.support"."""
@@ -122,9 +127,8 @@ def register(server: Server) -> None:
     @server.feature(lsp.TEXT_DOCUMENT_DID_OPEN)
     def opened(params: lsp.DidOpenTextDocumentParams) -> None:
         item = params.text_document
-        encoding = server.workspace.position_encoding or lsp.PositionEncodingKind.Utf16
         document = Document(item.text, server.settings)
-        server.buffers[item.uri] = Buffer(item.uri, item.version, document, lsp.PositionEncodingKind(encoding).value)
+        server.buffers[item.uri] = Buffer(item.uri, item.version, document, server.position_encoding)
         server.publish(server.buffers[item.uri])
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)

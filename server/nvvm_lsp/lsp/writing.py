@@ -1,31 +1,139 @@
-"""Requests that help to write an op: completion and hover."""
+"""Requests that help to write an op: completion, hover, signature help, hints, colours and formatting."""
 
 from __future__ import annotations
 
-from lsprotocol import types as lsp
+import asyncio
 
-from nvvm_lsp.ide.completion import complete
+from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcContentModified
+
+from nvvm_lsp.ide import highlighting
+from nvvm_lsp.ide.completion.complete import complete
+from nvvm_lsp.ide.completion.items import Completion
+from nvvm_lsp.ide.fixes import line_edits
+from nvvm_lsp.ide.formatting import formatted
 from nvvm_lsp.ide.hover import hover
+from nvvm_lsp.ide.inlay_hints import inlay_hints
+from nvvm_lsp.ide.signature_help import signature_at
+from nvvm_lsp.ide.snippets import as_plain_text
+from nvvm_lsp.lsp.buffers import Buffer
 from nvvm_lsp.lsp.server import Server
+
+_KINDS = {
+    "attribute": lsp.CompletionItemKind.Constant,
+    "block": lsp.CompletionItemKind.Reference,
+    "case": lsp.CompletionItemKind.EnumMember,
+    "key": lsp.CompletionItemKind.Property,
+    "keyword": lsp.CompletionItemKind.Keyword,
+    "op": lsp.CompletionItemKind.Method,
+    "signature": lsp.CompletionItemKind.Snippet,
+    "symbol": lsp.CompletionItemKind.Function,
+    "type": lsp.CompletionItemKind.Class,
+    "value": lsp.CompletionItemKind.Variable,
+}
+_LINES_A_STEP = 40  # about a millisecond
+
+
+def _markdown(text: str) -> lsp.MarkupContent:
+    return lsp.MarkupContent(lsp.MarkupKind.Markdown, text)
+
+
+def _completion_item(item: Completion, position: int, replaced: lsp.Range, *, snippets: bool) -> lsp.CompletionItem:
+    as_snippet = snippets and bool(item.snippet)
+    return lsp.CompletionItem(
+        item.label,
+        kind=_KINDS[item.kind],
+        detail=item.detail or None,
+        documentation=_markdown(item.documentation) if item.documentation else None,
+        sort_text=f"{position:04}",
+        insert_text_format=lsp.InsertTextFormat.Snippet if as_snippet else None,
+        text_edit=lsp.TextEdit(replaced, item.snippet if as_snippet else as_plain_text(item.snippet) or item.label),
+    )
+
+
+async def _semantic_tokens(buffer: Buffer, first: int, last: int) -> lsp.SemanticTokens:
+    """In steps, so that a large file's do not hold up other requests."""
+    document, version = buffer.document, buffer.version
+    data: list[int] = []
+    previous_line = 0
+    for line in range(first, min(last, document.lines.line_of(len(document.text))) + 1):
+        text, previous_start = document.lines.text_of(line), 0
+        for start, end, kind in highlighting.line_tokens(document.toolchain, text):
+            if not text.isascii():
+                start, end = buffer.width(text[:start]), buffer.width(text[:end])
+            data += (line - previous_line, start - previous_start, end - start, kind, 0)
+            previous_line, previous_start = line, start
+        if line % _LINES_A_STEP == _LINES_A_STEP - 1:
+            await asyncio.sleep(0)
+            if buffer.version != version:
+                raise JsonRpcContentModified
+    return lsp.SemanticTokens(data)
 
 
 def register(server: Server) -> None:
-    @server.feature(lsp.TEXT_DOCUMENT_COMPLETION, lsp.CompletionOptions(trigger_characters=list('<"#= ')))
-    def completion(params: lsp.CompletionParams) -> list[lsp.CompletionItem]:
+    @server.feature(lsp.TEXT_DOCUMENT_COMPLETION, lsp.CompletionOptions(trigger_characters=list('<"#!%@^.:[ ')))
+    def completion(params: lsp.CompletionParams) -> lsp.CompletionList:
         buffer = server.buffer(params.text_document)
-        return [
-            lsp.CompletionItem(
-                item.label,
-                kind=lsp.CompletionItemKind.EnumMember,
-                detail=item.detail,
-                documentation=item.documentation or None,
-                text_edit=buffer.text_edit(item.span, item.text),
-            )
-            for item in complete(buffer.document, buffer.offset(params.position))
+        found = complete(buffer.document, buffer.offset(params.position))
+        replaced, snippets = (
+            buffer.range(found.span),
+            server.supports("text_document.completion.completion_item.snippet_support"),
+        )
+        # A space opens the list only where the syntax has a short answer, not at every indentation.
+        on_space = params.context is not None and params.context.trigger_character == " "
+        items = [item for item in found.items if not on_space or item.kind in ("case", "signature", "attribute")]
+        converted = [
+            _completion_item(item, position, replaced, snippets=snippets) for position, item in enumerate(items)
         ]
+        return lsp.CompletionList(is_incomplete=on_space or not found.complete, items=converted)
 
     @server.feature(lsp.TEXT_DOCUMENT_HOVER)
-    def hovered(params: lsp.HoverParams) -> lsp.Hover | None:
+    async def hovered(params: lsp.HoverParams) -> lsp.Hover | None:
         buffer = server.buffer(params.text_document)
-        found = hover(buffer.document, buffer.offset(params.position))
-        return found and lsp.Hover(lsp.MarkupContent(lsp.MarkupKind.Markdown, found[1]), buffer.range(found[0]))
+        version, found = buffer.version, await hover(buffer.document, buffer.offset(params.position), server.worker)
+        if found is None:
+            return None
+        return lsp.Hover(_markdown(found[1]), buffer.range(found[0]) if buffer.version == version else None)
+
+    @server.feature(lsp.TEXT_DOCUMENT_SIGNATURE_HELP, lsp.SignatureHelpOptions(trigger_characters=list(" ,([")))
+    def signature_help(params: lsp.SignatureHelpParams) -> lsp.SignatureHelp | None:
+        buffer = server.buffer(params.text_document)
+        found = signature_at(buffer.document, buffer.offset(params.position))
+        if found is None:
+            return None
+        parameters = [  # offsets into a label are in UTF-16, where each of our characters is one unit
+            lsp.ParameterInformation((span.start, span.end), _markdown(meaning)) for span, meaning in found.parameters
+        ]
+        signature = lsp.SignatureInformation(found.label, _markdown(found.documentation), parameters)
+        return lsp.SignatureHelp([signature], 0, len(parameters) if found.active is None else found.active)
+
+    @server.feature(lsp.TEXT_DOCUMENT_INLAY_HINT)
+    def hints(params: lsp.InlayHintParams) -> list[lsp.InlayHint]:
+        buffer = server.buffer(params.text_document)
+        return [
+            lsp.InlayHint(
+                buffer.position(hint.offset),
+                hint.text,
+                lsp.InlayHintKind.Type if hint.is_type else lsp.InlayHintKind.Parameter,
+                padding_right=not hint.is_type,
+            )
+            for hint in inlay_hints(buffer.document, buffer.span(params.range))
+        ]
+
+    legend = lsp.SemanticTokensLegend(highlighting.TOKEN_TYPES, [])
+
+    @server.feature(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, legend)
+    async def all_tokens(params: lsp.SemanticTokensParams) -> lsp.SemanticTokens:
+        buffer = server.buffer(params.text_document)
+        return await _semantic_tokens(buffer, 0, len(buffer.document.text))
+
+    @server.feature(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE, legend)
+    async def some_tokens(params: lsp.SemanticTokensRangeParams) -> lsp.SemanticTokens:
+        return await _semantic_tokens(
+            server.buffer(params.text_document), params.range.start.line, params.range.end.line
+        )
+
+    @server.feature(lsp.TEXT_DOCUMENT_FORMATTING)
+    def format_document(params: lsp.DocumentFormattingParams) -> list[lsp.TextEdit]:
+        buffer = server.buffer(params.text_document)
+        return [buffer.text_edit(*edit) for edit in line_edits(buffer.document, formatted(buffer.document))]

@@ -36,6 +36,11 @@ class Wanted(NamedTuple):
     """Something that is no fixed word, such as "a type"."""
 
     description: str
+    part: str = ""  # the op's operand or attribute that it would be
+
+
+A_VALUE, A_TYPE, AN_ATTRIBUTE, AN_OP = "a value", "a type", "an attribute", "an op"
+A_KEY, A_BLOCK, A_SYMBOL = "an attribute name", "a block such as `^exit`", "a name such as `@name`"
 
 
 class EnumChoice(NamedTuple):
@@ -113,10 +118,10 @@ class Cursor:
         self.expected.append(literal)
         return False
 
-    def at_kind(self, kind: str, description: str) -> bool:
+    def at_kind(self, kind: str, description: str, part: str = "") -> bool:
         if self.kind == kind:
             return True
-        self.expected.append(Wanted(description))
+        self.expected.append(Wanted(description, part))
         return False
 
     def accept(self, literal: str) -> bool:
@@ -207,7 +212,7 @@ class Cursor:
 
     def symbol_name(self) -> str:
         with self.literal_errors(self.start):
-            return symbol_name(self.take(SYMBOL, "a name such as `@name`"))
+            return symbol_name(self.take(SYMBOL, A_SYMBOL))
 
     def at_case(self, enum: EnumSpec) -> bool:
         if self.token in enum.cases and self.kind == WORD:

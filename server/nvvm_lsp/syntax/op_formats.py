@@ -8,7 +8,7 @@ from functools import cache
 from nvvm_lsp.catalog.specs import AttributeSpec, OpSpec, ValueSpec
 from nvvm_lsp.ir.attributes import UNIT
 from nvvm_lsp.ir.spans import Span
-from nvvm_lsp.syntax.cursor import EnumChoice
+from nvvm_lsp.syntax.cursor import A_BLOCK, A_SYMBOL, EnumChoice
 from nvvm_lsp.syntax.formats import Clauses, Custom, Directive, Element, Group, Literal, Variable, parse_format
 from nvvm_lsp.syntax.generic_form import read_properties
 from nvvm_lsp.syntax.language import Families, OpSyntax
@@ -88,7 +88,7 @@ class _Compiler:
         spec = self.spec
         if name in spec.operands:
             if spec.operands[name].arity == "optional":
-                return lambda p: p.at_value and p.operand(name)
+                return lambda p: p.at_operand(name) and p.operand(name)
             return lambda p: p.operand(name) if spec.operands[name].arity == "single" else p.operands(name)
         if name in spec.attributes:
             if spec.attributes[name].constraint == ["kind", "unit"]:  # the keyword before it stands for it
@@ -111,12 +111,12 @@ class _Compiler:
             case Variable(name) if name in spec.regions:
                 return lambda p: p.at("{")
             case Variable(name) if name in spec.successors:
-                return lambda p: p.reader.at_kind(LABEL, "a block")
+                return lambda p: p.reader.at_kind(LABEL, A_BLOCK)
             case Directive("type"):
                 return lambda p: p.reader.at_type
             case Custom():
                 return lambda p: True  # such a directive reads nothing where it is absent
-        return lambda p: p.at_value
+        return lambda p: p.at_operand(_name(element))
 
     def _clauses(self, clauses: tuple[tuple[Element, ...], ...]) -> Step:
         compiled = [(self._test(clause[0]), self.sequence(clause)) for clause in clauses]
@@ -162,7 +162,7 @@ def _at_attribute(p: OpParser, spec: AttributeSpec) -> bool:
     if spec.definition:
         return reader.kind == HASH
     if spec.name == "sym_name":
-        return reader.at_kind(SYMBOL, "a name such as `@name`")
+        return reader.at_kind(SYMBOL, A_SYMBOL)
     if spec.constraint == ["kind", "string"]:
         return reader.at_kind(STRING, "a string")
     return reader.kind in (HASH, STRING, INTEGER, FLOAT, SYMBOL) or reader.token in ("[", "-")

@@ -16,7 +16,7 @@ from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Binding, Successor
 from nvvm_lsp.ir.types import UNKNOWN, FunctionType, Type
 from nvvm_lsp.syntax.builtin_literals import scalar_type
-from nvvm_lsp.syntax.cursor import EnumChoice, Wanted
+from nvvm_lsp.syntax.cursor import A_BLOCK, A_KEY, A_VALUE, EnumChoice, Wanted
 from nvvm_lsp.syntax.reader import Reader
 from nvvm_lsp.syntax.tokens import HASH, LABEL, STRING, VALUE, WORD
 
@@ -66,6 +66,10 @@ class OpParser:
         self.regions: list[Region] = []
         self.region_groups: dict[str, list[int]] = {}
         self._read_region = read_region
+        # Where the parser is, for completion and signature help.
+        self.part = ""  # the operand or attribute that it last started to read
+        self.open_keys: list[str] | None = None  # those so far of a dictionary that is not closed yet
+        self.in_own_dictionary = False
 
     # Values
 
@@ -89,9 +93,14 @@ class OpParser:
     @property
     def at_value(self) -> bool:
         reader = self.reader
-        if not reader.at_kind(VALUE, "a value"):
+        if not reader.at_kind(VALUE, A_VALUE, self.part):
             return False
         return not (reader.starts_line and reader.at_result_list)
+
+    def at_operand(self, group: str) -> bool:
+        part, self.part = self.part, group
+        found, self.part = self.at_value, part
+        return found
 
     def use(self) -> Use:
         reader = self.reader
@@ -105,12 +114,14 @@ class OpParser:
         self.uses.setdefault(group, []).extend(uses)
 
     def operand(self, group: str) -> Use:
+        self.part = group
         use = self.use()
         self.add_uses(group, [use])
         return use
 
     def operands(self, group: str, opener: str = "") -> list[Use]:
         """Any number, with commas, and in brackets if an opener is given."""
+        self.part = group
         if opener:
             uses = self.reader.enclosed(opener, self.use)
         else:
@@ -173,7 +184,7 @@ class OpParser:
 
     def attribute(self, name: str) -> Attribute:
         """One of the op's own attributes, as an assembly format's `$name` spells it."""
-        start = self.reader.start
+        self.part, start = name, self.reader.start
         value = self._bare_attribute(self.spec.attributes[name])
         self.set(name, value, self.reader.since(start))
         return value
@@ -217,24 +228,28 @@ class OpParser:
 
     def dictionary(self) -> DictionaryAttr:
         """One that is a value, such as an argument's, rather than the op's own."""
-        return DictionaryAttr.of({name: value for name, (value, _, _) in self._entries({}).items()})
+        return DictionaryAttr.of({name: value for name, (value, _, _) in self._entries(own=False).items()})
 
     def attribute_dictionary(self, keyword: str = "") -> None:
         """The op's own, which is optional. With a keyword, that must lead it."""
         if self.accept(keyword) if keyword else self.at("{"):
-            for name, (value, key_span, span) in self._entries(self.spec.attributes).items():
+            for name, (value, key_span, span) in self._entries(own=True).items():
                 self.set(name, value, span)
                 self.key_spans[name] = key_span
 
-    def _entries(self, specs: dict[str, AttributeSpec]) -> dict[str, tuple[Attribute, Span, Span]]:
-        reader = self.reader
+    def _entries(self, *, own: bool) -> dict[str, tuple[Attribute, Span, Span]]:
+        reader, specs = self.reader, self.spec.attributes if own else {}
         entries: dict[str, tuple[Attribute, Span, Span]] = {}
+        keys: list[str] = []
+        self.open_keys, self.in_own_dictionary = keys, own
 
         def entry() -> None:
             key_span = reader.span
-            name = reader.string() if reader.kind == STRING else reader.take(WORD, "an attribute name")
+            name = reader.string() if reader.kind == STRING else reader.take(WORD, A_KEY)
             if name in entries or not name:
                 reader.reject(f"`{name}` is given twice" if name else "an attribute needs a name", key_span)
+            keys.append(name)
+            self.part = name
             if not self.accept("="):
                 entries[name] = (UNIT, key_span, key_span)
                 return
@@ -244,6 +259,7 @@ class OpParser:
             entries[name] = (reader.attribute(), key_span, reader.since(start))
 
         reader.enclosed("{", entry)
+        self.open_keys = None
         return entries
 
     def _offer_cases(self, spec: AttributeSpec) -> None:
@@ -257,9 +273,7 @@ class OpParser:
 
     def successor(self, group: str) -> None:
         span = self.reader.span
-        self.successors.setdefault(group, []).append(
-            Successor(self.reader.take(LABEL, "a block such as `^exit`"), span)
-        )
+        self.successors.setdefault(group, []).append(Successor(self.reader.take(LABEL, A_BLOCK), span))
 
     def successor_operands(self, group: str) -> int:
         """An optional `(%a, %b : i32, i32)`. Returns how many there were."""

@@ -65,10 +65,11 @@ class Parser:
         reader.seek(position)
         return items
 
-    def expected_after_statement(self) -> list[Expectation]:
-        """What could come next, where the limit cuts off the statement at the cursor."""
-        p = self._start(self.reader.start)
-        return self._expected(lambda: read_statement(p, top_level=self.reader.depth == 0))
+    def cut_off_statement(self) -> tuple[OpParser, list[Expectation]]:
+        """Reads as far as the limit allows: what the statement has so far, and what could come next."""
+        reader = self.reader
+        p = self._start(reader.start)
+        return p, self._expected(lambda: read_statement(p, top_level=reader.depth == 0))
 
     def expected_after_attribute(self) -> list[Expectation]:
         return self._expected(self.reader.attribute)

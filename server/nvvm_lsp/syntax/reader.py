@@ -13,7 +13,7 @@ from nvvm_lsp.ir.attributes import Attribute
 from nvvm_lsp.ir.types import Type
 from nvvm_lsp.syntax import dialect_literals
 from nvvm_lsp.syntax.builtin_literals import number, scalar_type
-from nvvm_lsp.syntax.cursor import MAX_NESTING, Cursor, Expectation, Wanted
+from nvvm_lsp.syntax.cursor import A_TYPE, AN_ATTRIBUTE, MAX_NESTING, Cursor, Expectation, Wanted
 from nvvm_lsp.syntax.language import Aliases, Language
 from nvvm_lsp.syntax.tokens import BANG, FLOAT, HASH, INTEGER, LITERAL_TERMINALS, PARSER, VALUE, WORD
 
@@ -23,8 +23,8 @@ _ANGLES = r"<(?:[^<>\n-]++|->?|{})*+>"
 _TYPE_TEXT = re.compile(r"[!\w$.]++(?:{})?+(?!\s*<)".format(_ANGLES.format(_ANGLES.format(_ANGLES.format("(?!)")))))
 _MAX_OPEN_SYMBOLS = 3 * MAX_NESTING  # a level of nesting keeps up to three on Lark's stack
 _DESCRIPTIONS = {
-    "DIALECT_ATTRIBUTE": "an attribute",
-    "DIALECT_TYPE": "a type",
+    "DIALECT_ATTRIBUTE": AN_ATTRIBUTE,
+    "DIALECT_TYPE": A_TYPE,
     "LOCATION_ALIAS": "a location",
     "VALUE_ID": "an affine expression",
 }
@@ -44,7 +44,7 @@ class Reader(Cursor):
         keywords = ("(", "vector", "memref", "tensor", "complex", "tuple")
         if self.kind == BANG or self.token in keywords or (self.kind == WORD and scalar_type(self.token)):
             return True
-        self.expected.append(Wanted("a type"))
+        self.expected.append(Wanted(A_TYPE))
         return False
 
     def type(self) -> Type:

@@ -12,7 +12,7 @@ from nvvm_lsp.ir.statements import Binding, Kind, Statement
 from nvvm_lsp.ir.types import UNKNOWN
 from nvvm_lsp.ir.wording import did_you_mean, nearest
 from nvvm_lsp.syntax import assembly, rules
-from nvvm_lsp.syntax.cursor import SyntaxFault, Wanted
+from nvvm_lsp.syntax.cursor import AN_OP, SyntaxFault, Wanted
 from nvvm_lsp.syntax.generic_form import read_generic
 from nvvm_lsp.syntax.language import Language
 from nvvm_lsp.syntax.op_formats import compile_format
@@ -41,7 +41,7 @@ def read_statement(p: OpParser, *, top_level: bool) -> Statement | None:
         p.expect("=")
     p.name_span = reader.span
     if reader.kind not in (WORD, STRING):
-        reader.expected.append(Wanted("an op"))
+        reader.expected.append(Wanted(AN_OP))
         reader.fail()
     return _read_generic_op(p) if reader.kind == STRING else _read_custom_op(p)
 

@@ -1,0 +1,65 @@
+"""The PTX that one op becomes, found by lowering it alone. So it works whatever else in the file is broken."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from nvvm_lsp.analysis.document import Document
+from nvvm_lsp.analysis.lowering import LoweringError, RejectedError, Request, Worker, lower
+from nvvm_lsp.catalog.chips import Target
+from nvvm_lsp.ir.attributes import LocationAttr
+from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.ir.statements import Kind
+from nvvm_lsp.ir.types import listed
+
+# What only carries values into and out of the function around the op.
+_PLUMBING = re.compile(r"(?:ld|st)\.param|mov\.\w+ [^,]+, (?:%(?:r|rs|rd|p)\d|\{|-?\d)|mov\.\w+ \{|ret;|//|$")
+
+
+async def instructions_of(document: Document, op: Operation, worker: Worker) -> tuple[str, list[str]] | None:
+    """The chip and the instructions; None where the op cannot be lowered."""
+    if not op.statement.sound or op.regions or op.statement.successors:
+        return None
+    text, own = _alone(document, op)
+    for target in dict.fromkeys([document.targets.at(op)[0], Target()]):  # failing the user's chip, one that has it
+        alone = Document(text, replace(document.settings, override=target, fallback=Target()))
+        try:
+            lowered = await lower(alone, Request(), worker)
+        except (RejectedError, LoweringError):
+            continue
+        lines = lowered.text.split("\n")
+        code = [" ".join(lines[line].split()) for line, span in lowered.origins.items() if span.start == own]
+        return lowered.target.chip, [line for line in code if not _PLUMBING.match(line)]
+    return None
+
+
+def _alone(document: Document, op: Operation) -> tuple[str, int]:
+    """A file whose one function holds the op, and where the op starts in it. Constant operands stay constant."""
+    source, statement = document.text, op.statement
+
+    def from_name(one: Operation) -> Span:
+        return Span(one.locate(one.statement.name_span).start, one.span.end)
+
+    aliases = [item for item in document.section_at(op.start).items if item.statement.kind is Kind.ALIAS]
+    lines = [
+        source[slice(*a.span)]
+        for a in aliases
+        if not a.statement.find("value", LocationAttr) and not a.statement.findings
+    ]
+    arguments, constants, pieces, done = [], [], [], from_name(op).start
+    for number, operand in enumerate(sorted(statement.operands)):
+        value, span = op.value(operand), op.locate(operand.span)
+        definer = value.defined_by if value else None
+        if definer and "constant" in definer.statement.traits and "addressof" not in definer.name:
+            constants.append(f"%in{number} = {source[slice(*from_name(definer))]}")
+        else:
+            arguments.append(f"%in{number}: {operand.type}")
+        pieces += [source[done : span.start], f"%in{number}"]
+        done = span.end
+    count, types = len(statement.results), listed(statement.result_types)
+    head = "\n".join([*lines, f"func.func @op({', '.join(arguments)}) -> ({types}) {{", *constants, ""])
+    returned = f"{', '.join(f'%out#{number}' for number in range(count))} : {types}" if count else ""
+    body = f"%out:{count} = " * bool(count) + "".join(pieces) + source[done : op.span.end]
+    return f"{head}{body}\nreturn {returned}\n}}\n", len(head)

@@ -1,0 +1,35 @@
+"""A document's tokens, for features that work on the text's surface."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from nvvm_lsp.analysis.document import Document
+from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.syntax.tokens import END, PUNCTUATION, TOKEN
+
+
+class Token(NamedTuple):
+    kind: str
+    text: str
+    span: Span
+
+
+def tokens_in(text: str, span: Span) -> Iterator[Token]:
+    """Without layout and comments."""
+    for match in TOKEN.finditer(text, *span):
+        kind = match.lastgroup or END
+        if kind != END:
+            yield Token(kind, match[kind], Span(*match.span(kind)))
+
+
+def token_at(document: Document, offset: int) -> Token | None:
+    """The word, name or literal that has the offset or ends at it."""
+    found = None
+    for token in tokens_in(document.text, document.lines.span(document.lines.line_of(offset))):
+        if token.span.start > offset:
+            break
+        if offset <= token.span.end and token.kind != PUNCTUATION:
+            found = token
+    return found

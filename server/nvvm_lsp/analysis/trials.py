@@ -1,0 +1,71 @@
+"""Tries out a completion: would the op, written that way, be an error or miss the chip?"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from nvvm_lsp.analysis.cutoff import Cutoff
+from nvvm_lsp.checks.targets import check_requirement
+from nvvm_lsp.ir.findings import Finding
+from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.ir.statements import Kind, Statement
+from nvvm_lsp.syntax.assembly import known_statement
+from nvvm_lsp.syntax.cursor import CLOSERS
+from nvvm_lsp.syntax.tokens import TOKEN
+
+_LONGEST_TRIED = 4000
+
+
+def whole_statement(cutoff: Cutoff, text: str) -> Statement | None:
+    """The op that is exactly this text, with its findings; None where the text is not one."""
+    items = cutoff.parser(text).items(0)
+    return items[0].statement if len(items) == 1 and items[0].statement.kind is Kind.KNOWN else None
+
+
+def objections(cutoff: Cutoff, replaced: Span, choices: list[str]) -> dict[str, str]:
+    """For each choice that is worse than the others at this place, why."""
+    op, text = cutoff.statement, cutoff.document.text
+    if op is None or op.regions or op.length > _LONGEST_TRIED:
+        return {}
+    after = text[replaced.end : op.span.end]
+    found = {choice: _objection(cutoff, choice, after) for choice in choices}
+    return {} if all(found.values()) else {choice: finding.message for choice, finding in found.items() if finding}
+
+
+def _objection(cutoff: Cutoff, choice: str, after: str) -> Finding | None:
+    if whole := whole_statement(cutoff, cutoff.text + choice + after):
+        return next((f for f in whole.findings if f.severity == "error"), None) or _chip_objection(cutoff, whole)
+    written = cutoff.text + choice
+    parts, _ = cutoff.parser(written + _closers(written)).cut_off_statement()
+    knowledge = cutoff.document.toolchain.registry.op(parts.spec.name)
+    parts.result_names.clear()
+    # Rules expect a whole op. On this part of one, only what they say about the choice itself counts.
+    with suppress(Exception):
+        partial = known_statement(parts, generic=False)
+        for rule in knowledge.rules if knowledge else ():
+            with suppress(Exception):
+                finding = next(iter(rule(partial)), None)
+                if finding and finding.span.start < len(written) and finding.span.end > len(cutoff.text):
+                    return finding
+        return _chip_objection(cutoff, partial)
+    return None
+
+
+def _chip_objection(cutoff: Cutoff, op: Statement) -> Finding | None:
+    knowledge = cutoff.document.toolchain.registry.op(op.name)
+    needs = knowledge.requirement(op) if knowledge else None
+    return (
+        next((found for target in cutoff.targets for found in check_requirement(op, needs, target)), None)
+        if needs
+        else None
+    )
+
+
+def _closers(text: str) -> str:
+    wanted: list[str] = []
+    for token in (match[match.lastgroup or 0] for match in TOKEN.finditer(text)):
+        if token in CLOSERS:
+            wanted.append(CLOSERS[token])
+        elif wanted and token == wanted[-1]:
+            wanted.pop()
+    return "".join(reversed(wanted))

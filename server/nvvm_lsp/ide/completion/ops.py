@@ -1,0 +1,44 @@
+"""Completes op names, from any part of the name."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+
+from nvvm_lsp.ide.completion.items import BEST, FORBIDDEN, UNLIKELY, USUAL, Completion, Place
+from nvvm_lsp.ide.manuals import op_manual
+from nvvm_lsp.ide.snippets import op_snippet
+
+_FIRST_DIALECTS = ("nvvm", "nvgpu", "gpu", "llvm")
+_MOST_OPS = 150
+
+
+def op_names(place: Place) -> Iterator[Completion]:
+    cutoff, tools = place.cutoff, place.cutoff.document.toolchain
+    if not cutoff.starts_op or place.word[:1] in ("%", "^", "#", "!", "@"):
+        return
+    word = place.word.lstrip('"')
+    typed, dot, _ = word.partition(".")
+    known = tools.catalog.dialect_names
+    dialects = [typed] if dot and typed in known else [*_FIRST_DIALECTS, *sorted(known.difference(_FIRST_DIALECTS))]
+    names = [name for dialect in dialects for name in tools.catalog.op_names(dialect)]
+    matching = sorted(filter(place._replace(word=word).matches, names), key=lambda name: _closeness(word, name))
+    chips = {target.chip for target in cutoff.targets if target.chip}
+    for name in itertools.islice(matching, _MOST_OPS):
+        spec, knowledge = tools.catalog.op(name), tools.registry.op(name)
+        if spec is None or (cutoff.names_results and not spec.results):
+            continue
+        needs = knowledge.requires if knowledge else None
+        lacking = needs is not None and not chips <= needs.chips
+        detail = f"needs {needs.describe_chips()}" if needs and lacking else ""
+        # Where the rest of the op is there already, only its name is being changed.
+        line_end = cutoff.document.lines.span(cutoff.document.lines.line_of(cutoff.offset)).end
+        has_rest = cutoff.document.text[place.span.end : line_end].strip()[:1] not in ("", "/", "}")
+        snippet = "" if has_rest else op_snippet(tools, spec, names_results=cutoff.names_results)
+        rank = FORBIDDEN if lacking else _closeness(word, name)
+        yield Completion(name, "op", snippet, detail, op_manual(tools, name) or "", rank)
+
+
+def _closeness(word: str, name: str) -> int:
+    dotted, plain = (text.replace("_", ".") for text in (name, word))
+    return BEST if f".{plain}" in f".{dotted}" else USUAL if plain in dotted else UNLIKELY

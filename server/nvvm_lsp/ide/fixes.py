@@ -1,0 +1,35 @@
+"""Applies the fixes that findings carry."""
+
+from __future__ import annotations
+
+from nvvm_lsp.analysis.document import Document
+from nvvm_lsp.analysis.expected_errors import soften_expected
+from nvvm_lsp.ir.spans import Span
+
+_MOST_ROUNDS = 10  # an op shows one mistake at a time, so a fix can bring the next to light
+
+
+def fixed_text(document: Document) -> str:
+    """The text with every fix applied. The document stays as it is."""
+    draft, text = document, document.text
+    for _ in range(_MOST_ROUNDS):
+        pieces, done = [], 0
+        for found in soften_expected(draft, draft.diagnostics()):
+            if found.fix is not None and found.span.start >= done:
+                pieces += [text[done : found.span.start], found.fix]
+                done = found.span.end
+        if not pieces:
+            break
+        text = "".join([*pieces, text[done:]])
+        draft = Document(text, document.settings)
+    return text
+
+
+def line_edits(document: Document, text: str) -> list[tuple[Span, str]]:
+    """Edits that turn the document into `text`, each within one line where the line count is the same."""
+    other = Document(text).lines
+    count = document.lines.line_of(len(document.text)) + 1
+    if other.line_of(len(text)) + 1 != count:
+        return [(Span(0, len(document.text)), text)]
+    changed = (line for line in range(count) if document.lines.text_of(line) != other.text_of(line))
+    return [(document.lines.span(line), other.text_of(line)) for line in changed]

@@ -1,0 +1,109 @@
+"""An op's syntax spelt out, as snippets, signature help and filled-in types need it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from nvvm_lsp.analysis.toolchain import Toolchain
+from nvvm_lsp.catalog.specs import OpSpec
+from nvvm_lsp.syntax.formats import Clauses, Custom, Directive, Element, Group, Literal, Variable, parse_format
+from nvvm_lsp.syntax.op_parser import OPERANDS, RESULTS
+
+LITERAL, OPERAND, ATTRIBUTE, TYPE, DICTIONARY, REGION, SUCCESSOR = range(7)
+OPEN_OPTIONAL, CLOSE_OPTIONAL = 7, 8
+_GENERIC = "`(` operands `)` prop-dict `:` functional-type(operands, results)"
+# What the custom directives read. A digit stands for that argument.
+_DIRECTIVES = {
+    "AllReduceOperation": "{0}",
+    "DynamicIndexList": "`[` {0} `]`",
+    "GEPIndices": "{0}",
+    "GlobalMemrefOpTypeAndInitialValue": "{0}",
+    "LaunchFuncOperands": "(`args` `(` {0}^ `:` type({0}) `)`)?",
+    "SwitchOpCases": "`[` `]`",
+}
+_NO_SPACE_BEFORE, _NO_SPACE_AFTER = (",", ")", "]", ">"), ("(", "[", "<")
+
+
+class Piece(NamedTuple):
+    kind: int
+    text: str  # the literal, or the name of the operand, attribute and so on
+
+
+def is_generic_only(tools: Toolchain, spec: OpSpec) -> bool:
+    return _format_of(tools, spec) is _GENERIC
+
+
+def _format_of(tools: Toolchain, spec: OpSpec) -> str:
+    knowledge = tools.registry.op(spec.name)
+    return (knowledge.form if knowledge else "") or spec.format or _GENERIC
+
+
+def pieces_of(tools: Toolchain, spec: OpSpec) -> list[Piece]:
+    return list(_pieces(spec, parse_format(_format_of(tools, spec))))
+
+
+def _pieces(spec: OpSpec, elements: tuple[Element, ...]) -> Iterator[Piece]:
+    for element in elements:
+        match element:
+            case Literal(text):
+                yield Piece(LITERAL, text)
+            case Variable(name):
+                yield from _variable(spec, name)
+            case Group(clause) | Clauses((clause, *_)):
+                for one in element.clauses if isinstance(element, Clauses) else [clause]:
+                    yield from (Piece(OPEN_OPTIONAL, ""), *_pieces(spec, one), Piece(CLOSE_OPTIONAL, ""))
+            case Custom(name, arguments) if name in _DIRECTIVES:
+                names = (f"${argument.name}" for argument in arguments if isinstance(argument, Variable))
+                yield from _pieces(spec, parse_format(_DIRECTIVES[name].format(*names)))
+            case Directive("attr-dict" | "attr-dict-with-keyword" | "prop-dict" as which):
+                yield Piece(DICTIONARY, which)
+            case Directive("operands"):
+                for position, name in enumerate(spec.operands):
+                    yield from (*[Piece(LITERAL, ",")][:position], Piece(OPERAND, name))
+            case Directive("type", (subject,)):
+                yield Piece(TYPE, _group(subject))
+            case Directive("functional-type", (inputs, outputs)):
+                yield from (Piece(LITERAL, "("), Piece(TYPE, _group(inputs)), Piece(LITERAL, ")"), Piece(LITERAL, "->"))
+                yield from [Piece(TYPE, _group(outputs))] if spec.results else [Piece(LITERAL, "()")]
+
+
+def _variable(spec: OpSpec, name: str) -> Iterator[Piece]:
+    if name in spec.attributes:
+        if spec.attributes[name].constraint != ["kind", "unit"]:
+            yield Piece(ATTRIBUTE, name)
+    else:
+        yield Piece(REGION if name in spec.regions else SUCCESSOR if name in spec.successors else OPERAND, name)
+
+
+def _group(subject: Element) -> str:
+    if isinstance(subject, Variable):
+        return subject.name
+    return OPERANDS if subject == Directive("operands") else RESULTS
+
+
+def without_optional(pieces: list[Piece], keep: Callable[[list[Piece]], bool] = lambda _: False) -> list[Piece]:
+    """Drops each optional group, unless `keep` says otherwise of its pieces."""
+    stack: list[list[Piece]] = [[]]
+    for piece in pieces:
+        if piece.kind == OPEN_OPTIONAL:
+            stack.append([])
+        elif piece.kind == CLOSE_OPTIONAL:
+            group = stack.pop()
+            stack[-1] += group if keep(group) else []
+        else:
+            stack[-1].append(piece)
+    return stack[0]
+
+
+def gap(before: str, after: str) -> str:
+    """The space between two pieces of text, as MLIR prints them."""
+    hugs = after[:1] in ("(", "[", "<") and (before[-1:].isalnum() or before[-1:] in ("}", '"', "]"))
+    return "" if hugs or not before or after.startswith(_NO_SPACE_BEFORE) or before.endswith(_NO_SPACE_AFTER) else " "
+
+
+def joined(texts: list[str]) -> str:
+    line = ""
+    for text in filter(None, texts):
+        line += gap(line, text) + text
+    return line

@@ -1,0 +1,113 @@
+"""Snippets, in LSP's syntax, for ops and for the dialects' attributes and types."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterable
+from functools import cache
+
+from nvvm_lsp.analysis.toolchain import Toolchain
+from nvvm_lsp.catalog.specs import AttributeSpec, DefinitionSpec, OpSpec
+from nvvm_lsp.ide import op_forms as forms
+from nvvm_lsp.ide.op_forms import Piece
+from nvvm_lsp.syntax.op_parser import OPERANDS, RESULTS
+
+_FIELD = re.compile(r"\$\{\d+(?::((?:[^}\\]|\\.)*)|\|([^,|]*)[^}]*)\}|\$\d+")
+
+
+def escaped(text: str) -> str:
+    return re.sub(r"[$}\\]", r"\\\g<0>", text)
+
+
+def as_plain_text(snippet: str) -> str:
+    """For a client without snippets: each field becomes its default."""
+    return re.sub(r"\\(.)", r"\1", _FIELD.sub(lambda field: field[1] or field[2] or "", snippet))
+
+
+class Fields:
+    def __init__(self) -> None:
+        self._numbers = itertools.count(1)
+
+    def text(self, default: str) -> str:
+        return f"${{{next(self._numbers)}:{escaped(default)}}}"
+
+    def choice(self, options: Iterable[str]) -> str:
+        return f"${{{next(self._numbers)}|{','.join(filter(None, options))}|}}"
+
+
+def literal_snippet(sigil: str, definition: DefinitionSpec, fields: Fields) -> str:
+    if definition.enum:
+        return definition.spelling(fields.choice(definition.enum.cases))
+    wanted = [spec for spec in definition.parameters.values() if not spec.optional]
+    if not wanted:
+        return f"{sigil}{definition.name}"
+    values = [fields.choice(spec.enum.cases) if spec.enum else fields.text(spec.name) for spec in wanted]
+    if "struct(" in definition.format:
+        values = [f"{spec.name} = {value}" for spec, value in zip(wanted, values, strict=True)]
+    return f"{sigil}{definition.name}<{', '.join(values)}>"
+
+
+def value_snippet(tools: Toolchain, spec: AttributeSpec, fields: Fields, *, in_dictionary: bool) -> str:
+    definition = tools.catalog.attribute(spec.definition) if spec.definition else None
+    if spec.enum and not in_dictionary and not (definition and definition.format.startswith("`<`")):
+        return fields.choice(spec.enum.cases)
+    if definition:
+        return literal_snippet("#", definition, fields)
+    if spec.type == "i1":
+        return fields.choice(["true", "false"])
+    if spec.type:
+        return fields.text("0") + f" : {spec.type}" * in_dictionary
+    if spec.name == "sym_name" or "symbol" in str(spec.constraint):
+        return f"@{fields.text('name')}"
+    if spec.constraint[0] == "dense-array" and not in_dictionary:
+        return f"[{fields.text('0')}]"
+    return f'"{fields.text(spec.name)}"' if spec.constraint == ["kind", "string"] else fields.text(spec.name)
+
+
+def entry_snippet(tools: Toolchain, spec: AttributeSpec, fields: Fields) -> str:
+    is_unit = spec.constraint == ["kind", "unit"]
+    return spec.name if is_unit else f"{spec.name} = {value_snippet(tools, spec, fields, in_dictionary=True)}"
+
+
+@cache
+def op_snippet(tools: Toolchain, spec: OpSpec, *, names_results: bool) -> str:
+    """The op's shortest form. Unless the user has named its results, the snippet does."""
+    fields, generic = Fields(), forms.is_generic_only(tools, spec)
+    pieces = forms.without_optional(forms.pieces_of(tools, spec))
+    results = sum(result.arity == "single" for result in spec.results.values())
+    head = "" if names_results or not results else f"%{fields.text('result')}{f':{results}' * (results > 1)} = "
+    name = f'"{spec.name}"' if generic else spec.name
+    body = forms.joined([_piece(tools, spec, piece, pieces, fields) for piece in pieces])
+    return f"{head}{name}{'' if body[:1] in ('', '(') else ' '}{body}"
+
+
+def _piece(tools: Toolchain, spec: OpSpec, piece: Piece, pieces: list[Piece], fields: Fields) -> str:
+    kind, name = piece
+    if kind == forms.OPERAND:
+        return f"%{fields.text(name)}"
+    if kind == forms.ATTRIBUTE:
+        return value_snippet(tools, spec.attributes[name], fields, in_dictionary=False)
+    if kind == forms.TYPE:
+        written = [one.text for one in pieces if one.kind == forms.OPERAND]
+        groups = {OPERANDS: written, RESULTS: list(spec.results)}.get(name, [name])
+        values = spec.operands | spec.results
+        return ", ".join(
+            values[g].type.removesuffix("<0>") if g in values and values[g].type else fields.text("type")
+            for g in groups
+        )
+    if kind == forms.DICTIONARY:
+        return _dictionary(tools, spec, name, pieces, fields)
+    if kind == forms.REGION:
+        return f"{{\n\t{fields.text('')}\n\\}}"
+    return f"^{fields.text(name)}" if kind == forms.SUCCESSOR else escaped(name)
+
+
+def _dictionary(tools: Toolchain, spec: OpSpec, directive: str, pieces: list[Piece], fields: Fields) -> str:
+    """The attributes that the op needs and that its syntax has no other place for."""
+    implied = (spec.hand_written and spec.regions) or "custom<" in spec.format
+    wanted = [a for a in spec.attributes.values() if not a.optional and Piece(forms.ATTRIBUTE, a.name) not in pieces]
+    if not wanted or implied:
+        return ""
+    text = f"{{{', '.join(entry_snippet(tools, attribute, fields) for attribute in wanted)}\\}}"
+    return {"prop-dict": f"<{text}>", "attr-dict-with-keyword": f"attributes {text}"}.get(directive, text)

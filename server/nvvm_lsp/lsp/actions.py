@@ -1,0 +1,73 @@
+"""Code actions and code lenses: fixes, and the way to a kernel's PTX in an editor without our extension."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from lsprotocol import types as lsp
+
+from nvvm_lsp.analysis.kernels import is_kernel, kernels, needs_of
+from nvvm_lsp.ide.fixes import fixed_text, line_edits
+from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.lsp.buffers import Buffer
+from nvvm_lsp.lsp.lowering import LANGUAGES, show_command
+from nvvm_lsp.lsp.server import Server
+
+_QUICK_FIX, _FIX_ALL, _LOWER = "quickfix", "source.fixAll.nvvm-lsp", "source.lower"
+
+
+def _quick_fixes(buffer: Buffer, span: Span) -> Iterator[lsp.CodeAction]:
+    lines = buffer.document.lines
+    first, last = map(lines.line_of, span)
+    for found in buffer.diagnostics():
+        if found.fix is not None and lines.line_of(found.span.start) <= last and first <= lines.line_of(found.span.end):
+            title = f"Change to `{found.fix}`" if found.fix else "Remove this"
+            edit = buffer.workspace_edit([(found.span, found.fix)])
+            yield lsp.CodeAction(title, _QUICK_FIX, [buffer.to_lsp(found)], is_preferred=True, edit=edit)
+
+
+def _fix_all(buffer: Buffer) -> Iterator[lsp.CodeAction]:
+    if any(found.fix is not None for found in buffer.diagnostics()):
+        edits = line_edits(buffer.document, fixed_text(buffer.document))
+        yield lsp.CodeAction("Apply all of nvvm-lsp's fixes", _FIX_ALL, edit=buffer.workspace_edit(edits))
+
+
+def _lowerings(buffer: Buffer, span: Span) -> Iterator[lsp.CodeAction]:
+    op = buffer.document.operation_at(span.start)
+    if op and any(is_kernel(outer) or "function" in outer.statement.traits for outer in (op, *op.ancestors())):
+        for command in (show_command(buffer, emit, span.start) for emit in LANGUAGES):
+            yield lsp.CodeAction(command.title, _LOWER, command=command)
+
+
+def register(server: Server) -> None:
+    @server.feature(lsp.TEXT_DOCUMENT_CODE_ACTION, lsp.CodeActionOptions([_QUICK_FIX, _FIX_ALL, _LOWER]))
+    def code_actions(params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+        buffer, only = server.buffer(params.text_document), params.context.only
+        span = buffer.span(params.range)
+        sources = {_QUICK_FIX: _quick_fixes(buffer, span), _FIX_ALL: _fix_all(buffer), _LOWER: _lowerings(buffer, span)}
+        if not only and params.context.trigger_kind == lsp.CodeActionTriggerKind.Automatic:
+            del sources[_FIX_ALL]  # it analyses the file anew, which is too much for every move of the cursor
+        prefixes = tuple(f"{getattr(kind, 'value', kind)}." for kind in only) if only else ("",)
+        return [action for kind, actions in sources.items() if f"{kind}.".startswith(prefixes) for action in actions]
+
+    @server.feature(lsp.TEXT_DOCUMENT_CODE_LENS)
+    def lenses(params: lsp.CodeLensParams) -> list[lsp.CodeLens]:
+        buffer = server.buffer(params.text_document)
+        found = []
+        for kernel in kernels(buffer.document):
+            name = kernel.locate(kernel.statement.name_span)
+            found.append(lsp.CodeLens(buffer.range(name), data=buffer.uri))  # its chip is worked out once it is in view
+            found.append(lsp.CodeLens(buffer.range(name), show_command(buffer, "llvm", name.start)))
+        return found
+
+    @server.feature(lsp.CODE_LENS_RESOLVE)
+    def resolve_lens(lens: lsp.CodeLens) -> lsp.CodeLens:
+        if lens.command is None:
+            buffer = server.buffer(str(lens.data))
+            offset = buffer.offset(lens.range.start)
+            kernel = buffer.document.operation_at(offset)
+            chip = needs_of(buffer.document, kernel).oldest_chip() if kernel else None
+            lens.command = show_command(
+                buffer, "ptx", offset, f"Show PTX ({f'needs {chip}' if chip else 'no chip has every op'})"
+            )
+        return lens

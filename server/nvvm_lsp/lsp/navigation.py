@@ -1,0 +1,109 @@
+"""Requests about names and structure: definition, references, rename, symbols and folding."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcException
+from pygls.uris import to_fs_path
+
+from nvvm_lsp.analysis.document import Document
+from nvvm_lsp.ide.names import Named, named_at
+from nvvm_lsp.ide.outline import Symbol, folds, outline, scan_symbols
+from nvvm_lsp.ide.rename import RenameError, rename
+from nvvm_lsp.lsp.buffers import Buffer
+from nvvm_lsp.lsp.server import REQUEST_FAILED, Server
+
+_KINDS = {
+    "alias": lsp.SymbolKind.TypeParameter,
+    "block": lsp.SymbolKind.Key,
+    "function": lsp.SymbolKind.Function,
+    "global": lsp.SymbolKind.Variable,
+    "module": lsp.SymbolKind.Module,
+}
+_MOST_WORKSPACE_SYMBOLS = 500
+
+
+def _document_symbol(buffer: Buffer, symbol: Symbol) -> lsp.DocumentSymbol:
+    children = [_document_symbol(buffer, child) for child in symbol.children]
+    ranges = buffer.range(symbol.span), buffer.range(symbol.name_span)
+    return lsp.DocumentSymbol(symbol.name, _KINDS[symbol.kind], *ranges, detail=symbol.detail, children=children)
+
+
+def _workspace_buffers(server: Server) -> Iterator[Buffer]:
+    """The open ones, then the .mlir files of the workspace that are not open."""
+    yield from list(server.buffers.values())
+    open_paths = {to_fs_path(uri) for uri in server.buffers}
+    roots = [to_fs_path(uri) for uri in server.workspace.folders] or [server.workspace.root_path]
+    for root in filter(None, roots):
+        for folder, subfolders, names in os.walk(root):
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+            for path in (Path(folder, name) for name in sorted(names) if name.endswith(".mlir")):
+                if str(path) not in open_paths and os.access(path, os.R_OK) and path.is_file():
+                    text = path.read_text(encoding="utf-8-sig", errors="replace")
+                    yield Buffer(path.as_uri(), 0, Document(text), server.position_encoding)
+
+
+def register(server: Server) -> None:
+    def named(document: lsp.TextDocumentIdentifier, position: lsp.Position) -> tuple[Buffer, Named | None]:
+        buffer = server.buffer(document)
+        return buffer, named_at(buffer.document, buffer.offset(position))
+
+    @server.feature(lsp.TEXT_DOCUMENT_DEFINITION)
+    def definition(params: lsp.DefinitionParams) -> lsp.Location | None:
+        buffer, found = named(params.text_document, params.position)
+        return buffer.location(found.definition) if found and found.definition else None
+
+    @server.feature(lsp.TEXT_DOCUMENT_REFERENCES)
+    def references(params: lsp.ReferenceParams) -> list[lsp.Location]:
+        buffer, found = named(params.text_document, params.position)
+        spans = (found.spans if params.context.include_declaration else found.uses) if found else []
+        return list(map(buffer.location, spans))
+
+    @server.feature(lsp.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT)
+    def highlights(params: lsp.DocumentHighlightParams) -> list[lsp.DocumentHighlight]:
+        buffer, found = named(params.text_document, params.position)
+        kinds = {True: lsp.DocumentHighlightKind.Write, False: lsp.DocumentHighlightKind.Read}
+        return (
+            [lsp.DocumentHighlight(buffer.range(s), kinds[s == found.definition]) for s in found.spans] if found else []
+        )
+
+    @server.feature(lsp.TEXT_DOCUMENT_PREPARE_RENAME)
+    def prepare_rename(params: lsp.PrepareRenameParams) -> lsp.Range | None:
+        buffer, found = named(params.text_document, params.position)
+        offset, spans = buffer.offset(params.position), found.spans if found and found.definition else []
+        return next((buffer.range(span) for span in spans if span.start - 1 <= offset <= span.end), None)
+
+    @server.feature(lsp.TEXT_DOCUMENT_RENAME)
+    def renamed(params: lsp.RenameParams) -> lsp.WorkspaceEdit:
+        buffer = server.buffer(params.text_document)
+        try:
+            return buffer.workspace_edit(rename(buffer.document, buffer.offset(params.position), params.new_name))
+        except RenameError as error:
+            raise JsonRpcException(str(error), REQUEST_FAILED) from None
+
+    @server.feature(lsp.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
+    def document_symbols(params: lsp.DocumentSymbolParams) -> list[lsp.DocumentSymbol]:
+        buffer = server.buffer(params.text_document)
+        return [_document_symbol(buffer, symbol) for symbol in outline(buffer.document)]
+
+    @server.feature(lsp.WORKSPACE_SYMBOL)
+    async def workspace_symbols(params: lsp.WorkspaceSymbolParams) -> list[lsp.WorkspaceSymbol]:
+        found: list[lsp.WorkspaceSymbol] = []
+        for buffer in _workspace_buffers(server):
+            for name, kind, span in scan_symbols(buffer.document.text):
+                if params.query.lower() in name.lower():
+                    found.append(lsp.WorkspaceSymbol(buffer.location(span), name, _KINDS[kind]))
+            if len(found) >= _MOST_WORKSPACE_SYMBOLS:
+                break
+            await asyncio.sleep(0)
+        return found[:_MOST_WORKSPACE_SYMBOLS]
+
+    @server.feature(lsp.TEXT_DOCUMENT_FOLDING_RANGE)
+    def folding(params: lsp.FoldingRangeParams) -> list[lsp.FoldingRange]:
+        found = folds(server.buffer(params.text_document).document)
+        return [lsp.FoldingRange(first, last, kind="comment" if comment else None) for first, last, comment in found]

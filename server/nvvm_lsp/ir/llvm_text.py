@@ -6,6 +6,7 @@ import math
 import re
 import struct
 
+from nvvm_lsp.ir import small_floats
 from nvvm_lsp.ir.attributes import quoted
 from nvvm_lsp.ir.types import (
     ArrayType,
@@ -69,6 +70,8 @@ def float_bits(value: float | int, type_: FloatType) -> int:
     """An int is a bit pattern already, as in `FloatAttr`."""
     if isinstance(value, int):
         return value
+    if type_ in small_floats.FORMATS:
+        return small_floats.encoded(value, type_)
     if type_.name not in ("f16", "bf16", "f32", "f64"):
         raise CannotLowerError(f"write this {type_} constant as a hexadecimal bit pattern")
     return _bits(value, type_.name)

@@ -11,6 +11,7 @@ from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
+from nvvm_lsp.ir.small_floats import FORMATS, SCALE
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import bit_width, element_of, shape_of
 from nvvm_lsp.ir.types import BF16, F16, F32, F64, INDEX, MemRefType, TensorType, Type
@@ -157,7 +158,7 @@ def _(op: Statement, emit: Emitter) -> None:
     source, target = _elements(op)
     if not _rounds_to_nearest(op):
         define_by_lanes(emit, lambda _, lane: _directed(op, emit, lane))
-    elif source in small_floats.FORMATS or target in small_floats.FORMATS:
+    elif source in FORMATS or target in FORMATS:
         define_by_lanes(emit, lambda _, lane: small_floats.convert(emit, lane, source, target))
     else:
         require_native_floats(op)
@@ -179,8 +180,8 @@ def _(op: Statement, emit: Emitter) -> None:
     working = F64 if F64 in (source, target) else F32
 
     def scaled(_: Type, value: LlvmValue, scale: LlvmValue) -> LlvmValue:
-        exponent = small_floats.convert(emit, scale, scale_type, small_floats.SCALE)
-        factor = small_floats.convert(emit, exponent, small_floats.SCALE, working)
+        exponent = small_floats.convert(emit, scale, scale_type, SCALE)
+        factor = small_floats.convert(emit, exponent, SCALE, working)
         opcode = flagged("fmul" if _growth(op) > 0 else "fdiv", op)
         exact = emit.binary(opcode, small_floats.convert(emit, value, source, working), factor)
         return small_floats.convert(emit, exact, working, target)

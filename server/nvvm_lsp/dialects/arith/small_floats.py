@@ -6,48 +6,13 @@ The hardware's conversions saturate where `arith.truncf` must overflow, and only
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 from nvvm_lsp.dialects.arith.floats import NATIVE_FLOATS
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.ir.llvm_text import CannotLowerError
-from nvvm_lsp.ir.types import F32, F64, I8, I32, I64, FloatType, IntegerType, Type
+from nvvm_lsp.ir.small_floats import FORMATS, SCALE, Format
+from nvvm_lsp.ir.types import F32, F64, I8, I32, I64, IntegerType, Type
 
-
-class Format(NamedTuple):
-    """The codes are of magnitudes, without the sign bit."""
-
-    width: int
-    mantissa: int  # bits
-    bias: int
-    largest: int  # the code of the largest finite value
-    overflow: int  # the code of a value beyond that
-    nan: int | None
-
-    @property
-    def sign(self) -> int:
-        return 1 << self.width - 1
-
-    @property
-    def has_infinity(self) -> bool:
-        return self.overflow not in (self.largest, self.nan)
-
-
-SCALE = FloatType("f8E8M0FNU")  # only an exponent: no sign, no mantissa and no zero
-FORMATS: dict[Type, Format] = {
-    FloatType("f8E5M2"): Format(8, 2, 15, 0x7B, 0x7C, 0x7E),
-    FloatType("f8E4M3"): Format(8, 3, 7, 0x77, 0x78, 0x7C),
-    FloatType("f8E3M4"): Format(8, 4, 3, 0x6F, 0x70, 0x78),
-    FloatType("f8E4M3FN"): Format(8, 3, 7, 0x7E, 0x7F, 0x7F),
-    # The one NaN of these three takes the place of a negative zero.
-    FloatType("f8E5M2FNUZ"): Format(8, 2, 16, 0x7F, 0x80, 0x80),
-    FloatType("f8E4M3FNUZ"): Format(8, 3, 8, 0x7F, 0x80, 0x80),
-    FloatType("f8E4M3B11FNUZ"): Format(8, 3, 11, 0x7F, 0x80, 0x80),
-    FloatType("f6E2M3FN"): Format(6, 3, 1, 0x1F, 0x1F, None),
-    FloatType("f6E3M2FN"): Format(6, 2, 3, 0x1F, 0x1F, None),
-    FloatType("f4E2M1FN"): Format(4, 1, 1, 0x7, 0x7, None),
-    SCALE: Format(8, 0, 127, 0xFE, 0xFF, 0xFF),
-}
 # The bits as an integer, the mantissa's width and the exponent's bias.
 _LAYOUTS: dict[Type, tuple[IntegerType, int, int]] = {F32: (I32, 23, 127), F64: (I64, 52, 1023)}
 

@@ -15,7 +15,8 @@ _DEBUG_NODE = re.compile(
     r'!(\d+) = (?:distinct )?!(?:DI\w+\((?:.*?\bline: (\d+))?|\{i32 2, !"Debug Info Version"|\{\}$)'
 )
 _DEBUG_ATTACHMENT = re.compile(r",? !dbg !(\d+)(?=(?:, ![\w.]+ !\d+)*(?: \{)?$)")
-_LLVM_NOISE = ("; ModuleID", "source_filename", "!llvm.dbg.cu", "!llvm.module.flags")
+_LLVM_NOISE = ("; ModuleID", "source_filename", "!llvm.dbg.cu")
+_MODULE_FLAGS = "!llvm.module.flags"
 _PTX_NOISE = re.compile(r"\$L__(?:tmp|func_begin|func_end)\d+:$|\s*\.file\s")
 _PTX_LOCATION = re.compile(r"\s*\.loc\s+(\d+) (\d+)")
 _PTX_FILE = re.compile(rf'\.file\s+(\d+)\s+"{re.escape(ORIGIN_FILE)}"')
@@ -30,6 +31,7 @@ _NAME = re.compile(r"[\w$.]+")
 def llvm_listing(text: str, symbols: Symbols) -> Listing:
     lines = text.split("\n")
     debug_nodes = {node[1]: int(node[2] or 0) for line in lines if (node := _DEBUG_NODE.match(line))}
+    lines = [_own_flags(line, debug_nodes) if line.startswith(_MODULE_FLAGS) else line for line in lines]
     kept = "\n".join(line for line in lines if not _DEBUG_NODE.match(line) and not line.startswith(_LLVM_NOISE))
     listing: Listing = []
     owners: list[str | None] = []
@@ -48,6 +50,12 @@ def llvm_listing(text: str, symbols: Symbols) -> Listing:
     # The empty node is shared, so `!invariant.load` and the like may still need it.
     empty = [line for line in lines if line.endswith(" = !{}") and re.search(rf"{line.split()[0]}\b", kept)]
     return _with_callers(listing, owners) + [(line, 0) for line in empty]
+
+
+def _own_flags(line: str, debug_nodes: dict[str, int]) -> str:
+    """The list of the module's flags without the one for debug information; nothing if no other is left."""
+    flags = [f"!{number}" for number in re.findall(r"!(\d+)", line) if number not in debug_nodes]
+    return f"{_MODULE_FLAGS} = !{{{', '.join(flags)}}}" if flags else ""
 
 
 def ptx_listing(text: str, symbols: Symbols) -> Listing:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from nvvm_lsp.dialects.common.branch_hints import branch_hints
 from nvvm_lsp.dialects.emitter import Emitter, LlvmBlock, LlvmValue
 from nvvm_lsp.ir.findings import Rule
 from nvvm_lsp.ir.types import INDEX
@@ -133,7 +134,8 @@ def counted_loop(
     emit.effect(f"br {unfinished}, {emit.edge(inside)}, {emit.edge(after)}")
     emit.enter(inside)
     following = body(counter, carried)
-    emit.branch(header, [emit.binary("add", counter, step), *following])
+    back = emit.edge(header, [emit.binary("add", counter, step), *following])
+    emit.effect(f"br {back}{branch_hints(emit)}")
     emit.enter(after)
     return carried
 

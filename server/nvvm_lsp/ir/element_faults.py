@@ -5,14 +5,15 @@ from __future__ import annotations
 import math
 import re
 
-from nvvm_lsp.ir.elements import scalar_width, without_comments
-from nvvm_lsp.ir.types import I1, INDEX, ComplexType, FloatType, IntegerType, ShapedType, Type
+from nvvm_lsp.ir.elements import UndecodableError, scalar_width, sparse_parts, without_comments
+from nvvm_lsp.ir.types import I1, I64, INDEX, ComplexType, FloatType, IntegerType, ShapedType, Type
 from nvvm_lsp.ir.wording import counted
 
 _HEX_DIGITS = re.compile(r"[0-9A-Fa-f]*")
 _PAIR = re.compile(r"\([^()\[\],]*,[^()\[\],]*\)")
 _EMPTY_LIST = re.compile(r"\[\s*\]")
 _MISSING_ELEMENT = re.compile(r"[\[,]\s*,|,\s*\]")
+_MISSING_COMMA = re.compile(r"[\w.]\s+[\w\-]")
 _ONLY_STRUCTURE = {code: None for code in range(128) if chr(code) not in "[],"}
 _WITHOUT_STRUCTURE = str.maketrans("[](),", "     ")
 _DECIMAL_INTEGER = re.compile(r"(?<![\w.])(?<![eE][-+])\d++(?![.x])")
@@ -20,15 +21,17 @@ _BIT_PATTERN = re.compile(r"(-\s*)?0x([0-9A-Fa-f]+)")
 _NO_NUMBER = re.compile(r"[^0-9A-Fa-fx.+\-\s\[\](),]")
 
 
-def dense_fault(body: str, type_: Type) -> str | None:
+def elements_fault(kind: str, body: str, type_: Type) -> str | None:
     """A message, where the body does not fit the type. Elements that are no numbers are not judged."""
     if not isinstance(type_, ShapedType) or type_.shape is None:
         return None
     shape = tuple(size or 0 for size in type_.shape)
     scalar, parts = (type_.element.element, 2) if isinstance(type_.element, ComplexType) else (type_.element, 1)
     width, body = scalar_width(scalar), without_comments(body)
-    if not width:
+    if not width or kind == "dense_resource":
         return None
+    if kind == "sparse":
+        return _sparse_fault(body, scalar)
     if not body:
         return f"the literal is empty, but {type_} has {counted(math.prod(shape), 'element')}" if all(shape) else None
     if body.startswith('"'):
@@ -36,11 +39,19 @@ def dense_fault(body: str, type_: Type) -> str | None:
     return _shape_fault(body, shape, parts, type_) or _kind_fault(body, scalar)
 
 
+def _sparse_fault(body: str, scalar: Type) -> str | None:
+    try:
+        indices, values = sparse_parts(body) if body else ("", "")
+    except UndecodableError as error:
+        return str(error)
+    return _kind_fault(indices, I64) or (None if '"' in values else _kind_fault(values, scalar))
+
+
 def _hex_fault(body: str, count: int, width: int, parts: int) -> str | None:
     if "\\" in body:
         return None
-    if not body.startswith('"0x') or not _HEX_DIGITS.fullmatch(body, 3, len(body) - 1):
-        return 'a string stands for numbers only as their bytes in hexadecimal, as in "0x0100"'
+    if len(body) % 2 or not body.startswith('"0x') or not _HEX_DIGITS.fullmatch(body, 3, len(body) - 1):
+        return 'a string stands for numbers only as their bytes in hexadecimal, two digits each, as in "0x0100"'
     size, each = (len(body) - 3) // 2, (width + 7) // 8 * parts
     wanted = (count + 7) // 8 if (width, parts) == (1, 1) else count * each
     splat = body.upper() in ('"0X00"', '"0XFF"') if (width, parts) == (1, 1) and size == 1 else size == each
@@ -94,10 +105,14 @@ def _kind_fault(body: str, scalar: Type) -> str | None:
         body = body.replace("true", "0").replace("false", "0")
     if stray := _NO_NUMBER.search(body):
         return f"the elements must be numbers of type {scalar}, but there is a `{stray[0]}` among them"
+    if _MISSING_COMMA.search(body):
+        return "the elements need commas between them"
     if isinstance(scalar, FloatType):
         return _float_fault(body, scalar)
     if "." in body:
         return f"the elements must be integers of type {scalar}, so they cannot have a point"
+    if "x" not in body and re.search("[A-Fa-f+]", body):
+        return f"the elements must be integers of type {scalar}, in decimal or after `0x`"
     return _range_fault(body, scalar)
 
 

@@ -100,7 +100,7 @@ def _sparse(body: str, shape: list[int], scalar: Type, parts: int) -> list[int |
     numbers: list[int | float] = [0] * total
     if not body:
         return numbers
-    places, values = _split_at_outer_comma(body)
+    places, values = sparse_parts(body)
     rank = max(len(shape), 1)
     coordinates = [int(number) for number in _numbers(places, INDEX, 0)]
     if not places.startswith("["):
@@ -121,7 +121,8 @@ def _sparse(body: str, shape: list[int], scalar: Type, parts: int) -> list[int |
     return numbers
 
 
-def _split_at_outer_comma(body: str) -> tuple[str, str]:
+def sparse_parts(body: str) -> tuple[str, str]:
+    """The text of the indices, and of the values."""
     depth = 0
     for mark in re.finditer(r"[\[\],]", body):
         depth += {"[": 1, "]": -1, ",": 0}[mark[0]]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, CHIPS, Requirement, Target, ptx_text
 from nvvm_lsp.checks.targets import TargetChoice
+from nvvm_lsp.dialects.llvm.memory import stack_requirement
 from nvvm_lsp.dialects.nvvm.kernels import launch_requirement
 from nvvm_lsp.dialects.registry import Registry
 from nvvm_lsp.ir.findings import Finding, Related
@@ -32,6 +33,8 @@ def settle(symbols: list[Operation], choice: TargetChoice, registry: Registry) -
         raise LoweringError(f"the modules are for {one_of(chips, 'and')}; choose one function, or one target for all")
     chosen = Target(next(iter(chips), None), max((target.ptx for target in targets if target.ptx), default=None))
     needs = requirement_of(symbols, registry)
+    for symbol in symbols:
+        needs &= stack_requirement(symbol)
     for symbol in symbols:  # as far as the chosen target allows, since LLVM would drop a launch attribute silently
         wished = needs & launch_requirement(symbol.statement) if symbol.statement.sound else needs
         if chosen.chip in wished.chips if chosen.chip else wished.oldest_chip(chosen.ptx):

@@ -11,7 +11,7 @@ from lark import Token, Transformer, v_args
 from nvvm_lsp.ir import attributes as a
 from nvvm_lsp.ir import types as t
 from nvvm_lsp.ir.affine import AffineBinary, AffineExpr, AffineInput, uses_dimension
-from nvvm_lsp.ir.element_faults import dense_fault
+from nvvm_lsp.ir.element_faults import elements_fault
 from nvvm_lsp.ir.type_facts import is_llvm_float, is_vague
 from nvvm_lsp.ir.wording import counted
 
@@ -230,7 +230,7 @@ class BuiltinLiterals(Transformer[Token, Any]):
     def elements(self, kind: str, body: Token, type_: t.Type) -> a.Attribute:
         if not is_vague(type_) and (not isinstance(type_, t.ShapedType) or type_.shape is None or None in type_.shape):
             raise InvalidLiteralError(f"`{kind}<...>` needs a vector or tensor type with a static shape, not {type_}")
-        if kind == "dense" and (fault := dense_fault(body.value, type_)):
+        if fault := elements_fault(kind, body.value, type_):
             raise InvalidLiteralError(fault)
         return a.ElementsAttr(kind, body.value, type_)
 

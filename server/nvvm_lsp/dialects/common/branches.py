@@ -55,7 +55,10 @@ def check_edge(op: Operation, position: int, passed: Sequence[Operand]) -> Findi
 
 def declare_branches(family: Family, dialect: str) -> None:
     """`br` and `cond_br`, which the llvm and cf dialects have alike."""
-    branch, conditional = family.op(f"{dialect}.br"), family.op(f"{dialect}.cond_br")
+    branch = family.op(f"{dialect}.br", "Goes on in another block, and gives that block's arguments their values.")
+    conditional = family.op(
+        f"{dialect}.cond_br", "Goes on in the first block if the condition holds, else in the second."
+    )
     conditional.rule(check_weights)
 
     @(branch | conditional).context_rule

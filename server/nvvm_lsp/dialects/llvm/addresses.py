@@ -28,7 +28,11 @@ GEP_INDEX = Rule(
     right="%q = llvm.getelementptr %p[%i, 1] : (!llvm.ptr, i32) -> !llvm.ptr, !llvm.struct<(i32, f32)>",
 )
 
-gep = family.op("llvm.getelementptr")
+gep = family.op(
+    "llvm.getelementptr",
+    "Computes an address, and reads no memory. The first index steps over whole elements of the type at the end; each "
+    "further one steps into that type. Indices are signed. With `inbounds`, leaving the object is poison.",
+)
 
 
 @family.directive("GEPIndices")

@@ -31,14 +31,21 @@ MEMBER_POSITION = Rule(
 )
 SHUFFLE = Rule(
     "mlir/llvm-shuffle",
-    "`llvm.shufflevector` takes two vectors of one type and a mask that is not empty. A scalable vector can only be "
+    "`llvm.shufflevector` takes two vectors of one type. A scalable vector can only be "
     "filled with its first lane, so its mask holds nothing but zeros.",
     given="%v: vector<[4]xf32>",
     wrong="%all = llvm.shufflevector %v, %v [0, 1, 0, 1] : vector<[4]xf32>",
     right="%all = llvm.shufflevector %v, %v [0, 0, 0, 0] : vector<[4]xf32>",
 )
 
-extract, insert = family.op("llvm.extractvalue"), family.op("llvm.insertvalue")
+extract = family.op("llvm.extractvalue", "The member of a struct or an array at a fixed position.")
+insert = family.op("llvm.insertvalue", "A copy of a struct or an array, with the member at a fixed position replaced.")
+by_lane = family.ops(
+    {
+        "llvm.extractelement": "One lane of a vector. A position beyond its end gives poison.",
+        "llvm.insertelement": "A copy of a vector, with one lane replaced. A position beyond its end gives poison.",
+    }
+)
 
 
 def _member_at(container: Type, position: Sequence[int], span: Span) -> Type | Finding:
@@ -91,13 +98,16 @@ def _(op: Statement, emit: Emitter) -> None:
     emit.define(emit.insert(container, member, *position) if position else member)
 
 
-@family.ops(["llvm.extractelement", "llvm.insertelement"]).lowering
+@by_lane.lowering
 def _(op: Statement, emit: Emitter) -> None:
     operands = ", ".join(map(str, emit.operands()))
     emit.define(emit.instruction(emit.result_type, f"{op.name.removeprefix('llvm.')} {operands}"))
 
 
-shuffle = family.op("llvm.shufflevector")
+shuffle = family.op(
+    "llvm.shufflevector",
+    "A vector of the lanes that the mask picks. Those of `v2` are numbered on from those of `v1`, and -1 is poison.",
+)
 
 
 @family.directive("ShuffleType")
@@ -107,8 +117,6 @@ def _(p: OpParser, source: str, result: str, mask: str) -> None:
         p.add_types(result, [UNKNOWN])
     elif not isinstance(vector, VectorType) or not is_llvm_vector(vector):
         raise SyntaxFault(SHUFFLE.at(span or p.name_span, f"a shuffle takes vectors of one dimension, not {vector}"))
-    elif not lanes.values:
-        raise SyntaxFault(SHUFFLE.at(p.attribute_spans[mask], "the mask must pick at least one lane"))
     else:
         p.add_types(result, [Typed(VectorType((len(lanes.values),), vector.element, vector.scalable), span)])
 
@@ -123,6 +131,8 @@ def _(op: Statement) -> Findings:
 @shuffle.lowering
 def _(op: Statement, emit: Emitter) -> None:
     (first, second), mask = emit.operands(), op.integers("mask")
+    if not mask:
+        raise CannotLowerError("the mask must pick at least one lane")
     count = 2 * (member_count(first.type) or 0)
     if any(lane >= count for lane in mask):
         raise CannotLowerError(f"the mask picks lane {max(mask)}, but the two vectors have only lanes 0 to {count - 1}")

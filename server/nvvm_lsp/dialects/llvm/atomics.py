@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.flags import alignment_suffix
-from nvvm_lsp.ir.attributes import quoted
+from nvvm_lsp.ir.attributes import StringAttr, quoted
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import bit_width, element_of, is_llvm_float, is_llvm_vector
+from nvvm_lsp.ir.type_facts import SHARED_CLUSTER, bit_width, element_of, is_llvm_float, is_llvm_vector
 from nvvm_lsp.ir.types import I8, I16, I32, I64, IntegerType, PointerType, Type
 from nvvm_lsp.ir.wording import code_list
 
@@ -47,9 +48,12 @@ family.cases(
     },
 )
 
+CLUSTERS = since(90, ptx=78)
+_SYSTEM = StringAttr("")
 _FOR_UPDATES = ("monotonic", "acquire", "release", "acq_rel", "seq_cst")
+_ATOMIC = ("unordered", *_FOR_UPDATES)
 # By op and attribute.
-_ORDERINGS = {
+_ORDERINGS: dict[str, dict[str, tuple[str, ...]]] = {
     "llvm.load": {"ordering": ("unordered", "monotonic", "acquire", "seq_cst")},
     "llvm.store": {"ordering": ("unordered", "monotonic", "release", "seq_cst")},
     "llvm.atomicrmw": {"ordering": _FOR_UPDATES},
@@ -57,7 +61,41 @@ _ORDERINGS = {
     "llvm.fence": {"ordering": _FOR_UPDATES[1:]},
 }
 
-update, exchange, fence = family.op("llvm.atomicrmw"), family.op("llvm.cmpxchg"), family.op("llvm.fence")
+_SCOPES = (
+    '`syncscope` names the threads that it is ordered with: "block", "cluster", "device" or "singlethread". '
+    "Without one it is the whole system, host included, which is the slowest."
+)
+
+update = family.op(
+    "llvm.atomicrmw",
+    "Combines `val` with the value at `ptr` in one indivisible step, and returns the old value.\n\n"
+    "Where PTX has an `atom` for it, LLVM 22 writes that without the ordering and the scope, so it is relaxed and "
+    "covers one device. To publish or acquire data with it, put an `llvm.fence` before or after it.",
+)
+exchange = family.op(
+    "llvm.cmpxchg",
+    "Stores `val` at `ptr` if it finds `cmp` there, in one indivisible step. Returns the old value, and whether it "
+    f"stored. A `weak` one may fail though the values are equal.\n\n{_SCOPES}",
+)
+fence = family.op(
+    "llvm.fence",
+    f"Orders this thread's memory accesses before it with those after it. It waits for no thread.\n\n{_SCOPES}",
+)
+
+
+@(update | exchange | fence).requirement
+def access_requirement(op: Statement) -> Requirement:
+    """Of a load or a store too."""
+    pointer = next((op.type_of(name) for name in ("addr", "ptr") if name in op.operand_groups), None)
+    needs = CLUSTERS if pointer == PointerType(SHARED_CLUSTER) else ANY_CHIP
+    # LLVM writes no scope on an `atom` other than a comparing one.
+    if op.attributes.get("syncscope") == StringAttr("cluster") and op.name != "llvm.atomicrmw":
+        needs &= CLUSTERS
+    if op.name != "llvm.fence" and op.case("success_ordering" if op.name == "llvm.cmpxchg" else "ordering") in _ATOMIC:
+        moved = op.type_of("val" if "val" in op.operand_groups else "res" if op.results else "value")
+        if bit_width(moved) == 128:  # the system's scope came one version later
+            needs &= since(90, ptx=83 if op.attributes.get("syncscope", _SYSTEM) != _SYSTEM else 84)
+    return needs
 
 
 @(update | exchange | fence).rule

@@ -41,7 +41,10 @@ SWITCH_CASES = Rule(
     right="llvm.func @f(%x: i32) {\n  llvm.switch %x : i32, ^end [7: ^end]\n^end:\n  llvm.return\n}",
 )
 
-switch, indirect = family.op("llvm.switch"), family.op("llvm.indirectbr")
+switch = family.op(
+    "llvm.switch", "Branches to the block of the case that equals the value, or else to the first block."
+)
+indirect = family.op("llvm.indirectbr")
 switch.rule(check_weights)
 
 
@@ -136,6 +139,8 @@ def _(op: Statement, emit: Emitter) -> None:
     """It only names its block for `llvm.blockaddress`."""
 
 
-@family.op("llvm.unreachable").lowering
+@family.op(
+    "llvm.unreachable", "Promises that no thread gets here. To stop one that does, use `llvm.intr.trap`."
+).lowering
 def _(op: Statement, emit: Emitter) -> None:
     emit.effect("unreachable")

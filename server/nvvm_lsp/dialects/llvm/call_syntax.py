@@ -55,14 +55,13 @@ def read_call_types(p: OpParser, arguments: str, result: str, *, indirect: bool)
         p.type_for(arguments)
         p.expect(",")
     p.add_types(arguments, _types_with_attributes(p, "arg_attrs"))
-    results = []
-    if p.accept("->"):
-        start = reader.start
-        results = _types_with_attributes(p, "res_attrs") if reader.token == "(" else [p.type()]
-        if len(results) > 1:
-            reader.reject("a call has at most one result; several values come back as a struct", reader.since(start))
-        if results and results[0].type == VOID:
-            reader.reject("a call that returns nothing has the result `()`", reader.since(start))
+    p.expect("->")
+    start = reader.start
+    results = _types_with_attributes(p, "res_attrs") if reader.token == "(" else [p.type()]
+    if len(results) > 1:
+        reader.reject("a call has at most one result; several values come back as a struct", reader.since(start))
+    if results and results[0].type == VOID:
+        reader.reject("a call that returns nothing has the result `()`", reader.since(start))
     p.add_types(result, results)
 
 

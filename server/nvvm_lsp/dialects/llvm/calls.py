@@ -20,7 +20,7 @@ from nvvm_lsp.syntax.op_parser import OpParser
 
 family = Family()
 
-call = family.op("llvm.call")
+call = family.op("llvm.call", "Calls an `llvm.func` by its name, or any function through a pointer.")
 call.rule(call_rules.check_bundles)
 call.rule(call_rules.check_variadic_type)
 call.context_rule(call_rules.check_callee)
@@ -96,7 +96,11 @@ def lower_call(op: Statement, emit: Emitter) -> None:
     )
 
 
-call_intrinsic = family.op("llvm.call_intrinsic")
+call_intrinsic = family.op(
+    "llvm.call_intrinsic",
+    "Calls an LLVM intrinsic that has no op. Its name and types are checked only when the code is lowered, and so is "
+    "whether the chip has it.",
+)
 
 
 @call_intrinsic.syntax
@@ -122,7 +126,13 @@ def _(op: Statement, emit: Emitter) -> None:
     emit_call(emit, global_name(op.string("intrin")), emit.operands("args"))
 
 
-inline_asm = family.op("llvm.inline_asm")
+inline_asm = family.op(
+    "llvm.inline_asm",
+    "Inserts PTX text, in which `$0`, `$1`... stand for the results and then the operands. The second string has one "
+    "constraint for each, with `=` before a result's: `h`, `r` and `l` for 16, 32 and 64 bits, `f` and `d` for f32 and "
+    "f64, `n` for a constant. Several results come as a struct.\n\n"
+    "Without `has_side_effects` it may be moved, merged or dropped.",
+)
 
 
 @inline_asm.rule

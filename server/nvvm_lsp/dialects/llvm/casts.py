@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.llvm.atomics import CLUSTERS
 from nvvm_lsp.dialects.llvm.flags import opcode_of
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import bit_width, element_of, shape_of, with_element
+from nvvm_lsp.ir.type_facts import SHARED_CLUSTER, address_space, bit_width, element_of, shape_of, with_element
 from nvvm_lsp.ir.types import PointerType, Type, VectorType
 
 family = Family()
@@ -28,10 +30,38 @@ _DIRECTIONS = {
     "llvm.fptrunc": (False, "`llvm.fpext`"),
     "llvm.fpext": (True, "`llvm.fptrunc`"),
 }
-_OTHERS = ("fptoui", "fptosi", "uitofp", "sitofp", "ptrtoint", "inttoptr", "addrspacecast")
 
-extend, bitcast = family.ops(["llvm.zext", "llvm.sext"]), family.op("llvm.bitcast")
-convert = family.ops([*_DIRECTIONS, *(f"llvm.{name}" for name in _OTHERS)])
+extend = family.ops(
+    {
+        "llvm.zext": "Widens an integer with zeros. `nneg` promises that it is not negative.",
+        "llvm.sext": "Widens an integer with copies of its sign bit, so an i1 that is true becomes -1.",
+    }
+)
+bitcast = family.op("llvm.bitcast", "The same bits as another type of the same size.")
+convert = family.ops(
+    {
+        "llvm.trunc": "Keeps the low bits of an integer.",
+        "llvm.fptrunc": "Rounds to a narrower float: to nearest, ties to even.",
+        "llvm.fpext": "The same number as a wider float.",
+        "llvm.fptoui": "Rounds a float toward zero, to an unsigned integer. It is poison where that does not fit.",
+        "llvm.fptosi": "Rounds a float toward zero, to a signed integer. It is poison where that does not fit.",
+        "llvm.uitofp": "The nearest float to an unsigned integer.",
+        "llvm.sitofp": "The nearest float to a signed integer.",
+        "llvm.ptrtoint": "A pointer's address. For a shared pointer that is an offset, not a generic address.",
+        "llvm.inttoptr": "The pointer with this address, in the result's address space.",
+    }
+)
+change_space = family.op(
+    "llvm.addrspacecast",
+    "The same place as a generic pointer, or a generic pointer as one of the space that it points into: 1 global, "
+    "3 shared, 4 constant, 5 local, 7 the cluster's shared memory. It is undefined where it points elsewhere.",
+)
+
+
+@change_space.requirement
+def _(op: Statement) -> Requirement:
+    spaces = {address_space(element_of(type_)) for type_ in op.operand_types + op.result_types}
+    return CLUSTERS if SHARED_CLUSTER in spaces else ANY_CHIP
 
 
 def _width(type_: Type) -> int:
@@ -87,7 +117,7 @@ def require_valid_cast(op: Statement) -> None:
             raise CannotLowerError(f"`{op.name}` cannot make {result} of {source}; use {opposite}")
 
 
-@(extend | bitcast | convert).lowering
+@(extend | bitcast | convert | change_space).lowering
 def _(op: Statement, emit: Emitter) -> None:
     require_valid_cast(op)
     value = emit.operand("arg")

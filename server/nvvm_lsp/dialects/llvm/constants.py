@@ -46,7 +46,17 @@ KEYWORD_CONSTANTS = {
     "llvm.mlir.none": "none",
 }
 
-constant = family.op("llvm.mlir.constant")
+constant = family.op(
+    "llvm.mlir.constant", "A number, a string, or with `dense<...>` a vector or an array. Null is `llvm.mlir.zero`."
+)
+keyword = family.ops(
+    {
+        "llvm.mlir.undef": "A value whose bits may differ at each use. Prefer `llvm.mlir.poison`.",
+        "llvm.mlir.poison": "A placeholder, as for an aggregate yet to be filled. To depend on it is undefined.",
+        "llvm.mlir.zero": "The value of any type whose bits are all zero; for a pointer, null.",
+        "llvm.mlir.none": "The token that stands for no token.",
+    }
+)
 
 
 @constant.rule
@@ -165,6 +175,6 @@ def _(op: Statement, emit: Emitter) -> None:
     emit.define(value_with_addresses(emit, op.attributes["value"], emit.result_type))
 
 
-@family.ops(list(KEYWORD_CONSTANTS)).lowering
+@keyword.lowering
 def _(op: Statement, emit: Emitter) -> None:
     emit.define(LlvmValue(emit.result_type, KEYWORD_CONSTANTS[op.name]))

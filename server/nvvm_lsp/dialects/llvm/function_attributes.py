@@ -45,14 +45,20 @@ def function_attributes(emit: Emitter) -> list[str]:
     return words
 
 
+def _key(name: str) -> str:
+    if "\\" in quoted(name):  # LLVM prints a key without escapes, so its output would not be the same module
+        raise CannotLowerError(f"an attribute's name must be printable ASCII without `\"` or `\\`, not {quoted(name)}")
+    return quoted(name)
+
+
 def _pair(key: str, value: str) -> str:
-    return f"{quoted(key)}={quoted(value)}"
+    return f"{_key(key)}={quoted(value)}"
 
 
 def _passed_through(entry: Attribute) -> str:
     match entry:
         case StringAttr(name):
-            return name if name in _KEYWORDS else quoted(name)
+            return name if name in _KEYWORDS else _key(name)
         case ArrayAttr((StringAttr("alignstack"), StringAttr(size))) if size.isascii() and size.isdigit():
             return f"alignstack({size})"
         case ArrayAttr((StringAttr(name), StringAttr(value))):

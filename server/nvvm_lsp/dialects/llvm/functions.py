@@ -15,7 +15,7 @@ from nvvm_lsp.dialects.llvm.linkage import (
     linkage_keywords,
 )
 from nvvm_lsp.dialects.llvm.parameters import check_result_attributes, parameter_attributes
-from nvvm_lsp.dialects.llvm.types import function_type_fault, is_llvm_throughout
+from nvvm_lsp.dialects.llvm.types import is_llvm_throughout
 from nvvm_lsp.dialects.nvvm.kernels import add_launch_attributes
 from nvvm_lsp.ir.attributes import DialectAttr, TypeAttr
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -34,7 +34,11 @@ INLINING = Rule(
     right="llvm.func @slow() attributes {optimize_none, no_inline} {\n  llvm.return\n}",
 )
 
-function = family.op("llvm.func")
+function = family.op(
+    "llvm.func",
+    "A function, or without a body the declaration of one. With `nvvm.kernel` among its attributes it is a kernel, "
+    "which the host can launch.",
+)
 function.rule(functions.check_signature_attributes)
 function.rule(check_result_attributes)
 function.context_rule(functions.check_entry_block)
@@ -54,8 +58,6 @@ def _(p: OpParser) -> None:
         if not is_llvm_throughout(type_):
             reader.reject(f"an LLVM function cannot take or return {type_}", signature.span)
     type_ = LlvmFunctionType((*signature.results, VOID)[0], signature.inputs, signature.variadic)
-    if fault := function_type_fault(type_):
-        reader.reject(fault, signature.span)
     p.set("function_type", TypeAttr(type_), signature.span)
     if p.accept("vscale_range"):
         reader.enclosed("(", reader.integer)
@@ -103,7 +105,7 @@ def _(op: Statement, emit: Emitter) -> None:
         emit.body(body, values)
 
 
-return_ = family.op("llvm.return")
+return_ = family.op("llvm.return", "Leaves the function, with its result if it has one.")
 
 
 @return_.context_rule

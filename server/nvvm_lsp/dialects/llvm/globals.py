@@ -18,7 +18,16 @@ from nvvm_lsp.syntax.op_parser import OpParser
 
 family = Family()
 
-variable, alias, address = (family.op(f"llvm.mlir.{name}") for name in ("global", "alias", "addressof"))
+variable = family.op(
+    "llvm.mlir.global",
+    "A variable of the module. `addr_space` says where it lies: 0 or 1 in global memory, 4 in constant memory, 3 in "
+    "shared memory, once for each block and with no initial value. An external array of size 0 in shared memory stands "
+    "for the launch's dynamic shared memory.",
+)
+alias = family.op(
+    "llvm.mlir.alias", "A second name for the address that its region returns. PTX has them for functions."
+)
+address = family.op("llvm.mlir.addressof", "The address of a global, in that global's address space, or of a function.")
 variable.rule(global_rules.check_variable)
 alias.rule(global_rules.check_alias)
 (variable | alias).context_rule(global_rules.check_initializer)

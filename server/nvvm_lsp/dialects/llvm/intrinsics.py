@@ -8,6 +8,7 @@ from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, poison
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.call_rules import check_bundles
 from nvvm_lsp.dialects.llvm.calls import emit_call
+from nvvm_lsp.dialects.llvm.memory import MOVING_STACK
 from nvvm_lsp.ir.attributes import FloatAttr, IntegerAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import global_name
@@ -31,10 +32,15 @@ _MATRIX = {
     "matrix.transpose": ("rows", "columns"),
 }
 _CONSTRAINED = [f"experimental.constrained.{name}" for name in ("fpext", "fptrunc", "sitofp", "uitofp")]
+_REQUIREMENTS = dict.fromkeys(["llvm.intr.stacksave", "llvm.intr.stackrestore"], MOVING_STACK)
 _METADATA = DialectType("llvm.metadata")
 
 # Lowering sees only the default release, so that release's list is the one to cover.
-ops = {name.removeprefix(_PREFIX): family.op(name) for name in Catalog().op_names("llvm") if name.startswith(_PREFIX)}
+ops = {
+    name.removeprefix(_PREFIX): family.op(name, requires=_REQUIREMENTS.get(name))
+    for name in Catalog().op_names("llvm")
+    if name.startswith(_PREFIX)
+}
 
 INTRINSIC_TYPES = Rule(
     "mlir/llvm-intrinsic-types",

@@ -24,8 +24,10 @@ LINKER_OP = Rule(
     "mlir/llvm-linker-op",
     "An op for the linker is not well formed. A comdat holds only selectors. The lists of constructors, priorities and "
     "data are equally long. An ifunc's resolver is a function that has a body and returns a pointer.",
-    wrong="llvm.func @start()\nllvm.mlir.global_ctors ctors = [@start], priorities = [], data = [#llvm.zero]",
-    right="llvm.func @start()\nllvm.mlir.global_ctors ctors = [@start], priorities = [0 : i32], data = [#llvm.zero]",
+    wrong="llvm.func @start() {\n  llvm.return\n}\n"
+    "llvm.mlir.global_ctors ctors = [@start], priorities = [], data = [#llvm.zero]",
+    right="llvm.func @start() {\n  llvm.return\n}\n"
+    "llvm.mlir.global_ctors ctors = [@start], priorities = [0 : i32], data = [#llvm.zero]",
 )
 # How a flag merges when libdevice is linked in: the module's own value wins.
 _OVERRIDE = 4
@@ -82,7 +84,11 @@ def _(op: Operation) -> Findings:
         yield LINKER_OP.at(statement.span_of(name), f"`{name}`, `priorities` and `data` differ in length: {sizes}")
     for function in functions:
         if isinstance(function, SymbolRef):
-            yield from look_up_reference(op, function, statement.span_of(name), "llvm.func")
+            symbol = yield from look_up_reference(op, function, statement.span_of(name), "llvm.func")
+            if symbol and body_of(symbol) is None:
+                yield LINKER_OP.at(
+                    statement.span_of(name), f"`{function}` needs a body", related=[defined_here(symbol)]
+                )
 
 
 @structors.lowering

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
+from nvvm_lsp.dialects.common.constants import known_integer
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.dialects.llvm.atomics import ATOMIC_ORDERING, check_atomic_type, check_orderings, ordering_suffix
+from nvvm_lsp.dialects.llvm.atomics import (
+    ATOMIC_ORDERING,
+    access_requirement,
+    check_atomic_type,
+    check_orderings,
+    ordering_suffix,
+)
 from nvvm_lsp.dialects.llvm.flags import alignment_suffix
 from nvvm_lsp.ir.attributes import IntegerAttr, TypeAttr
 from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.llvm_text import type_text
+from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import address_space
 from nvvm_lsp.syntax.op_parser import OpParser
@@ -22,7 +31,23 @@ _HINTS = {
     "invariantGroup": "!invariant.group !{}",
 }
 
-alloca = family.op("llvm.alloca")
+MOVING_STACK = since(52, ptx=73)
+
+alloca = family.op(
+    "llvm.alloca",
+    "Reserves room for `arraySize` elements in the thread's local memory, until the function returns.\n\n"
+    "With a constant size, in the function's first block, and reached only at constant offsets, it becomes registers.",
+)
+
+
+def stack_requirement(function: Operation) -> Requirement:
+    """What its slots need: all but those of a fixed size in its first block move the stack as it runs."""
+    for op in function.walk():
+        if op.name == "llvm.alloca" and op.statement.sound:
+            at_start = op.parent is function and op.block is op.region.blocks[0]
+            if not at_start or known_integer(op, op.statement.operand("arraySize")) is None:
+                return MOVING_STACK
+    return ANY_CHIP
 
 
 @alloca.syntax
@@ -48,7 +73,17 @@ def _(op: Statement, emit: Emitter) -> None:
     emit.define(emit.instruction(emit.result_type, f"{text}, addrspace({space})" if space else text))
 
 
-load, store = family.op("llvm.load"), family.op("llvm.store")
+load = family.op(
+    "llvm.load",
+    "Reads a value at `addr`. The address must be a multiple of `alignment`, by default the type's own; a vector is "
+    "read by one instruction only where that is its whole size. `invariant` promises that the memory never changes.",
+)
+store = family.op(
+    "llvm.store",
+    "Writes `value` at `addr`. The address must be a multiple of `alignment`, by default the type's own; a vector is "
+    "written by one instruction only where that is its whole size.",
+)
+(load | store).requirement(access_requirement)
 
 
 def _is_atomic(op: Statement) -> bool:

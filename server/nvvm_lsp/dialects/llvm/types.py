@@ -65,10 +65,7 @@ def _(reader: Reader) -> Type:
 @family.literal_syntax("!llvm.array")
 def _(reader: Reader) -> Type:
     reader.expect("<")
-    if reader.token.startswith("0x"):  # no hexadecimal number, but a size of 0 that touches its `x`
-        reader.seek(reader.start + 1)
-        count = 0
-    elif (count := reader.integer()) < 0:
+    if (count := reader.integer()) < 0:
         reader.reject("an array's size cannot be negative", reader.since(reader.previous_start))
     if reader.kind == WORD and reader.token.startswith("x"):  # `4xi32` lexes as a number and one word
         reader.seek(reader.start + 1)
@@ -108,13 +105,13 @@ def _(reader: Reader) -> Type:
     if None in parameters[:-1]:
         reader.reject("`...` must be the last of the parameters", reader.since(reader.previous_start))
     function = LlvmFunctionType(result, tuple(filter(None, parameters)), variadic=None in parameters)
-    if fault := function_type_fault(function):
+    if fault := _function_type_fault(function):
         raise SyntaxFault(rules.INVALID_LITERAL.at(reader.since(start), fault))
     reader.expect(">")
     return function
 
 
-def function_type_fault(function: LlvmFunctionType) -> str | None:
+def _function_type_fault(function: LlvmFunctionType) -> str | None:
     result = function.result
     if isinstance(result, LlvmFunctionType) or result in (DialectType("llvm.label"), DialectType("llvm.metadata")):
         return f"a function cannot return {result}"

@@ -66,6 +66,12 @@ def test_known_sizes_bound_the_launch_and_the_ids():
     assert '"nvvm.cluster_dim"="2,1,1" "nvvm.maxntid"="64,2,1"' in code
 
 
+def test_a_known_cluster_size_asks_for_a_chip_with_clusters():
+    assert ".reqnctapercluster 2, 1, 1" in ptx(
+        kernel("", "", "kernel attributes {known_cluster_size = array<i32: 2, 1, 1>}")
+    )
+
+
 def test_a_stated_launch_bound_comes_before_the_known_size():
     tail = "kernel attributes {known_block_size = array<i32: 64, 1, 1>, nvvm.reqntid = array<i32: 64, 1, 1>}"
     code = ptx(kernel("", "", tail))
@@ -115,12 +121,16 @@ def test_a_memref_attribute_goes_to_the_aligned_pointer():
     assert "(ptr noalias align 16 %m)" in llvm_ir(text, bare_pointers=True)
 
 
-def test_dynamic_shared_memory_is_what_the_launch_sizes():
+@pytest.mark.parametrize(("beside", "alignment"), [("", 16), ("nvvm.wgmma.fence.aligned", 1024)])
+def test_dynamic_shared_memory_is_what_the_launch_sizes(beside, alignment):
     type_ = "memref<?xi8, #gpu.address_space<workgroup>>"
     code = ptx(
-        kernel("%x: i8, %i: index", f"%m = gpu.dynamic_shared_memory : {type_}\nmemref.store %x, %m[%i] : {type_}")
+        kernel(
+            "%x: i8, %i: index",
+            f"{beside}\n%m = gpu.dynamic_shared_memory : {type_}\nmemref.store %x, %m[%i] : {type_}",
+        )
     )
-    assert re.search(r"\.extern \.shared \.align 16 \.b8 \w+\[\];", code)
+    assert re.search(rf"\.extern \.shared \.align {alignment} \.b8 \w+\[\];", code)
     assert ptxas_errors(code) == ""
 
 

@@ -43,7 +43,7 @@ def blame_ptxas(complaint: Complaint, listing: Listing) -> int:
     """The number of the op, or 0. Without a line, the message may still name a kernel or a callee."""
     if complaint.line is not None:
         return listing[complaint.line][1] if 0 <= complaint.line < len(listing) else 0
-    for name in re.findall(r"(?:function|[Ee]ntry) '?([\w$]+)", complaint.message):
+    for name in re.findall(r"(?:[Ee]ntry function|[Ee]ntry|[Ff]unction) '?([\w$]+)", complaint.message):
         use = re.compile(rf"(?:\.entry|\bcall[.\w]*\s.*?)\s*(?<![\w$]){re.escape(name)}(?![\w$])")
         if origin := next((origin for text, origin in listing if origin and use.search(text)), 0):
             return origin

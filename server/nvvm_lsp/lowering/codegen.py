@@ -42,7 +42,10 @@ def _link(module: Any, libdevice: str, context: Any) -> None:
 @lru_cache(maxsize=32)
 def _part_of(libdevice: str, wanted: frozenset[str], triple: str, data_layout: str) -> bytes:
     """The bitcode of some functions and all that they use. Reading the whole library costs more than most kernels."""
-    library = llvm.parse_bitcode(Path(libdevice).read_bytes(), llvm.create_context())
+    try:
+        library = llvm.parse_bitcode(Path(libdevice).read_bytes(), llvm.create_context())
+    except (RuntimeError, OSError) as error:
+        raise RuntimeError(f"cannot read {libdevice}: {' '.join(str(error).split())}") from None
     library.triple, library.data_layout = triple, data_layout
     for function in library.functions:
         if not function.is_declaration and function.name not in wanted:
@@ -68,7 +71,7 @@ def main() -> None:
             reply = {"text": compile_module(**json.loads(line))}
         except UnicodeDecodeError:
             reply = {"error": "PTX can hold only ASCII text"}
-        except (RuntimeError, OSError) as error:
+        except RuntimeError as error:
             reply = {"error": str(error)}
         print(json.dumps(reply), flush=True)
 

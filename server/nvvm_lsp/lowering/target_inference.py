@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, CHIPS, Requirement, Target, ptx_text
 from nvvm_lsp.checks.targets import TargetChoice
+from nvvm_lsp.dialects.gpu.ids import CLUSTERS, known_sizes
 from nvvm_lsp.dialects.llvm.memory import stack_requirement
 from nvvm_lsp.dialects.nvvm.kernels import launch_requirement
 from nvvm_lsp.dialects.registry import Registry
@@ -37,6 +38,7 @@ def settle(symbols: list[Operation], choice: TargetChoice, registry: Registry) -
         needs &= stack_requirement(symbol)
     for symbol in symbols:  # as far as the chosen target allows, since LLVM would drop a launch attribute silently
         wished = needs & launch_requirement(symbol.statement) if symbol.statement.sound else needs
+        wished &= CLUSTERS if known_sizes(symbol, "cluster") else ANY_CHIP
         if chosen.chip in wished.chips if chosen.chip else wished.oldest_chip(chosen.ptx):
             needs = wished
     chip = chosen.chip or needs.oldest_chip(chosen.ptx) or needs.oldest_chip()

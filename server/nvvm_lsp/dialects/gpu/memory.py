@@ -23,7 +23,10 @@ DYNAMIC_SHARED_MEMORY = Rule(
     right="%bytes = gpu.dynamic_shared_memory : memref<?xi8, #gpu.address_space<workgroup>>",
 )
 _BYTES = MemRefType((None,), I8, space=EnumAttr(("workgroup",), "gpu.address_space"))
-_ALIGNMENT = 16  # of the widest load
+_LOAD_ALIGNMENT = 16
+# The hardware swizzles a tile by its address, in a pattern that repeats after this many bytes.
+_TILE_ALIGNMENT = 1024
+_TILE_OPS = ("nvgpu.tma.", "nvgpu.warpgroup.", "nvvm.cp.async.bulk.tensor.", "nvvm.wgmma.", "nvvm.tcgen05.")
 
 
 @family.op(
@@ -55,6 +58,8 @@ def _(op: Statement) -> Findings:
 def _(op: Statement, emit: Emitter) -> None:
     # Only an external array of no length stands for the launch's bytes. All such arrays start at the same address.
     name = emit.fresh_name("__dynamic_shmem")
-    emit.top_level(f"{name} = external addrspace({SHARED}) global [0 x i8], align {_ALIGNMENT}")
+    has_tiles = any(other.name.startswith(_TILE_OPS) for other in emit.operation.symbol_table().walk())
+    alignment = _TILE_ALIGNMENT if has_tiles else _LOAD_ALIGNMENT
+    emit.top_level(f"{name} = external addrspace({SHARED}) global [0 x i8], align {alignment}")
     start, zero = LlvmValue(PointerType(SHARED), name), constant(0, I64)
     emit.define(from_fields(emit, _BYTES, [start, start, zero, zero, constant(1, I64)]))

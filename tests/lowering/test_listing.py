@@ -1,0 +1,68 @@
+"""Each line of code maps back to its op, and the output is still valid without the debug information that said so."""
+
+import re
+
+import pytest
+
+from support.judges import ptxas_errors, run
+from support.lowering import lowered
+
+KERNEL = r"""gpu.module @m {
+  memref.global "private" @tile : memref<64xf64, 3>
+  func.func private @square(%x: f64) -> f64 {
+    %y = arith.mulf %x, %x : f64
+    return %y : f64
+  }
+  gpu.func @k(%data: memref<64xf64>, %n: index) kernel {
+    %c1 = arith.constant 1 : index
+    %t = gpu.thread_id x
+    %tile = memref.get_global @tile : memref<64xf64, 3>
+    %first = memref.load %data[%t] : memref<64xf64>
+    %sum = scf.for %i = %t to %n step %c1 iter_args(%so_far = %first) -> f64 {
+      %x = memref.load %tile[%i] : memref<64xf64, 3>
+      %y = func.call @square(%x) : (f64) -> f64
+      %next = arith.subf %so_far, %y : f64
+      scf.yield %next : f64
+    }
+    %wave = math.sin %sum : f64
+    llvm.inline_asm has_side_effects "{\n.reg .b32 t;\nmov.b32 t, 77;\n}", "" : () -> ()
+    gpu.barrier
+    memref.store %wave, %tile[%t] : memref<64xf64, 3>
+    gpu.printf "!dbg !1 {\n"
+    gpu.return
+  }
+}
+"""
+
+
+def sources(result, pattern):
+    """The names of the ops behind the lines that match."""
+    lines = [number for number, line in enumerate(result.text.split("\n")) if re.search(pattern, line)]
+    texts = [KERNEL[slice(*result.origins[line])] if line in result.origins else "no.origin" for line in lines]
+    return {re.search(r"[a-z]+\.\w+|^return", text)[0] for text in texts}
+
+
+@pytest.mark.parametrize("level", [0, 3])
+def test_ptx_lines_map_to_their_ops(level):
+    result = lowered(KERNEL, level=level)
+    assert "no.origin" not in sources(result, r"^\t[^/]")
+    assert sources(result, r"\.entry") == {"gpu.func"}
+    assert sources(result, r"\.shared \.align") == {"memref.global"}
+    assert sources(result, r"%tid\.x") == {"gpu.thread_id"}
+    assert sources(result, r"\.b32 t\b") == {"llvm.inline_asm"}
+    assert sources(result, r"bar\.sync") == {"gpu.barrier"}
+    assert sources(result, r"__internal_trig_reduction|__cudart|fma\.rn") == {"math.sin"}
+    assert "arith.mulf" in sources(result, r"mul\.rn\.f64")
+    assert not re.search(r"\.loc\s|\.file|\.section|nvvm-lsp", result.text)
+    assert ptxas_errors(result.text) == ""
+
+
+@pytest.mark.parametrize("level", [None, 0, 3])
+def test_llvm_lines_map_to_their_ops(level):
+    result = lowered(KERNEL, "llvm", level=level)
+    assert "no.origin" not in sources(result, r"^  |^define|^@")
+    assert sources(result, r"^@tile") == {"memref.global"}
+    assert sources(result, r"fmul double %x") >= {"arith.mulf"}
+    assert sources(result, r"__nv_sin\(|__cudart") == {"math.sin"}
+    assert (result.text.count("!dbg"), "!DI" in result.text) == (1, False)
+    assert run("opt-22", "-passes=verify", "-disable-output", text=result.text).stderr == ""

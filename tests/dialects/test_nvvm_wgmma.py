@@ -31,7 +31,9 @@ def accepted(samples):
 
 
 def test_each_combination_of_types_is_judged_as_by_mlir():
-    assert accepted([plausible(*types) for types in product(("f32", "f16", "s32", "bf16"), DEPTHS, DEPTHS)]) == 18
+    samples = [plausible(d, a) for d, a in product(("f32", "f16", "s32", "bf16"), DEPTHS)]
+    samples += [plausible(d, a, b) for (d, a), b in product(KINDS, DEPTHS) if a != b]
+    assert accepted(samples) == 14
 
 
 def test_each_shape_is_judged_as_by_mlir():

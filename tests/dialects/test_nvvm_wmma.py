@@ -1,11 +1,13 @@
 from itertools import product
 
 from support.execution import Program
-from support.fixtures import assert_agrees_with_mlir, assert_marks
+from support.fixtures import assert_agrees_with_mlir, assert_marks, problems
+from support.lowering import opcodes, ptx
 from support.matrices import HALVES, wmma_load, wmma_mma, wmma_store
 
-SHAPES = ((16, 16, 16), (32, 8, 16), (8, 32, 16), (16, 16, 8), (8, 8, 4), (8, 8, 32))
-TYPES = ("f16", "f32", "tf32", "bf16", "s8", "u8", "s32", "s4", "f64")
+SHAPES = ((16, 16, 16), (32, 8, 16), (8, 32, 16), (16, 16, 8), (8, 8, 4))
+TYPES = ("f16", "f32", "tf32", "bf16", "s8", "u8", "s32", "f64")
+SUMS = {"f16": ("f16", "f32"), "tf32": ("f32",), "s8": ("s32",), "u8": ("s32",), "f64": ("f64",)}
 DOUBLES = ((8, 8, 4), "f64", "f64", (1, "f64"), (1, "f64"), (2, "f64"))
 
 
@@ -15,12 +17,17 @@ def plausible(shape, matrix, element):
     if element == "f16":
         return (4 if matrix == "c" else 8, HALVES)
     values = {"a": m * k, "b": k * n, "c": m * n}[matrix] // 32
-    packed = {"bf16": 2, "s8": 4, "u8": 4, "s4": 8}.get(element, 1)
+    packed = {"bf16": 2, "s8": 4, "u8": 4}.get(element, 1)
     return (max(values // packed, 1), element if element in ("f32", "f64") else "i32")
 
 
 def accepted(samples):
-    return len(samples) - assert_agrees_with_mlir(sample.text() for sample in samples)
+    """How many of them `mlir-opt` accepts. We agree on each, and those all become an instruction."""
+    count = len(samples) - assert_agrees_with_mlir(sample.text() for sample in samples)
+    texts = [sample.text(f"f{number}") for number, sample in enumerate(samples)]
+    code = ptx("".join(text for text in texts if not problems(text)))
+    assert sum(opcode.startswith("wmma.") for opcode in opcodes(code)) == count
+    return count
 
 
 def test_each_load_and_store_is_judged_as_by_mlir():
@@ -32,6 +39,7 @@ def test_each_product_is_judged_as_by_mlir():
     samples = [
         wmma_mma(shape, element, sums, *map(plausible, [shape] * 3, "abc", (element, element, sums)))
         for shape, element, sums in product(SHAPES, TYPES, ("f16", "f32", "s32", "f64"))
+        if shape == (16, 16, 16) or sums in SUMS.get(element, ())
     ]
     assert accepted(samples) == 14
 

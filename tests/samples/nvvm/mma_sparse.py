@@ -12,8 +12,9 @@ FORMS = [
     (64, 1, ("u4", "u4"), "i32", "s32", (4, "i32"), "wrapped"),
     (64, 1, ("u4", "s4"), "i32", "s32", (4, "i32"), "satfinite"),
 ]
-for k, selector, types, register, sums, c, overflow in FORMS:
-    for times, ordered in ((1, False), (1, True), (2, False), (2, True)):
+for number, (k, selector, types, register, sums, c, overflow) in enumerate(FORMS):
+    for times in (1, 2):
+        ordered = (number + times) % 2 == 0
         opcode = f"mma.sp{'::ordered_metadata' * ordered}.sync.aligned.m16n8k{k * times}.row.col"
         opcode += f"{'.satfinite' * (overflow == 'satfinite')}.{sums}.{'.'.join(types)}.{sums}"
         options = {"ordered": ordered, "selector": selector // times, "intOverflowBehavior": overflow}

@@ -2,17 +2,14 @@ from itertools import cycle, product
 
 from support.matrices import HALVES, wmma_load, wmma_mma, wmma_store
 
+# One form for each requirement. The tests of the family compile the other shapes and types.
 FORMS = [
     ((16, 16, 8), "tf32", "f32", (4, "i32"), (4, "i32"), (8, "f32")),
     ((8, 8, 4), "f64", "f64", (1, "f64"), (1, "f64"), (2, "f64")),
+    ((16, 16, 16), "f16", "f16", (8, HALVES), (8, HALVES), (4, HALVES)),
+    ((32, 8, 16), "f16", "f32", (8, HALVES), (8, HALVES), (8, "f32")),
+    ((8, 32, 16), "s8", "s32", (1, "i32"), (4, "i32"), (8, "i32")),
 ]
-for m, n in ((16, 16), (32, 8), (8, 32)):
-    FORMS += [
-        ((m, n, 16), "f16", "f16", (8, HALVES), (8, HALVES), (4, HALVES)),
-        ((m, n, 16), "f16", "f32", (8, HALVES), (8, HALVES), (8, "f32")),
-        ((m, n, 16), "s8", "s32", (m // 8, "i32"), (n // 8, "i32"), (8, "i32")),
-        ((m, n, 16), "u8", "s32", (m // 8, "i32"), (n // 8, "i32"), (8, "i32")),
-    ]
 
 SAMPLES = []
 variations = zip(cycle(product(("row", "col"), repeat=2)), cycle(((0, ""), (1, ".global"), (3, ".shared"))))

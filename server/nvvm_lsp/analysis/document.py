@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import gc
 from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from typing import NamedTuple
 
+from nvvm_lsp.analysis import collector
 from nvvm_lsp.analysis.diagnostics import Diagnostic, placed
 from nvvm_lsp.analysis.lines import LineTable
 from nvvm_lsp.analysis.settings import COMMENT_MARK, Settings, commented_target
@@ -20,18 +19,6 @@ from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.syntax.reparse import innermost_region, item_before, reparse, whole_lines
 from nvvm_lsp.syntax.sections import SEPARATOR, parse_sections
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A large tree is all new objects and no garbage; looking for some would take a third of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class _Edits(NamedTuple):
@@ -59,7 +46,7 @@ class Document:
     def close(self) -> None:
         """Frees the tree now: it is full of cycles, which an idle process would otherwise keep."""
         self._checkers, self._sections = [], []
-        gc.collect()
+        collector.sweep()
 
     @cached_property
     def lines(self) -> LineTable:
@@ -89,15 +76,19 @@ class Document:
             return
         checkers, self._checkers = self._checkers, []  # so that a failure leaves nothing stale behind
         self.toolchain.language.trim_caches()
-        with _collector_paused():
-            self._checkers = checkers if edits and checkers and self._update(checkers, edits) else self._analyse()
+        if not (edits and checkers and self._update(checkers, edits)):
+            checkers.clear()
+            checkers = self._analyse()
+        self._checkers = checkers
 
     def _analyse(self) -> list[SectionChecker]:
         tools = self.toolchain
         commented, self._comment_findings = commented_target(self.text)
         self._targets = TargetChoice(self.settings.override, commented.otherwise(self.settings.fallback))
-        self._sections = parse_sections(tools.language, self.text)
-        return [SectionChecker(section, tools.catalog, tools.registry, self._targets) for section in self._sections]
+        self._sections = []
+        with collector.building(len(self.text)):
+            self._sections = parse_sections(tools.language, self.text)
+            return [SectionChecker(section, tools.catalog, tools.registry, self._targets) for section in self._sections]
 
     def _update(self, checkers: list[SectionChecker], edits: _Edits) -> bool:
         """False where the edits touch what the whole file depends on."""

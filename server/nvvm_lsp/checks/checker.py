@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from nvvm_lsp.catalog.catalog import Catalog
-from nvvm_lsp.catalog.chips import ANY_CHIP
+from nvvm_lsp.catalog.chips import ANY_CHIP, Target
 from nvvm_lsp.catalog.specs import OpSpec
 from nvvm_lsp.checks import structure
 from nvvm_lsp.checks.mlir_chips import check_mlir_chips
@@ -37,6 +37,7 @@ class _Plan(NamedTuple):
     spec: OpSpec | None
     knowledge: OpKnowledge | None
     placed: bool  # whether it has rules beyond those on its values, wherever it stands
+    needs_chip: bool
 
 
 class SectionChecker:
@@ -75,25 +76,37 @@ class SectionChecker:
                 spec.regions or spec.successors or spec.parents or spec.traits & {"terminator", "symbol"}
             )
             placed = structural or bool(spec and ("sym_name" in spec.attributes or spec.min_sm or spec.exact_sm))
-            plan = self._plans[name] = _Plan(spec, knowledge, placed or bool(knowledge and knowledge.context_rules))
+            placed |= bool(knowledge and knowledge.context_rules)
+            needs_chip = bool(knowledge and (knowledge.requires or knowledge.variant_requires))
+            plan = self._plans[name] = _Plan(spec, knowledge, placed, needs_chip)
         return plan
 
     def _check_all(self, ops: Iterable[Operation]) -> None:
-        plans, all_findings = self._plans, self.findings
+        plans, all_findings, known = self._plans, self.findings, Kind.KNOWN
+        region, targets = self.section, self._targets_in(self.section)
         for op in ops:
-            statement = op.statement
+            statement, block = op.statement, op.block
+            if block.region is not region:
+                region, targets = block.region, self._targets_in(block.region)
             found = list(statement.findings)
             check_values(op, found)
             plan = plans.get(statement.name) or self._plan(statement.name)
-            needs_chip = plan.knowledge is not None and (plan.knowledge.requires or plan.knowledge.variant_requires)
-            if plan.placed or needs_chip or statement.kind is not Kind.KNOWN or op is op.block.operations[-1]:
-                self._check_in_place(op, plan, found)
+            if (
+                plan.placed
+                or (targets and plan.needs_chip)
+                or statement.kind is not known
+                or op is block.operations[-1]
+            ):
+                self._check_in_place(op, plan, targets, found)
             if found:
                 all_findings[op] = found
             elif all_findings:
                 all_findings.pop(op, None)
 
-    def _check_in_place(self, op: Operation, plan: _Plan, found: list[Finding]) -> None:
+    def _targets_in(self, region: Region) -> list[Target]:
+        return [target for target in self._targets.at(region.owner) if target.chip or target.ptx]
+
+    def _check_in_place(self, op: Operation, plan: _Plan, targets: list[Target], found: list[Finding]) -> None:
         statement = op.statement
         if statement.kind is Kind.OPAQUE:
             self.opaque.add(op)
@@ -102,9 +115,9 @@ class SectionChecker:
         if op.regions:
             found += structure.check_braces(op)
         if not any(finding.severity == "error" for finding in found):
-            found += until_error(statement.name_span, lambda: self._place_findings(op, plan))
+            found += until_error(statement.name_span, lambda: self._place_findings(op, plan, targets))
 
-    def _place_findings(self, op: Operation, plan: _Plan) -> Findings:
+    def _place_findings(self, op: Operation, plan: _Plan, targets: list[Target]) -> Findings:
         statement, spec = op.statement, plan.spec
         if statement.kind is Kind.LABEL:
             yield from structure.check_label(op)
@@ -125,7 +138,7 @@ class SectionChecker:
         parent = op.parent
         if op is op.block.operations[-1] and parent and parent.statement.kind is Kind.KNOWN:
             yield from structure.check_last(op, self._plan(parent.name).spec or spec)
-        if plan.knowledge and statement.sound and (targets := [t for t in self._targets.at(op) if t.chip or t.ptx]):
+        if plan.knowledge and statement.sound and targets:
             needs = plan.knowledge.requirement(statement) or ANY_CHIP
             for target in targets:
                 yield from check_requirement(statement, needs, target)

@@ -1,0 +1,115 @@
+"""Editor latency as a ratio to `mlir-lsp-server` in the same run, and how our time and memory grow with a file.
+
+Needs Linux, `mlir-lsp-server-22` and `mlir-opt-22`.
+"""
+
+from __future__ import annotations
+
+import argparse
+import random
+import re
+import statistics
+import subprocess
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from client import NVVM_LSP, URI, Client
+
+UPSTREAM = ["mlir-lsp-server-22"]
+EXAMPLES = Path(__file__).parent.parent / "examples"
+_TO_LLVM = "--convert-nvgpu-to-nvvm --convert-scf-to-cf --expand-strided-metadata --lower-affine --convert-gpu-to-nvvm"
+_EDITED = re.compile(r"= llvm\.add %\w+, (%\w+)")
+_EDITS = 10
+
+
+class Figures(NamedTuple):
+    open: float  # seconds from the start of the process to the first diagnostics
+    edit: float
+    complete: float
+    megabytes: float
+
+
+def generated(lines: int, lines_a_function: int = 200) -> str:
+    """Straight-line kernels, with a constant of its own in every tenth line."""
+    rng, text = random.Random(1), []
+    for function in range(max(lines // lines_a_function, 1)):
+        text.append(f"llvm.func @kernel{function}(%data: !llvm.ptr<1>, %all: i32) attributes {{nvvm.kernel}} {{")
+        for n in range(lines_a_function // 10):
+            text += [
+                f"  %lane{n} = nvvm.read.ptx.sreg.{rng.choice(['laneid', 'tid.x', 'ctaid.y'])} : i32",
+                f"  %step{n} = llvm.mlir.constant({rng.randrange(1 << 20)} : i32) : i32",
+                f"  %index{n} = llvm.add %lane{n}, %step{n} : i32",
+                f"  %at{n} = llvm.getelementptr %data[%index{n}] : (!llvm.ptr<1>, i32) -> !llvm.ptr<1>, i32",
+                f"  %old{n} = llvm.load %at{n} : !llvm.ptr<1> -> i32",
+                f'  %odd{n} = llvm.icmp "{rng.choice(["slt", "ne", "uge"])}" %old{n}, %step{n} : i32',
+                f"  %bits{n} = nvvm.vote.sync ballot %all, %odd{n} -> i32",
+                f"  %sum{n} = nvvm.redux.sync {rng.choice(['add', 'min', 'xor'])} %bits{n}, %all : i32 -> i32",
+                f"  llvm.store %sum{n}, %at{n} : i32, !llvm.ptr<1>",
+                "  nvvm.barrier",
+            ]
+        text += ["  llvm.return", "}"]
+    return "\n".join(text) + "\n"
+
+
+def compiled(lines: int) -> str:
+    """What MLIR's own passes make of the nvgpu examples, repeated in modules of their own."""
+    sources = [path for path in sorted(EXAMPLES.glob("*.mlir")) if "nvgpu." in path.read_text()]
+    command = ["mlir-opt-22", *_TO_LLVM.split(), "--convert-vector-to-llvm", "--mlir-print-local-scope"]
+    once = "".join(subprocess.check_output([*command, str(path)], text=True) for path in sources)
+    return once * max(lines // once.count("\n"), 1)
+
+
+def _timed(action: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    action()
+    return time.perf_counter() - began
+
+
+def measure(command: list[str], text: str) -> Figures:
+    """Each edit misspells an operand or mends it again, and the diagnostics must say so."""
+    places = [(number, found) for number, line in enumerate(text.split("\n")) if (found := _EDITED.search(line))]
+    began = time.perf_counter()
+    with Client(command) as client:
+        if found_at_first := client.open(text):
+            raise SystemExit(f"the file is not clean: {found_at_first[0]['message']}")
+        opened = time.perf_counter() - began
+
+        def edit(line: int, column: int, *, undo: bool) -> None:
+            if bool(client.replace(line, column, column + 3 * undo, "" if undo else "bad")) == undo:
+                raise SystemExit(f"wrong diagnostics after an edit of line {line + 1}")
+
+        edits, completions = [], []
+        for line, operand in random.Random(2).sample(places, min(_EDITS, len(places))):
+            column = operand.start(1) + 1
+            edits += [_timed(partial(edit, line, column, undo=undo)) for undo in (False, True)]
+            place = {"textDocument": {"uri": URI}, "position": {"line": line, "character": column}}
+            completions.append(_timed(partial(client.request, "textDocument/completion", place)))
+        return Figures(opened, statistics.mean(edits), statistics.median(completions), client.peak_megabytes())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--largest", type=int, default=500_000, help="lines in the largest file")
+    largest = parser.parse_args().largest
+    files = {
+        "generated, 200 lines": generated(200),
+        "generated, one function of 5,000 lines": generated(5_000, 5_000),
+        "generated, 50,000 lines": generated(50_000),
+        "compiler output, 50,000 lines": compiled(50_000),
+    }
+    print("| file | open | edit | complete a value |\n|---|---|---|---|")
+    for name, text in files.items():
+        ours, theirs = measure(NVVM_LSP, text), measure(UPSTREAM, text)
+        cells = [f"{mine / other:.2f} ({mine * 1e3:,.1f} ms)" for mine, other in zip(ours[:3], theirs[:3], strict=True)]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    print("\n| lines | open | edit | peak memory |\n|---|---|---|---|")
+    for lines in (largest // 10, largest // 4, largest // 2, largest):
+        ours = measure(NVVM_LSP, generated(lines))
+        print(f"| {lines:,} | {ours.open:.1f} s | {ours.edit * 1e3:.1f} ms | {ours.megabytes:.0f} MB |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -136,6 +136,7 @@ def test_function_types_and_inlining():
         for attributes in ("no_inline, always_inline", "optimize_none", "optimize_none, no_inline")
         for body in ("", " {\nllvm.return\n}")
     )
+    functions += ('@f() attributes {sym_visibility = "secret"}', "@f() {\nllvm.func @inner()\nllvm.return\n}")
     assert some_rejected(f"llvm.func {text}" for text in functions)
 
 

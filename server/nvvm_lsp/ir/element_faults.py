@@ -11,14 +11,15 @@ from nvvm_lsp.ir.wording import counted
 
 _HEX_DIGITS = re.compile(r"[0-9A-Fa-f]*")
 _PAIR = re.compile(r"\([^()\[\],]*,[^()\[\],]*\)")
-_EMPTY_LIST = re.compile(r"\[\s*\]")
-_MISSING_ELEMENT = re.compile(r"[\[,]\s*,|,\s*\]")
-_MISSING_COMMA = re.compile(r"[\w.]\s+[\w\-]")
+_MISSING_ELEMENT = ("[,", ",,", ",]")
+_MISSING_COMMA = re.compile(r" (?<=[\w.] ) *[\w\-]")
 _ONLY_STRUCTURE = {code: None for code in range(128) if chr(code) not in "[],"}
 _WITHOUT_STRUCTURE = str.maketrans("[](),", "     ")
 _DECIMAL_INTEGER = re.compile(r"(?<![\w.])(?<![eE][-+])\d++(?![.x])")
 _BIT_PATTERN = re.compile(r"(-\s*)?0x([0-9A-Fa-f]+)")
-_NO_NUMBER = re.compile(r"[^0-9A-Fa-fx.+\-\s\[\](),]")
+_ONLY_STRAYS = str.maketrans("", "", "0123456789ABCDEFabcdefx.+- [](),")
+_ONLY_LETTERS = str.maketrans("", "", "0123456789- [](),")
+_SPACES = str.maketrans("\t\r\n\0", "    ")
 
 
 def elements_fault(kind: str, body: str, type_: Type) -> str | None:
@@ -30,6 +31,7 @@ def elements_fault(kind: str, body: str, type_: Type) -> str | None:
     width, body = scalar_width(scalar), without_comments(body)
     if not width or kind == "dense_resource":
         return None
+    body = body if body.startswith('"') else body.translate(_SPACES)
     if kind == "sparse":
         return _sparse_fault(body, scalar)
     if not body:
@@ -70,10 +72,10 @@ def _shape_fault(body: str, shape: tuple[int, ...], parts: int, type_: Type) -> 
     skeleton = body.translate(_ONLY_STRUCTURE)
     if not skeleton:
         return None  # one element fills any shape
-    found = _first_sizes(skeleton)
-    if _skeleton(found) != skeleton or _MISSING_ELEMENT.search(body):
+    found, packed = _first_sizes(skeleton), body.replace(" ", "")
+    if _skeleton(found) != skeleton or any(gap in packed for gap in _MISSING_ELEMENT):
         return "each list needs its elements between commas, and lists at the same depth must be equally long"
-    if "[]" in skeleton and _EMPTY_LIST.search(body):
+    if "[]" in packed:
         found[-1] = 0
     if tuple(found) != shape:
         return f"the literal has the shape {found}, but {type_} has the shape {list(shape)}"
@@ -103,7 +105,7 @@ def _kind_fault(body: str, scalar: Type) -> str | None:
         if not isinstance(scalar, IntegerType) or scalar.width != 1:
             return f"`true` and `false` are of type {I1}, not {scalar}"
         body = body.replace("true", "0").replace("false", "0")
-    if stray := _NO_NUMBER.search(body):
+    if stray := body.translate(_ONLY_STRAYS):
         return f"the elements must be numbers of type {scalar}, but there is a `{stray[0]}` among them"
     if _MISSING_COMMA.search(body):
         return "the elements need commas between them"
@@ -111,7 +113,7 @@ def _kind_fault(body: str, scalar: Type) -> str | None:
         return _float_fault(body, scalar)
     if "." in body:
         return f"the elements must be integers of type {scalar}, so they cannot have a point"
-    if "x" not in body and re.search("[A-Fa-f+]", body):
+    if "x" not in body and body.translate(_ONLY_LETTERS):
         return f"the elements must be integers of type {scalar}, in decimal or after `0x`"
     return _range_fault(body, scalar)
 
@@ -132,7 +134,7 @@ def _range_fault(body: str, scalar: Type) -> str | None:
     half = 1 << width >> 1
     least, most = 0 if sign == "u" else -half, half - 1 if sign == "s" or scalar == INDEX else 2 * half - 1
     safe_length = len(str(min(half, 1 << 64))) - 1 if "x" not in body and sign != "u" else 0
-    for text in sorted({text for text in set(body.translate(_WITHOUT_STRUCTURE).split()) if len(text) > safe_length}):
+    for text in dict.fromkeys([text for text in body.translate(_WITHOUT_STRUCTURE).split() if len(text) > safe_length]):
         try:
             number = int(text, 16 if "x" in text else 10)
         except ValueError:

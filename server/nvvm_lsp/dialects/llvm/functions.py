@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.dialects.common import functions
+from nvvm_lsp.dialects.common.visibility import check_symbol_place, check_visibility
 from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, Parameter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.function_attributes import function_attributes
@@ -43,6 +44,8 @@ function.rule(functions.check_signature_attributes)
 function.rule(check_result_attributes)
 function.context_rule(functions.check_entry_block)
 function.context_rule(check_comdat)
+function.rule(check_visibility)
+function.context_rule(check_symbol_place)
 
 
 @function.syntax

@@ -11,12 +11,12 @@ from nvvm_lsp.ir.elements import UndecodableError, decode
 from nvvm_lsp.ir.findings import Findings, Related, Rule
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Kind, Statement
-from nvvm_lsp.ir.type_facts import element_of, is_vague, same_type
+from nvvm_lsp.ir.type_facts import is_vague, same_type
 from nvvm_lsp.ir.types import I8, ArrayType, DialectType, FloatType, IntegerType, PointerType, Type
 
 GLOBAL = Rule(
     "mlir/llvm-global",
-    "A global stands directly in a module, has a type of the llvm dialect that can lie in memory, and an alignment "
+    "A global has a type of the llvm dialect that can lie in memory, and an alignment "
     "that is a power of two. A string's type is an array of as many i8 as it has bytes; no zero is added at its end.",
     wrong='llvm.mlir.global internal constant @name("gemm\\00") : !llvm.array<4 x i8>',
     right='llvm.mlir.global internal constant @name("gemm\\00") : !llvm.array<5 x i8>',
@@ -57,22 +57,23 @@ def string_fault(text: StringAttr, type_: Type) -> tuple[str, str] | None:
     return f"this string is {wanted}, not {type_}", str(wanted)
 
 
+def _is_zero(number: int | float, type_: Type) -> bool:
+    negative_zero = isinstance(type_, FloatType) and isinstance(number, int) and number == 1 << type_.width - 1
+    return not number or negative_zero
+
+
 def _may_be_zero(value: Attribute) -> bool:
     match value:
-        case IntegerAttr(number):
-            return not number
-        case FloatAttr(number, FloatType() as type_):
-            return not number or number == 1 << type_.width - 1
+        case IntegerAttr() | FloatAttr():
+            return _is_zero(value.value, value.type)
         case ArrayAttr(items):
             return all(map(_may_be_zero, items))
         case ElementsAttr():
-            scalar = element_of(value.type)
             try:
-                numbers = set(decode(value).numbers)
+                elements = decode(value)
             except UndecodableError:
                 return True
-            kind = FloatAttr if isinstance(scalar, FloatType) else IntegerAttr
-            return all(_may_be_zero(kind(number, scalar)) for number in numbers)  # type: ignore[arg-type]
+            return all(_is_zero(number, elements.scalar) for number in set(elements.numbers))
     return is_vague(value)
 
 
@@ -94,12 +95,6 @@ def check_variable(op: Statement) -> Findings:
 def check_alias(op: Statement) -> Findings:
     yield from _check_type(op, "alias_type")
     yield from check_linkage(op, "an alias", (*DEFINED, "available_externally"))
-
-
-def check_module_level(op: Operation) -> Findings:
-    parent = op.parent
-    if parent and not op.in_unknown_surroundings and "symbol-table" not in parent.statement.traits:
-        yield GLOBAL.at(op.statement.name_span, f"`{op.name}` belongs directly in a module, not in `{parent.name}`")
 
 
 def _returned(symbol: Operation) -> Statement | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.dialects.common.functions import body_of
+from nvvm_lsp.dialects.common.visibility import check_symbol_place, check_visibility
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm import global_rules
@@ -31,7 +32,8 @@ address = family.op("llvm.mlir.addressof", "The address of a global, in that glo
 variable.rule(global_rules.check_variable)
 alias.rule(global_rules.check_alias)
 (variable | alias).context_rule(global_rules.check_initializer)
-(variable | alias).context_rule(global_rules.check_module_level)
+(variable | alias).context_rule(check_symbol_place)
+(variable | alias).rule(check_visibility)
 variable.context_rule(check_comdat)
 address.context_rule(global_rules.check_address)
 

@@ -8,7 +8,6 @@ from nvvm_lsp.dialects.common.symbols import defined_here, look_up, look_up_refe
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.constants import value_with_addresses
-from nvvm_lsp.dialects.llvm.global_rules import check_module_level
 from nvvm_lsp.dialects.llvm.linkage import DEFINED, LINKAGE, check_linkage
 from nvvm_lsp.ir.attributes import ArrayAttr, DialectAttr, IntegerAttr, StringAttr, SymbolRef, quoted
 from nvvm_lsp.ir.findings import Findings, Related, Rule
@@ -33,7 +32,13 @@ LINKER_OP = Rule(
 _OVERRIDE = 4
 
 comdat, options, flags = (family.op(f"llvm.{name}") for name in ("comdat", "linker_options", "module_flags"))
-(options | flags).context_rule(check_module_level)
+
+
+@(options | flags).context_rule
+def _(op: Operation) -> Findings:
+    parent = op.parent
+    if parent and not op.in_unknown_surroundings and "symbol-table" not in parent.statement.traits:
+        yield LINKER_OP.at(op.statement.name_span, f"`{op.name}` belongs directly in a module, not in `{parent.name}`")
 
 
 @comdat.context_rule

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant, poison
 from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import bit_width, strided_layout
+from nvvm_lsp.ir.type_facts import bit_width, shape_of, strided_layout
 from nvvm_lsp.ir.types import I64, POINTER, ArrayType, MemRefType, Shape, StructType, Type, VectorType
 
 _ALLOCATED, _ALIGNED, _OFFSET, _SIZES, _STRIDES = range(5)
@@ -32,7 +32,8 @@ class Descriptor:
     def __init__(self, emit: Emitter, type_: Type, value: LlvmValue) -> None:
         layout = strided_layout(type_) if isinstance(type_, MemRefType) else None
         if not isinstance(type_, MemRefType) or type_.shape is None or layout is None:
-            raise CannotLowerError(f"{type_} has no strides; normalize its layout first")
+            remedy = "`memref.cast` it to a ranked type" if shape_of(type_) is None else "normalize its layout"
+            raise CannotLowerError(f"{type_} has no strides; {remedy} first")
         self.type, self.shape, self.layout, self.value = type_, type_.shape, layout, value
         self._emit = emit
 

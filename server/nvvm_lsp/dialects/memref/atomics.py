@@ -45,6 +45,7 @@ _KINDS = {
     "ori": ("or", "Bitwise or."),
     "xori": ("xor", "Bitwise exclusive or."),
 }
+_UNCHECKED = ("assign", "maxnumf", "minnumf")  # MLIR takes these on any element type
 _COUNTERPARTS = {"addf": "addi", "addi": "addf", "mulf": "muli", "muli": "mulf"}
 family.cases("AtomicRMWKind", {kind: meaning for kind, (_, meaning) in _KINDS.items()})
 
@@ -64,7 +65,7 @@ yield_ = family.op("memref.atomic_yield", "Gives the new element of a `memref.ge
 def _(op: Statement) -> Findings:
     yield from check_index_count(op, "memref", "indices")
     kind, type_ = op.case("kind"), op.type_of("value")
-    if kind != "assign" and kind.endswith("f") != isinstance(type_, FloatType):
+    if kind not in _UNCHECKED and kind.endswith("f") != isinstance(type_, FloatType):
         message = f"`{kind}` works on {'floats' if kind.endswith('f') else 'integers'}, not on {type_}"
         yield ATOMIC.at(op.span_of("kind"), message, fix=None if op.generic else _COUNTERPARTS.get(kind))
 
@@ -96,7 +97,7 @@ def _swap_until_unchanged(emit: Emitter, address: LlvmValue, update: Callable[[L
 def _(op: Statement, emit: Emitter) -> None:
     kind, value, address = op.case("kind"), emit.operand("value"), _address(op, emit)
     if kind.endswith("f") and not isinstance(value.type, FloatType):
-        raise CannotLowerError(f"NVPTX has no arithmetic on {op.type_of('value')}")
+        raise CannotLowerError(f"NVPTX has no `{kind}` for {op.type_of('value')}")
     if operation := _KINDS[kind][0]:
         emit.define(emit.instruction(value.type, f"atomicrmw {operation} {address}, {value} acq_rel"))
     else:

@@ -11,12 +11,19 @@ from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.memref.allocation import given_sizes, row_major
 from nvvm_lsp.dialects.memref.globals import space_of
-from nvvm_lsp.dialects.memref.rules import VIEW_TYPE, check_dynamic_sizes, check_kept, check_row_major, check_window
+from nvvm_lsp.dialects.memref.rules import (
+    VIEW_TYPE,
+    check_dynamic_sizes,
+    check_kept,
+    check_row_major,
+    check_window,
+    judged_layout,
+)
 from nvvm_lsp.dialects.memref.unranked import buffer_of, with_rank, without_rank
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import GENERIC, SHARED, SHARED_CLUSTER, same_type, strided_layout
+from nvvm_lsp.ir.type_facts import GENERIC, SHARED, SHARED_CLUSTER, same_type
 from nvvm_lsp.ir.types import I8, I64, MemRefType, PointerType
 from nvvm_lsp.ir.wording import counted
 
@@ -64,7 +71,7 @@ def _cast_obstacle(source: MemRefType, result: MemRefType) -> str | None:
         return "the memory space is changed by `memref.memory_space_cast`"
     if source.shape is None and result.shape is None:
         return "one of the two must have a rank"
-    have, want = strided_layout(source), strided_layout(result)
+    have, want = judged_layout(source), judged_layout(result)
     if have is None or want is None:
         return None
     if _conflict(have.offset, want.offset):
@@ -120,7 +127,7 @@ def _(op: Statement) -> Findings:
     yield from check_window(op, 1, len(dimensions(result)))
     yield from check_kept(op, "source", "memory space", "element type")
     stated = {"size": dimensions(result)}
-    if layout := strided_layout(result):
+    if layout := judged_layout(result):
         stated |= {"offset": (layout.offset,), "stride": layout.strides}
     for noun, numbers in stated.items():
         name = f"static_{noun}s"

@@ -5,9 +5,11 @@ from __future__ import annotations
 from nvvm_lsp.dialects.common.constants import constant_value
 from nvvm_lsp.dialects.common.memrefs import dimensions, from_pointer, memref_type
 from nvvm_lsp.dialects.common.symbols import defined_here, look_up
+from nvvm_lsp.dialects.common.visibility import check_symbol_place, check_visibility
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.attributes import UNIT, Attribute, ElementsAttr, StringAttr, SymbolRef, TypeAttr
+from nvvm_lsp.ir.element_faults import elements_fault
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
 from nvvm_lsp.ir.operations import Operation
@@ -23,14 +25,16 @@ from nvvm_lsp.ir.type_facts import (
     shape_of,
 )
 from nvvm_lsp.ir.types import ArrayType, MemRefType, PointerType, TensorType, Type
+from nvvm_lsp.syntax.cursor import SyntaxFault
 from nvvm_lsp.syntax.op_parser import OpParser
+from nvvm_lsp.syntax.rules import INVALID_LITERAL
 from nvvm_lsp.syntax.tokens import HASH
 
 family = Family()
 
 GLOBAL_DEFINITION = Rule(
     "mlir/memref-global",
-    "A `memref.global` has a static shape, and a visibility that MLIR knows. Its initial value is `uninitialized`, or "
+    "A `memref.global` has a static shape. Its initial value is `uninitialized`, or "
     "elements of its own shape and type.",
     wrong='memref.global "private" @tile : memref<?x32xf16, 3>',
     right='memref.global "private" @tile : memref<64x32xf16, 3>',
@@ -48,6 +52,8 @@ global_ = family.op(
     "an initial value. A public one with no `=` is only declared; with size 0 in shared memory, that is the dynamic "
     "shared memory of the launch.",
 )
+global_.rule(check_visibility)
+global_.context_rule(check_symbol_place)
 get_global = family.op("memref.get_global", "The memref of a `memref.global`.")
 
 
@@ -67,7 +73,11 @@ def _(p: OpParser, type_name: str, value_name: str) -> None:
         kind = reader.advance()
         if not p.at("<"):
             reader.fail()
-        value = ElementsAttr(kind, reader.bracketed_text()[1:-1], TensorType(shape_of(type_), element_of(type_)))
+        body, tensor = reader.bracketed_text()[1:-1], TensorType(shape_of(type_), element_of(type_))
+        is_static = tensor.shape is not None and None not in tensor.shape  # else the rule speaks of the type
+        if is_static and (fault := elements_fault(kind, body, tensor)):
+            raise SyntaxFault(INVALID_LITERAL.at(reader.since(start), fault))
+        value = ElementsAttr(kind, body, tensor)
     else:
         reader.fail()
     p.set(value_name, value, reader.since(start))

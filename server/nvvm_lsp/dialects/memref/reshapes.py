@@ -10,11 +10,17 @@ from nvvm_lsp.dialects.common.memrefs import Descriptor, dimensions, memref_type
 from nvvm_lsp.dialects.common.permutations import picked_dimensions
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.dialects.memref.rules import LAYOUT, has_default_layout, static_product, with_strides, wrong_view
+from nvvm_lsp.dialects.memref.rules import (
+    LAYOUT,
+    has_default_layout,
+    judged_layout,
+    static_product,
+    with_strides,
+    wrong_view,
+)
 from nvvm_lsp.ir.attributes import AffineMap, ArrayAttr, IntegerAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import strided_layout
 from nvvm_lsp.ir.types import MemRefType, Shape
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser
@@ -76,7 +82,7 @@ def _check_type(op: Statement, strides: Shape, offset: int | None) -> Findings:
 def _(op: Statement) -> Findings:
     source, shape = memref_type(op, "src"), dimensions(memref_type(op))
     yield from _check_groups(op, source, memref_type(op))
-    if layout := strided_layout(source):
+    if layout := judged_layout(source):
         strides = [
             static_product(stride, *(shape[inner] for inner in group[position + 1 :]))
             for group, stride in zip(_groups(op), layout.strides, strict=True)
@@ -118,7 +124,7 @@ def _without_trailing_ones(group: list[int], shape: Shape) -> list[int]:
 def _(op: Statement) -> Findings:
     source = memref_type(op, "src")
     yield from _check_groups(op, memref_type(op), source)
-    shape, layout, strides = dimensions(source), strided_layout(source), []
+    shape, layout, strides = dimensions(source), judged_layout(source), []
     if layout is None or [] in _groups(op):
         return
     for group in _groups(op):
@@ -178,7 +184,7 @@ def _(op: Statement) -> Findings:
     if sorted(order) != list(range(len(shape))) or op.attribute("permutation", AffineMap).dimensions != len(shape):
         message = f"the map must name each of the {counted(len(shape), 'dimension')} of {source} once"
         yield REGROUPING.at(op.span_of("permutation"), message)
-    layout, written = strided_layout(source), strided_layout(result)
+    layout, written = judged_layout(source), judged_layout(result)
     if layout and written:
         wanted = with_strides(source, [shape[d] for d in order], [layout.strides[d] for d in order], layout.offset)
         if replace(result, layout=written) != wanted:

@@ -10,6 +10,7 @@ from nvvm_lsp.dialects.common.memrefs import dimensions, memref_type
 from nvvm_lsp.ir.attributes import StridedLayout
 from nvvm_lsp.ir.findings import Finding, Findings, Rule
 from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.type_facts import strided_layout
 from nvvm_lsp.ir.types import MemRefType
 from nvvm_lsp.ir.wording import counted
 
@@ -43,6 +44,11 @@ _FIELDS = {"memory space": "space", "element type": "element"}
 def has_default_layout(memref: MemRefType) -> bool:
     """As MLIR judges it, by whether the layout's map is the identity. Of explicit strides, only `[1]` is."""
     return memref.layout in (None, StridedLayout((1,)))
+
+
+def judged_layout(memref: MemRefType) -> StridedLayout | None:
+    """The strides that MLIR compares. It takes those outside a dimension of size 0 as unknown."""
+    return strided_layout(replace(memref, shape=memref.shape and tuple(size or None for size in memref.shape)))
 
 
 def check_dynamic_sizes(op: Statement, operands: str) -> Findings:

@@ -9,11 +9,10 @@ from nvvm_lsp.dialects.common.indexing import linear_index, plus, times
 from nvvm_lsp.dialects.common.memrefs import Descriptor, dimensions, memref_type
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.dialects.memref.rules import LAYOUT, check_window, static_product, with_strides, wrong_view
+from nvvm_lsp.dialects.memref.rules import LAYOUT, check_window, judged_layout, static_product, with_strides, wrong_view
 from nvvm_lsp.ir.attributes import AffineMap, StridedLayout
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import strided_layout
 from nvvm_lsp.ir.types import Shape
 
 family = Family()
@@ -67,7 +66,7 @@ def _window_layout(op: Statement, source: StridedLayout) -> StridedLayout:
 def _(op: Statement) -> Findings:
     source, result = memref_type(op, "source"), memref_type(op)
     yield from check_window(op, len(dimensions(source)), len(dimensions(source)))
-    layout, written = strided_layout(source), strided_layout(result)
+    layout, written = judged_layout(source), judged_layout(result)
     if isinstance(source.layout, AffineMap) and len(source.layout.results) != 1:
         yield LAYOUT.at(op.operand("source").type_span, f"a subview needs a source with strides, not {source}")
     if layout is None:
@@ -88,9 +87,9 @@ def _(op: Statement) -> Findings:
 def _check_bounds(op: Statement, shape: Shape) -> Findings:
     lists = [static_entries(op, f"static_{name}") for name in ("offsets", "sizes", "strides")]
     for dimension, (extent, offset, size, stride) in enumerate(zip(shape, *lists, strict=True)):
-        if extent is None or offset is None or size == 0:
+        if extent is None or offset is None:
             continue
-        last = offset if size is None or stride is None else offset + (size - 1) * stride
+        last = offset if not size or stride is None else offset + (size - 1) * stride
         if max(offset, last) >= extent:
             culprit, reached = ("static_offsets", offset) if offset >= extent else ("static_sizes", last)
             message = f"this reaches index {reached} of dimension {dimension}, whose size is {extent}"

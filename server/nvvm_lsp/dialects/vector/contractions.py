@@ -70,6 +70,9 @@ def _(p: OpParser) -> None:
     p.expect(",")
     p.operand("rhs")
     accumulates = p.accept(",") and p.operand("acc")
+    while p.reader.token == ",":  # MLIR reads further operands, and ignores them
+        p.expect(",")
+        p.use()
     p.attribute_dictionary()
     p.expect(":")
     lhs = p.type_for("lhs")

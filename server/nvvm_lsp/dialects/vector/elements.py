@@ -27,6 +27,7 @@ from nvvm_lsp.dialects.vector.values import vector_type
 from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.type_facts import shape_of
 from nvvm_lsp.ir.types import ArrayType, VectorType
 from nvvm_lsp.ir.wording import counted
 
@@ -67,9 +68,9 @@ def _check_position(op: Statement, whole: VectorType) -> Findings:
 def _(op: Statement) -> Findings:
     source = vector_type(op, "source")
     yield from _check_position(op, source)
-    yield from check_result(
-        op, vector_or_scalar(extents(source)[len(op.integers("static_position")) :], source.element)
-    )
+    wanted = vector_or_scalar(extents(source)[len(op.integers("static_position")) :], source.element)
+    if {shape_of(wanted), shape_of(op.result.type)} != {None, (1,)}:  # MLIR mixes a scalar and a vector of one
+        yield from check_result(op, wanted)
 
 
 def _position(emit: Emitter, whole: VectorType) -> list[LlvmValue] | None:
@@ -96,7 +97,10 @@ def _extracted(emit: Emitter, whole: LlvmValue, position: Sequence[LlvmValue]) -
 @extract.lowering
 def _(op: Statement, emit: Emitter) -> None:
     position = _position(emit, vector_type(op, "source"))
-    emit.define(poison(emit.result_type) if position is None else _extracted(emit, emit.operand("source"), position))
+    part = poison(emit.result_type) if position is None else _extracted(emit, emit.operand("source"), position)
+    if part.type != emit.result_type:
+        part = values.from_elements(emit, emit.result_type, values.elements_of(emit, part))
+    emit.define(part)
 
 
 @insert.rule

@@ -13,6 +13,7 @@ from nvvm_lsp.dialects.vector.rules import Extent, extents, type_span, vector_of
 from nvvm_lsp.dialects.vector.transfer_maps import mask_extents
 from nvvm_lsp.dialects.vector.values import vector_type
 from nvvm_lsp.ir.findings import Findings, Related, Rule
+from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import is_vague, same_type, same_types
@@ -48,7 +49,6 @@ _MASKABLE: dict[str, Callable[[Statement], list[Extent]]] = {
     "vector.outerproduct": lambda op: extents(op.result.type),
     "vector.contract": iteration_space,
 }
-_WITH_PASS_THROUGH = ("vector.gather", "vector.transfer_read")
 
 constant_mask = family.op("vector.constant_mask", "A mask that is set where every index is below its constant bound.")
 create_mask = family.op("vector.create_mask", "A mask that is set where every index is below its bound.")
@@ -127,7 +127,8 @@ def _(op: Operation) -> Findings:
         yield MASKED_OP.at(statement.name_span, f"a `vector.mask` holds one op, not {len(masked)}")
     given = [inner.statement.result_types for inner in masked] + ([ending.statement.operand_types] if ending else [])
     for types in given or [()]:
-        if not same_types(types, statement.result_types):
+        # With no op to mask, MLIR only counts the values.
+        if not same_types(types, statement.result_types) if masked else len(types) != len(statement.results):
             message = f"the region gives ({listed(types)}), but the results are ({listed(statement.result_types)})"
             yield MASKED_OP.at(statement.span_of("results"), message)
     for inner in masked:
@@ -148,7 +149,7 @@ def _check_masked(op: Statement, inner: Operation) -> Findings:
     if not same_type(wanted, op.type_of("mask")):
         message = f"this `{inner.name}` needs a mask of {wanted}, not {op.type_of('mask')}"
         yield MASKED_OP.at(type_span(op, "mask"), message, related=related)
-    if op.has("passthru") and inner.name not in _WITH_PASS_THROUGH:
+    if op.has("passthru") and inner.name != "vector.transfer_read":
         yield MASKED_OP.at(op.span_of("passthru"), f"`{inner.name}` takes no value to pass through", related=related)
 
 
@@ -157,6 +158,10 @@ def _(op: Statement, emit: Emitter) -> None:
     results = emit.inline(emit.operation.regions[0])
     if _contents(emit.operation)[0]:  # the masked op has defined the results
         return
+    if [result.type for result in results] != list(map(emit.convert, op.result_types)):
+        raise CannotLowerError("the region does not yield the types of the results")
     if other := emit.optional("passthru"):
+        if extents(op.type_of("passthru")) != extents(op.type_of("mask")):
+            raise CannotLowerError("a mask can only choose between vectors of its own shape")
         results[0] = values.row_by_row(emit, emit.select, other.type, emit.operand("mask"), results[0], other)
     emit.define(*results)

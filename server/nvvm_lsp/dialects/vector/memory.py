@@ -19,12 +19,12 @@ from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.memref.rules import LAYOUT
 from nvvm_lsp.dialects.vector.masking import define_through_mask, enclosing_mask
 from nvvm_lsp.dialects.vector.rules import ELEMENT, SHAPE, type_span
-from nvvm_lsp.dialects.vector.values import from_rows, layout_of, row_by_row, rows_of, vector_type
+from nvvm_lsp.dialects.vector.values import from_rows, layout_of, row_by_row, rows_of, splat, vector_type
 from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import element_of, strided_layout
-from nvvm_lsp.ir.types import TensorType, Type, VectorType
+from nvvm_lsp.ir.types import I64, POINTER, TensorType, Type, VectorType
 
 family = Family()
 
@@ -163,12 +163,14 @@ _INTRINSICS = {
 
 
 def _scattered_addresses(emit: Emitter, base: Descriptor) -> list[LlvmValue]:
-    if base.layout.strides[-1:] not in ((), (1,)):
-        raise CannotLowerError(f"the last dimension of {base.type} needs a stride of 1")
     start, distances = base.address(emit.operands("offsets")), emit.operand("indices")
     pointers = VectorType(layout_of(distances.type)[1].shape, start.type)
     text = f"getelementptr {type_text(base.element)}, {start}"
-    return [emit.instruction(pointers, f"{text}, {row}") for row in rows_of(emit, distances)]
+    rows = rows_of(emit, distances)
+    if base.layout.strides[-1:] not in ((), (1,)):
+        stride = splat(emit, VectorType(pointers.shape, I64), base.stride(len(base.shape) - 1))
+        rows = [emit.binary("mul", emit.resize(row, stride.type, signed=True), stride) for row in rows]
+    return [emit.instruction(pointers, f"{text}, {row}") for row in rows]
 
 
 @(masked_load | masked_store | expand_load | compress_store | gather | scatter).lowering
@@ -183,6 +185,8 @@ def _(op: Statement, emit: Emitter) -> None:
     else:
         addresses = _row_addresses(emit, base, vector.type)
         alignments = _alignments(op, base, len(addresses))
+    if kind in ("expandload", "compressstore"):  # these two intrinsics take only generic addresses
+        addresses = [emit.cast("addrspacecast", address, POINTER) for address in addresses]
     mask = emit.operand("mask")
     if outer := enclosing_mask(emit):
         mask = row_by_row(emit, partial(emit.binary, "and"), mask.type, mask, outer)
@@ -192,4 +196,4 @@ def _(op: Statement, emit: Emitter) -> None:
             masked_write(emit, *access, kind)
         return
     result = from_rows(emit, vector.type, [masked_read(emit, *access, kind) for access in accesses])
-    define_through_mask(emit, result, outer)
+    define_through_mask(emit, result)

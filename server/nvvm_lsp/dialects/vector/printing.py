@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
+from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.gpu.printf import print_formatted
 from nvvm_lsp.dialects.vector.values import elements_of
@@ -47,10 +47,10 @@ def _(op: Statement, emit: Emitter) -> None:
         print_formatted(emit, literal.value.replace("%", "%%") if literal else punctuation, [])
         return
     element, shape = element_of(op.type_of("source")), shape_of(op.type_of("source"))
-    numbers: list[LlvmValue] = elements_of(emit, emit.operand("source"))
+    numbers = elements_of(emit, emit.operand("source"))
     conversion = text = _conversion(element)
     for size in reversed(() if shape is None else shape or (1,)):
-        text = f"( {', '.join([text] * size)} )"
+        text = f"( {', '.join([text] * (size or 1))} )"
     *leads, tail = (text + punctuation).split(conversion)
     for first in range(0, len(numbers), _MOST_NUMBERS):
         last = first + _MOST_NUMBERS

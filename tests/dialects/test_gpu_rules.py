@@ -116,7 +116,16 @@ def test_launches_are_judged_as_by_mlir():
     launches = [f"gpu.launch {head} {{\ngpu.terminator\n}}" for head in heads]
     launches += [
         f"gpu.launch {GRID} {{\n{end}\n}}"
-        for end in ("", "gpu.return", "gpu.yield", "func.return", "llvm.unreachable", "llvm.return", "ub.unreachable")
+        for end in (
+            "",
+            "gpu.return",
+            "gpu.yield",
+            "func.return",
+            "llvm.unreachable",
+            "llvm.return",
+            "ub.unreachable",
+            '"other.op"() : () -> ()',
+        )
     ]
     assert 15 < assert_agrees_with_mlir(function("%n: index, %i: i32", text) for text in launches) < len(launches) - 10
 

@@ -11,7 +11,7 @@ from nvvm_lsp.dialects.gpu.ids import AXES, CLUSTERS
 from nvvm_lsp.ir.findings import Findings, Related, Rule
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.spans import Span
-from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.statements import Kind, Statement
 from nvvm_lsp.ir.types import INDEX
 from nvvm_lsp.syntax.op_parser import Argument, OpParser
 
@@ -117,7 +117,8 @@ def _(op: Operation) -> Findings:
         yield LAUNCH_BODY.at(statement.name_span, message)
     yield from attributions.check_attributions(op, first)
     for last in (block.operations[-1] for block in blocks if block.operations):
-        if last.name in _EXITS_OF_ANY_REGION and not op.regions[0].lenient:
+        is_foreign_exit = last.statement.kind is Kind.FOREIGN and not last.statement.successors
+        if (last.name in _EXITS_OF_ANY_REGION or is_foreign_exit) and not op.regions[0].lenient:
             related = [Related(last, last.statement.name_span, "it ends here")]
             yield LAUNCH_BODY.at(statement.name_span, _wrong_exit(last), related=related)
 

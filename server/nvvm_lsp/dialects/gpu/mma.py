@@ -166,8 +166,9 @@ def _(op: Statement) -> Findings:
 
 def _product(op: Statement) -> wmma.WmmaProduct:
     a, c = _matrix_type(op, "opA"), _matrix_type(op, "opC")
+    (m, n), (_, k) = c["shape"], a["shape"]
     first, second = ("col" if op.flag(name) else "row" for name in ("a_transpose", "b_transpose"))
-    return wmma.WmmaProduct(Shape(*c["shape"], k=a["shape"][1]), _ptx_element(a), _ptx_element(c), (first, second))
+    return wmma.WmmaProduct(Shape(m, n, k), _ptx_element(a), _ptx_element(c), (first, second))
 
 
 @compute.requirement

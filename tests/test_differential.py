@@ -70,9 +70,10 @@ class Instance(NamedTuple):
                 f"array<i32: {', '.join(str(len(group)) for group in self.operands.values())}>"
             )
         properties = ", ".join(f"{name} = {value}" for name, value in attributes.items())
+        properties = properties and f"<{{{properties}}}>"
         results = ", ".join(type_ for group in self.results.values() for type_ in group)
         operands = ", ".join(f"%a{n}" for n in range(len(types)))
-        op = f'"{self.name}"({operands}) <{{{properties}}}> : ({", ".join(types)}) -> ({results})'
+        op = f'"{self.name}"({operands}) {properties} : ({", ".join(types)}) -> ({results})'
         return function(", ".join(f"%a{n}: {type_}" for n, type_ in enumerate(types)), op)
 
 

@@ -139,6 +139,15 @@ def test_literals_are_judged_as_by_mlir():
     assert assert_agrees_with_mlir(texts) == len(invalid)
 
 
+def test_properties_are_only_for_ops_that_have_some():
+    bodies = [
+        '"nvvm.barrier0"() <{}> : () -> ()',
+        '"nvvm.barrier0"() {note} : () -> ()',
+        '"nvvm.cluster.wait"() <{}> : () -> ()',
+    ]
+    assert assert_agrees_with_mlir(function("", body) for body in bodies) == 1
+
+
 def test_every_op_of_the_catalog_has_its_syntax():
     specs = [
         TOOLS.catalog.op(name)

@@ -24,12 +24,16 @@ def read_generic(p: OpParser) -> None:
 
 
 def read_properties(p: OpParser) -> None:
+    start = p.reader.start
     if not p.accept("<"):
         return
     if p.at("{"):
         p.attribute_dictionary()
     else:
-        start, value = p.reader.start, p.reader.attribute()
+        value = p.reader.attribute()
         for name, entry in value.entries if isinstance(value, DictionaryAttr) else ():
             p.set(name, entry, p.reader.since(start))
     p.expect(">")
+    if p.spec.name and not p.spec.attributes and not p.spec.traits & {"operand-segments", "result-segments"}:
+        message = f"`{p.spec.name}` has no properties; other attributes go in plain braces"
+        p.reader.reject(message, p.reader.since(start))

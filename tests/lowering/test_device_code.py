@@ -109,6 +109,11 @@ def test_a_launch_keeps_its_name_its_buffers_and_its_cluster():
     assert '"nvvm.cluster_dim"="1,1,1"' in code
 
 
+def test_a_kernels_name_suits_ptx_whatever_the_host_function_is_called():
+    code = ptx(host("%x: f32", "").replace("@main", '@"model.forward-1"'))
+    assert (".entry model_forward_1_kernel(" in code, ptxas_errors(code)) == (True, "")
+
+
 def test_bare_pointers_need_a_static_shape():
     def storing(type_):
         return host(f"%m: {type_}, %x: f32", f"memref.store %x, %m[%one] : {type_}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -35,7 +36,8 @@ def kernel_name(launch: Operation) -> str:
     if host is None:
         return "kernel"
     position = [op for op in host.walk() if op.name == LAUNCH].index(launch)
-    return f"{host.statement.symbol_name}_kernel{f'_{position}' * bool(position)}"
+    stem = re.sub(r"[^\w$]|^\d", "_", host.statement.symbol_name or "", flags=re.ASCII)  # all that PTX allows
+    return f"{stem}_kernel{f'_{position}' * bool(position)}"
 
 
 def _inner_first(region: Region) -> Iterator[Operation]:

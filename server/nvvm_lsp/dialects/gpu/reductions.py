@@ -13,13 +13,14 @@ from nvvm_lsp.dialects.gpu.ids import WARP_SIZE
 from nvvm_lsp.dialects.gpu.shuffles import ACTIVE_MASK, active_lanes, exchange, first_lanes
 from nvvm_lsp.dialects.nvvm.barriers import synchronize_block
 from nvvm_lsp.dialects.nvvm.warp_exchange import INTEGER_REDUX, SHUFFLE, reduce_lanes
+from nvvm_lsp.dialects.vector.combining import combined, combiner, combiners
 from nvvm_lsp.ir.attributes import EnumAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import element_of, same_types
-from nvvm_lsp.ir.types import I1, I32, ArrayType, FloatType, listed
+from nvvm_lsp.ir.types import I1, I32, ArrayType, listed
 from nvvm_lsp.ir.wording import code_list
 from nvvm_lsp.syntax.op_parser import OpParser
 from nvvm_lsp.syntax.tokens import WORD
@@ -36,15 +37,6 @@ REDUCTION = Rule(
 )
 
 Combine = Callable[[LlvmValue, LlvmValue], LlvmValue]
-# The instruction or intrinsic of each kind.
-_INTEGER_KINDS = {
-    **{kind: kind for kind in ("add", "mul", "and", "or", "xor")},
-    **{"minui": "llvm.umin", "minsi": "llvm.smin", "maxui": "llvm.umax", "maxsi": "llvm.smax"},
-}
-_FLOAT_KINDS = {
-    **{"add": "fadd", "mul": "fmul"},
-    **{f"{name}f": f"llvm.{name}" for name in ("minnum", "maxnum", "minimum", "maximum")},
-}
 _REDUX_KINDS = {
     **{kind: kind for kind in ("add", "and", "or", "xor")},
     **{"minui": "umin", "minsi": "min", "maxui": "umax", "maxsi": "max"},
@@ -71,14 +63,11 @@ def _(p: OpParser, name: str) -> None:
         p.set(name, EnumAttr(p.reader.enum_cases(spec.enum), spec.definition), span)
 
 
-def _kinds(op: Statement) -> dict[str, str]:
-    return _FLOAT_KINDS if isinstance(element_of(op.result.type), FloatType) else _INTEGER_KINDS
-
-
 @(subgroup_reduce | all_reduce).rule
 def _(op: Statement) -> Findings:
-    if op.has("op") and op.case("op") not in _kinds(op):
-        message = f"`{op.case('op')}` cannot reduce {op.result.type}; use {code_list(_kinds(op))}"
+    kinds = combiners(element_of(op.result.type))
+    if op.has("op") and op.case("op") not in kinds:
+        message = f"`{op.case('op')}` cannot reduce {op.result.type}; use {code_list(kinds)}"
         yield REDUCTION.at(op.span_of("op"), message)
 
 
@@ -115,8 +104,7 @@ def _(op: Operation) -> Findings:
 
 def _combiner(op: Statement, emit: Emitter) -> Combine:
     def by_kind(left: LlvmValue, right: LlvmValue) -> LlvmValue:
-        name = _kinds(op)[op.case("op")]
-        return emit.intrinsic(name, [left, right], left.type) if "." in name else emit.binary(name, left, right)
+        return combined(emit, combiner(op.case("op"), op.result.type), left, right)
 
     def by_body(left: LlvmValue, right: LlvmValue) -> LlvmValue:
         after = emit.new_block("combined", [left.type])
@@ -124,9 +112,6 @@ def _combiner(op: Statement, emit: Emitter) -> Combine:
         emit.enter(after)
         return after.arguments[0]
 
-    element = element_of(op.result.type)
-    if isinstance(element, FloatType) and not isinstance(emit.convert(element), FloatType):
-        raise CannotLowerError(f"NVPTX has no arithmetic on {element}; extend it first")
     return by_kind if op.has("op") else by_body
 
 

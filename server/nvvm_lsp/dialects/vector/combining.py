@@ -62,7 +62,7 @@ family.cases(
 )
 
 
-def _combiners(element: Type) -> dict[str, Combiner]:
+def combiners(element: Type) -> dict[str, Combiner]:
     if isinstance(element, FloatType):
         return _ON_FLOATS
     return _ON_INTEGERS if isinstance(element, IntegerType) or element == INDEX else {}
@@ -70,8 +70,8 @@ def _combiners(element: Type) -> dict[str, Combiner]:
 
 def check_kind(op: Statement) -> Findings:
     kind, element = op.case("kind"), element_of(op.result.type)
-    if kind not in _combiners(element):
-        others = f"; these do: {', '.join(_combiners(element))}" if _combiners(element) else ""
+    if kind not in combiners(element):
+        others = f"; these do: {', '.join(combiners(element))}" if combiners(element) else ""
         yield ELEMENT.at(op.span_of("kind"), f"`{kind}` does not combine {element} elements{others}")
 
 
@@ -84,7 +84,7 @@ def require_arithmetic(type_: Type) -> None:
 def combiner(kind: str, type_: Type) -> Combiner:
     """For the elements of an MLIR type."""
     require_arithmetic(type_)
-    found = _combiners(element_of(type_)).get(kind)
+    found = combiners(element_of(type_)).get(kind)
     if found is None:
         raise CannotLowerError(f"`{kind}` does not combine {element_of(type_)} elements")
     return found

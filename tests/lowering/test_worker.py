@@ -5,6 +5,7 @@ import os
 import signal
 
 import pytest
+import pytest_asyncio
 
 from nvvm_lsp.lowering.worker import CodeGenerationError, TimeLimitError, Worker
 from support.fixtures import function
@@ -15,7 +16,7 @@ EMPTY = HEAD + "define void @idle() {\nret void\n}"
 NEEDS_SM_90 = HEAD + "define void @f() {\ncall void @llvm.nvvm.fence.proxy.async()\nret void\n}"
 
 
-@pytest.fixture
+@pytest_asyncio.fixture(loop_scope="function")  # its pipes belong to the loop of the test
 async def worker():
     started = Worker()
     await compiled(started)

@@ -84,7 +84,8 @@ class Program:
         }
         stubs = [self._recorder(number, *site[1:]) for number, site in enumerate(self._sites)]
         stubs += [self._entry(name, *signature) for name, signature in self._signatures.items()]
-        machine = llvm.Target.from_default_triple().create_target_machine(opt=0, jit=True)
+        features = llvm.get_host_cpu_features().flatten()  # else a half converts by a call that nothing here defines
+        machine = llvm.Target.from_default_triple().create_target_machine(features=features, opt=0, jit=True)
         context = llvm.create_context()
         engine = self._engine = llvm.create_mcjit_compiler(
             llvm.parse_assembly("\n".join([ir, *stubs]), context), machine

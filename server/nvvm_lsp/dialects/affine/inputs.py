@@ -23,19 +23,18 @@ AFFINE_INPUT = Rule(
     right="affine.for %i = 0 to 4 {\n  %x = affine.load %m[%i * 2] : memref<8xf32>\n}",
 )
 
-_LOOPS = ("affine.for", "affine.parallel")
 _KEEP_DIMENSIONS = ("affine.apply", "affine.delinearize_index", "affine.linearize_index")
 _SIZE_QUERIES = ("memref.dim",)
 
 
 def _regions_inside_scope(op: Operation) -> list[Region]:
     """Those around the op whose values can change within its affine scope; none where that is in doubt."""
-    regions = []
+    regions: list[Region] = []
     for inner in (op, *op.ancestors()):
         owner = inner.parent
-        if inner.region.lenient or owner is None:
+        if inner.region.lenient:
             break
-        if "affine-scope" in owner.statement.traits:
+        if owner is None or "affine-scope" in owner.statement.traits:
             return regions
         regions.append(inner.region)
     return []
@@ -47,7 +46,7 @@ def _is_inner_argument(value: Value | None, regions: list[Region]) -> bool:
 
 def _is_induction_variable(value: Value) -> bool:
     owner = value.block.region.owner if value.block else None
-    return owner is not None and owner.name in _LOOPS
+    return owner is not None and (owner.name == "affine.parallel" or (owner.name, value.position) == ("affine.for", 0))
 
 
 def _is_no_symbol(value: Value, regions: list[Region]) -> bool:
@@ -71,13 +70,16 @@ def _finding(op: Operation, operand: Operand, value: Value, role: str, way_out: 
     yield AFFINE_INPUT.at(operand.span, f"`{value.name}` cannot be an affine {role}: {way_out}", related=related)
 
 
-def check_inputs(op: Operation, operands: Sequence[Operand], dimensions: int) -> Findings:
-    """The first `dimensions` of the operands are dimensions, and the others symbols."""
+def check_inputs(op: Operation, operands: Sequence[Operand], dimensions: int, *, inline: bool = False) -> Findings:
+    """The first `dimensions` of the operands are dimensions, and the others symbols.
+
+    In an `inline` map MLIR takes all mentions of one value as a single input, so `%i + symbol(%i)` has no symbol.
+    """
     regions, values = _regions_inside_scope(op), [op.value(operand) for operand in operands]
-    for operand, value in zip(operands, values, strict=True):
+    for position, (operand, value) in enumerate(zip(operands, values, strict=True)):
         if value is None:
             continue
-        if value in values[:dimensions]:
+        if position < dimensions or (inline and value in values[:dimensions]):
             if _is_no_dimension(value, regions):
                 way_out = (
                     "it is neither fixed nor an affine function of affine induction variables; use scf and memref ops"
@@ -92,5 +94,5 @@ def check_no_induction_variables(op: Operation, symbols: Sequence[Operand]) -> F
     regions = _regions_inside_scope(op)
     for operand in symbols:
         value = op.value(operand)
-        if value and _is_inner_argument(value, regions) and _is_induction_variable(value) and not value.position:
+        if value and _is_inner_argument(value, regions) and _is_induction_variable(value):
             yield from _finding(op, operand, value, "symbol", "an induction variable is a dimension; move it to `( )`")

@@ -127,8 +127,9 @@ def _(op: Statement) -> Findings:
 
 @(load | store | prefetch).context_rule
 def _(op: Operation) -> Findings:
-    indices = op.statement.group("indices")
-    yield from check_inputs(op, indices, len(indices))  # MLIR lets a dimension stand for a symbol here
+    indices, map_ = op.statement.group("indices"), op.statement.attribute("map", AffineMap)
+    dimensions = len(indices) if op.name == "affine.prefetch" else map_.dimensions  # it takes either for a symbol
+    yield from check_inputs(op, indices, dimensions, inline=True)
 
 
 def _address(emit: Emitter) -> LlvmValue:

@@ -14,12 +14,12 @@ from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.affine import linear_form
 from nvvm_lsp.ir.attributes import AffineMap, ArrayAttr, Attribute, ElementsAttr, EnumAttr, IntegerAttr
-from nvvm_lsp.ir.elements import decode
+from nvvm_lsp.ir.elements import UndecodableError, decode
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Operand, Statement
-from nvvm_lsp.ir.type_facts import bit_width
+from nvvm_lsp.ir.type_facts import bit_width, shape_of
 from nvvm_lsp.ir.types import I32, INDEX, FloatType, IntegerType, TensorType, Type
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import Argument, OpParser
@@ -47,8 +47,6 @@ _FLOAT_REDUCTIONS = {
     "mulf": ("fmul", 1.0),
     "maximumf": ("llvm.maximum", -math.inf),
     "minimumf": ("llvm.minimum", math.inf),
-    "maxnumf": ("llvm.maxnum", math.nan),
-    "minnumf": ("llvm.minnum", math.nan),
 }
 
 parallel = family.op(
@@ -62,10 +60,13 @@ def _read_bounds(p: OpParser, keyword: str, counters: list[Argument]) -> None:
     reader, start, map_ = p.reader, p.reader.start, maps.InlineMap(p)
 
     def group() -> int:
-        if p.accept(keyword):
-            return len(reader.enclosed("(", map_.read_result))
-        map_.read_result()
-        return 1
+        if not p.accept(keyword):
+            map_.read_result()
+            return 1
+        p.expect("(")
+        size = len(reader.separated(map_.read_result))
+        p.expect(")")
+        return size
 
     sizes = reader.enclosed("(", group)
     structured.require_one_each(p, counters, len(sizes), start)
@@ -108,7 +109,7 @@ def _(p: OpParser) -> None:
 
 def _kinds(op: Statement) -> list[str]:
     """Empty for an entry that is no kind."""
-    numbered = {IntegerAttr(number): kind for number, kind in enumerate(_KINDS)}
+    numbered: dict[Attribute, str] = {IntegerAttr(number): kind for number, kind in enumerate(_KINDS)}
     entries = op.attribute("reductions", ArrayAttr).items
     return [str(entry) if isinstance(entry, EnumAttr) else numbered.get(entry, "") for entry in entries]
 
@@ -118,7 +119,7 @@ def _suits(kind: str, type_: Type) -> bool:
         return isinstance(type_, FloatType)
     if kind in ("maxs", "mins", "maxu", "minu"):
         return isinstance(type_, IntegerType) and type_.sign == kind[-1]
-    return kind == "assign" or (bool(kind) and isinstance(type_, IntegerType))
+    return kind == "assign" or (kind in ("addi", "muli", "andi", "ori") and isinstance(type_, IntegerType))
 
 
 def _bound_operands(op: Statement) -> dict[str, tuple[Operand, ...]]:
@@ -127,10 +128,23 @@ def _bound_operands(op: Statement) -> dict[str, tuple[Operand, ...]]:
     return {"lowerBounds": op.operands[:split], "upperBounds": op.operands[split:]}
 
 
+def _group_sizes(op: Statement, bound: str) -> list[int]:
+    """How many of the map's results belong to each induction variable."""
+    sizes = op.attribute(f"{bound}Groups", ElementsAttr)
+    try:
+        return list(map(int, decode(sizes).expanded())) if shape_of(sizes.type) == (len(op.integers("steps")),) else []
+    except UndecodableError:
+        return []
+
+
 @parallel.rule
 def _(op: Statement) -> Findings:
     for bound, operands in _bound_operands(op).items():
-        yield from maps.check_input_count(op.attribute(f"{bound}Map", AffineMap), operands, op.span_of(f"{bound}Map"))
+        map_, sizes, span = op.attribute(f"{bound}Map", AffineMap), _group_sizes(op, bound), op.span_of(f"{bound}Map")
+        yield from maps.check_input_count(map_, operands, span)
+        if len(sizes) != len(op.integers("steps")) or sum(sizes) != len(map_.results) or min(sizes, default=1) < 1:
+            message = f"`{bound}Groups` must share this map's results among the loops, with at least one for each"
+            yield structured.LOOP_BOUNDS.at(span, message)
     kinds, span = _kinds(op), op.span_of("reductions")
     if len(kinds) != len(op.results):
         yield REDUCTION.at(
@@ -146,7 +160,7 @@ def _(op: Operation) -> Findings:
     statement, region = op.statement, op.body("region")
     yield from yields.check_arguments(op, region, [INDEX] * len(statement.integers("steps")))
     for bound, operands in _bound_operands(statement).items():
-        yield from check_inputs(op, operands, statement.attribute(f"{bound}Map", AffineMap).dimensions)
+        yield from check_inputs(op, operands, statement.attribute(f"{bound}Map", AffineMap).dimensions, inline=True)
     yield from yields.check_left_out(op, region, "affine.yield")
 
 
@@ -173,11 +187,7 @@ def _(op: Statement, emit: Emitter) -> None:
     def bounds(keyword: str) -> list[LlvmValue]:
         name = _BOUNDS[keyword]
         results = iter(maps.results_of(emit, f"{name}Map", list(map(emit.value, _bound_operands(op)[name]))))
-        sizes = decode(op.attribute(f"{name}Groups", ElementsAttr)).expanded() if op.integers("steps") else ()
-        groups = [list(islice(results, int(size))) for size in sizes]
-        if not all(groups):
-            raise CannotLowerError(f"a `{keyword}` of nothing is no bound")
-        return [maps.extreme(emit, keyword, group) for group in groups]
+        return [maps.extreme(emit, keyword, list(islice(results, size))) for size in _group_sizes(op, name)]
 
     def body(counters: Sequence[LlvmValue], totals: Sequence[LlvmValue]) -> list[LlvmValue]:
         return [_combined(emit, *step) for step in zip(kinds, totals, emit.inline(region, counters), strict=True)]

@@ -5,11 +5,12 @@ from __future__ import annotations
 from nvvm_lsp.dialects.common.constants import constant_value
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.ir.attributes import DenseArrayAttr, ElementsAttr, FloatAttr, IntegerAttr
+from nvvm_lsp.ir.attributes import ElementsAttr, FloatAttr, IntegerAttr
+from nvvm_lsp.ir.elements import UndecodableError, decode
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import element_of, is_vague
-from nvvm_lsp.ir.types import IntegerType
+from nvvm_lsp.ir.type_facts import is_vague
+from nvvm_lsp.ir.types import IntegerType, VectorType
 
 family = Family()
 
@@ -26,16 +27,24 @@ constant = family.op(
 )
 
 
+def _varies(elements: ElementsAttr) -> bool:
+    try:
+        return len(set(decode(elements).numbers)) > 1
+    except UndecodableError:
+        return False
+
+
 @constant.rule
 def _(op: Statement) -> Findings:
     value, type_, span = op.attributes["value"], op.result.type, op.span_of("value")
     if is_vague(value):
         return
-    if not isinstance(value, IntegerAttr | FloatAttr | ElementsAttr | DenseArrayAttr):
+    if not isinstance(value, IntegerAttr | FloatAttr | ElementsAttr):
         yield CONSTANT.at(span, f"a constant is an integer, a float or `dense<...>` elements, not `{value}`")
-    if isinstance(element := element_of(type_), IntegerType) and element.sign and element == type_:
-        message = f"arith's integers have no sign of their own; use {IntegerType(element.width)}, not {element}"
-        yield CONSTANT.at(span, message)
+    if isinstance(type_, IntegerType) and type_.sign:
+        yield CONSTANT.at(span, f"arith's integers have no sign of their own; use i{type_.width}, not {type_}")
+    if isinstance(type_, VectorType) and type_.scalable and isinstance(value, ElementsAttr) and _varies(value):
+        yield CONSTANT.at(span, "a scalable vector has no fixed length, so all its elements must be the same")
 
 
 @constant.lowering

@@ -55,6 +55,7 @@ def read_assignments(p: OpParser, group: str) -> list[Argument]:
 
     def assignment() -> Argument:
         name = p.name()
+        p.reader.optional_location()
         p.expect("=")
         p.operand(group)
         return name
@@ -69,13 +70,11 @@ def read_carried_values(p: OpParser, keyword: str, group: str) -> list[Argument]
         p.add_types("results", [])
         return []
     names = read_assignments(p, group)
-    p.expect("->")
-    types = p.result_types()
+    types = read_optional_results(p)
     if len(names) != len(types):
         message = f"`{keyword}` names {counted(len(names), 'value')}, but lists {counted(len(types), 'type')}"
         p.reader.reject(message, p.reader.since(start))
     p.add_types(group, types)
-    p.add_types("results", types)
     return [name.typed(typed.type) for name, typed in zip(names, types, strict=True)]
 
 

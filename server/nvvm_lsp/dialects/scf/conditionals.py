@@ -8,6 +8,7 @@ from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.scf.yields import check_yields
 from nvvm_lsp.ir.attributes import DenseArrayAttr
 from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import I64
@@ -67,8 +68,6 @@ def _(op: Statement) -> Findings:
 
 @switch.context_rule
 def _(op: Operation) -> Findings:
-    for region in op.regions:
-        yield from yields.check_arguments(op, region, [])
     for region in op.bodies("caseRegions"):
         # The syntax completes only the default region.
         if yields.ends_implicitly(region):
@@ -79,6 +78,8 @@ def _(op: Operation) -> Findings:
 @switch.lowering
 def _(op: Statement, emit: Emitter) -> None:
     regions = [emit.operation.body("defaultRegion"), *emit.operation.bodies("caseRegions")]
+    if any(block.arguments for region in regions for block in region.blocks):
+        raise CannotLowerError("a region of this switch has arguments, which nothing gives a value")
     blocks = [emit.new_block("default"), *(emit.new_block("case") for _ in regions[1:])]
     join = structured.join_block(emit, "endswitch")
     cases = zip(op.integers("cases"), blocks[1:], strict=True)

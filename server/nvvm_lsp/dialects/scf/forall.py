@@ -6,10 +6,10 @@ from nvvm_lsp.dialects.common import index_lists, structured, yields
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.attributes import ArrayAttr, DenseArrayAttr
-from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.findings import Findings, Related, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.operations import Operation
-from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.statements import Kind, Statement
 from nvvm_lsp.ir.type_facts import is_vague
 from nvvm_lsp.ir.types import I64, INDEX
 from nvvm_lsp.ir.wording import counted
@@ -23,6 +23,15 @@ MAPPING = Rule(
     given="",
     wrong="scf.forall (%i, %j) in (4, 8) {\n} {mapping = [#gpu.thread<x>]}",
     right="scf.forall (%i, %j) in (4, 8) {\n} {mapping = [#gpu.thread<y>, #gpu.thread<x>]}",
+)
+
+IN_PARALLEL = Rule(
+    "mlir/scf-in-parallel",
+    "The region of `scf.forall.in_parallel` holds only ops that write a part of a shared output, such as "
+    "`tensor.parallel_insert_slice`. Everything else belongs before it.",
+    given="",
+    wrong="scf.forall (%i) in (4) {\n  scf.forall.in_parallel {\n    %j = index.add %i, %i\n  }\n}",
+    right="scf.forall (%i) in (4) {\n  %j = index.add %i, %i\n  scf.forall.in_parallel {\n  }\n}",
 )
 
 _LISTS = ("LowerBound", "UpperBound", "Step")
@@ -71,6 +80,8 @@ def _(op: Statement) -> Findings:
     yield from yields.check_carried(op, "outputs")
     mapping = op.find("mapping", ArrayAttr)
     if mapping and mapping.items and not any(map(is_vague, mapping.items)):
+        if strangers := [item for item in mapping.items if not str(item).startswith("#gpu.")]:
+            yield MAPPING.at(op.span_of("mapping"), f"`{strangers[0]}` is not a mapping such as `#gpu.thread<x>`")
         given, (wanted,) = sum(not str(item).startswith("#gpu.mask") for item in mapping.items), counts
         if given != wanted:
             message = f"this maps {counted(given, 'dimension')}, but the loop has {wanted}"
@@ -98,3 +109,13 @@ def _(op: Statement, emit: Emitter) -> None:
 def _(p: OpParser) -> None:
     p.region("region")
     p.attribute_dictionary()
+
+
+@in_parallel.context_rule
+def _(op: Operation) -> Findings:
+    region = op.body("region")
+    for inner in region.operations if region.closed else ():
+        if inner.statement.kind is Kind.KNOWN:  # the ops that may stand here are all of dialects that we do not know
+            related = [Related(inner, inner.statement.name_span, "this op")]
+            message = f"`{inner.name}` writes to no shared output; move it before this op"
+            yield IN_PARALLEL.at(op.statement.name_span, message, related=related)

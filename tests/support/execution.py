@@ -3,6 +3,7 @@
 import ctypes
 import re
 import weakref
+from functools import cache
 
 import llvmlite.binding as llvm
 import numpy as np
@@ -21,6 +22,14 @@ _GPU_CALL = re.compile(
     re.MULTILINE,
 )
 _HOOK = ctypes.CFUNCTYPE(None, ctypes.c_int32, ctypes.c_void_p)
+# The CPU moves a bfloat by way of a float, and calls this to get it back. The JIT has no runtime library with it.
+_NARROW_TO_BFLOAT = """
+define half @__truncsfbf2(float %wide) {
+  %halves = bitcast float %wide to <2 x i16>
+  %upper = extractelement <2 x i16> %halves, i64 1
+  %bits = bitcast i16 %upper to half
+  ret half %bits
+}"""
 llvm.initialize_native_target()
 llvm.initialize_native_asmprinter()
 
@@ -37,6 +46,7 @@ def _type_in(text):
     return _TYPE.search(_ATTRIBUTES.sub("", text))[0]
 
 
+@cache
 def _dtype(type_):
     if vector := re.fullmatch(r"[<\[](\d+) x (.+)[>\]]", type_):
         return np.dtype((_dtype(vector[2]), (int(vector[1]),)))
@@ -88,7 +98,7 @@ class Program:
         machine = llvm.Target.from_default_triple().create_target_machine(features=features, opt=0, jit=True)
         context = llvm.create_context()
         engine = self._engine = llvm.create_mcjit_compiler(
-            llvm.parse_assembly("\n".join([ir, *stubs]), context), machine
+            llvm.parse_assembly("\n".join([ir, *stubs, _NARROW_TO_BFLOAT]), context), machine
         )
         # The collector frees a cycle in any order, and an engine that outlives its context crashes.
         weakref.finalize(self, lambda: (engine.close(), context.close()))

@@ -11,6 +11,7 @@ from nvvm_lsp.dialects.nvgpu.mbarrier import barrier_address
 from nvvm_lsp.dialects.nvgpu.memory import dimensions, memref_of
 from nvvm_lsp.dialects.nvgpu.tensor_maps import TensorMap, check_map, check_tile, example_store
 from nvvm_lsp.dialects.nvvm.bulk_copy import BULK_COPIES
+from nvvm_lsp.dialects.nvvm.prefetch import TENSOR_MAP_PREFETCH, prefetch_tensor_map
 from nvvm_lsp.dialects.nvvm.proxy_fence import acquire_tensor_map
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
@@ -50,7 +51,7 @@ store = family.op(
 prefetch = family.op(
     "nvgpu.tma.prefetch.descriptor",
     "Brings the tensor map itself, and none of the tensor, into the cache, so that the first copy starts sooner.",
-    requires=BULK_COPIES,
+    requires=TENSOR_MAP_PREFETCH,
 )
 fence = family.op(
     "nvgpu.tma.fence.descriptor",
@@ -118,10 +119,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 @prefetch.lowering
 def _(op: Statement, emit: Emitter) -> None:
-    if op.has("predicate"):
-        emit.inline_ptx("@$1 prefetch.tensormap [$0];", "l,b", emit.operands())
-    else:
-        emit.intrinsic("llvm.nvvm.prefetch.tensormap", emit.operands())
+    prefetch_tensor_map(emit, *emit.operands())
 
 
 @fence.lowering

@@ -73,3 +73,16 @@ def test_a_change_on_only_one_path_to_a_use_is_refused():
         }
     """)
     assert "is changed in place here" in refusal.message
+
+
+def test_a_use_inside_an_earlier_op_keeps_the_old_value():
+    body = """
+        scf.if %p {
+          nvvm.nanosleep %n
+        }
+        nvvm.inline_ptx "op $0;" rw(%n : i32)
+        nvvm.nanosleep %n
+    """
+    program = Program(function("%n: i32, %p: i1", body), gpu=lambda name, arguments: 9 if name == "op $0;" else None)
+    program("f", 4, 1)
+    assert [arguments for _, arguments in program.calls] == [[4], [4], [9]]

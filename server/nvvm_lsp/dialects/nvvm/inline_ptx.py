@@ -91,7 +91,8 @@ def _input_constraint(value: LlvmValue) -> str:
 
 def _operand_numbers(code: str, counts: dict[str, int]) -> dict[tuple[str, int], int]:
     """LLVM's number for each `{$r0}` and the like. `counts` has the registers of each role, in LLVM's order."""
-    numbers, first = {}, 0
+    numbers: dict[tuple[str, int], int] = {}
+    first = 0
     for role, count in counts.items():
         named = sorted({int(found["nth"]) for found in _REFERENCE.finditer(code) if found["role"] == role})
         if len(named) == count:  # MLIR goes by their order alone, so a text may count from 1
@@ -138,7 +139,9 @@ def _require_clear_order(op: Operation, changed: Value) -> None:
     """Each other use must get either the old value or the new one: there is no phi that could choose."""
     scope = changed.block.region if changed.block else changed.owner.region
     for user in scope.walk():
-        if user is op or changed.name not in user.names or _runs_before(op, user) or _runs_before(user, op):
+        if user is op or changed.name not in user.names or _runs_before(op, user):
+            continue
+        if any(_runs_before(outer, op) for outer in (user, *user.ancestors())):
             continue
         if user not in op.ancestors() and any(user.value(operand) == changed for operand in user.statement.operands):
             raise CannotLowerError(

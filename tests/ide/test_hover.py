@@ -100,3 +100,32 @@ def test_inlay_hints():
     for hint in reversed(list(inlay_hints(document, Span(0, len(text))))):
         text = f"{text[: hint.offset]}«{hint.text}»{text[hint.offset :]}"
     assert re.findall(r"\S*«.*?»\S*", text) == ["%less«: i1»", "«pred:»%p"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "line", "row"),
+    [
+        (
+            "%a: vector<4x2xf16>, %b: vector<2x2xf16>",
+            "%d = nvgpu.mma$0.sync(%a, %b, %b) {mmaShape = [16, 8, 16]} : (vector<4x2xf16>, vector<2x2xf16>, vector<2x2xf16>) -> vector<2x2xf16>",
+            "| A[3] | (8, 8-9) | (8, 10-11) | (8, 14-15) | (9, 8-9) | (15, 14-15) |",
+        ),
+        (
+            "%a: f64",
+            "%d = nvvm.mma$0.sync A[%a] B[%a] C[%a, %a] {layoutA = #nvvm.mma_layout<row>, layoutB = #nvvm.mma_layout<col>, shape = #nvvm.shape<m = 8, n = 8, k = 4>} : (f64, f64, f64) -> !llvm.struct<(f64, f64)>",
+            "| B[0] | (0, 0) | (1, 0) | (3, 0) | (0, 1) | (3, 7) |",
+        ),
+        (
+            "%m: memref<8x8xf16, 3>, %i: index",
+            "%d = nvgpu.ld$0matrix %m[%i, %i] {numTiles = 1 : i32, transpose = true} : memref<8x8xf16, 3> -> vector<1x2xf16>",
+            "| tile 0 | (0-1, 0) | (2-3, 0) | (6-7, 0) | (0-1, 1) | (6-7, 7) |",
+        ),
+        (
+            "%s: !llvm.ptr<3>",
+            "%d = nvvm.ld$0matrix %s {num = 1 : i32, layout = #nvvm.mma_layout<row>, shape = #nvvm.ld_st_matrix_shape<m = 8, n = 8>, eltType = #nvvm.ld_st_matrix_elt_type<b16>} : (!llvm.ptr<3>) -> i32",
+            "| tile 0 | (0, 0-1) | (0, 2-3) | (0, 6-7) | (1, 0-1) | (7, 6-7) |",
+        ),
+    ],
+)
+def test_matrix_ops_show_which_lane_holds_what(arguments, line, row):
+    assert row in wait_for(hover(*with_cursor(function(arguments, line)), WORKER))[1]

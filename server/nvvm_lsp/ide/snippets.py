@@ -13,6 +13,7 @@ from nvvm_lsp.ide import op_forms as forms
 from nvvm_lsp.ide.op_forms import Piece
 from nvvm_lsp.syntax.op_parser import OPERANDS, RESULTS
 
+_QUOTED_ENUMS = ("ICmpPredicate", "FCmpPredicate")
 _FIELD = re.compile(r"\$\{\d+(?::((?:[^}\\]|\\.)*)|\|([^,|]*)[^}]*)\}|\$\d+")
 
 
@@ -50,6 +51,8 @@ def literal_snippet(sigil: str, definition: DefinitionSpec, fields: Fields) -> s
 
 def value_snippet(tools: Toolchain, spec: AttributeSpec, fields: Fields, *, in_dictionary: bool) -> str:
     definition = tools.catalog.attribute(spec.definition) if spec.definition else None
+    if spec.enum and spec.enum.name in _QUOTED_ENUMS and not in_dictionary:
+        return f'"{fields.choice(spec.enum.cases)}"'
     if spec.enum and not in_dictionary and not (definition and definition.format.startswith("`<`")):
         return fields.choice(spec.enum.cases)
     if definition:
@@ -105,7 +108,7 @@ def _piece(tools: Toolchain, spec: OpSpec, piece: Piece, pieces: list[Piece], fi
 
 def _dictionary(tools: Toolchain, spec: OpSpec, directive: str, pieces: list[Piece], fields: Fields) -> str:
     """The attributes that the op needs and that its syntax has no other place for."""
-    implied = (spec.hand_written and spec.regions) or "custom<" in spec.format
+    implied = (spec.hand_written and not spec.name.startswith("nvvm.")) or "custom<" in spec.format
     wanted = [a for a in spec.attributes.values() if not a.optional and Piece(forms.ATTRIBUTE, a.name) not in pieces]
     if not wanted or implied:
         return ""

@@ -50,6 +50,9 @@ def is_kernel(op: Statement) -> bool:
     return op.attributes.get(KERNEL) == UNIT
 
 
+function.form("`@name` `(` `)` `kernel` attr-dict-with-keyword $body")
+
+
 @function.syntax
 def _(p: OpParser) -> None:
     start = p.reader.start

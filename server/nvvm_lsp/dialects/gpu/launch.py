@@ -75,6 +75,12 @@ def _read_level(p: OpParser, level: str) -> tuple[list[Argument], list[Argument]
     return ids, sizes
 
 
+launch.form(
+    "`blocks(%bx, %by, %bz) in (%nbx =` $gridSizeX `, %nby =` $gridSizeY `, %nbz =` $gridSizeZ `)` "
+    "`threads(%tx, %ty, %tz) in (%ntx =` $blockSizeX `, %nty =` $blockSizeY `, %ntz =` $blockSizeZ `)` $body"
+)
+
+
 @launch.syntax
 def _(p: OpParser) -> None:
     read_async_dependencies(p, "asyncToken", "asyncDependencies")

@@ -31,6 +31,9 @@ warp_execute = family.op(
 )
 
 
+warp_execute.form("`(` $laneid `)` `[` $warp_size `]` $warpRegion")
+
+
 @warp_execute.syntax
 def _(p: OpParser) -> None:
     reader = p.reader

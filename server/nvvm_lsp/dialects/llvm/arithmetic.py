@@ -84,6 +84,9 @@ compare = family.ops(
 )
 
 
+compare.form("$predicate $lhs `,` $rhs attr-dict `:` type($lhs)")
+
+
 @compare.syntax
 def _(p: OpParser) -> None:
     predicates, span = p.spec.attributes["predicate"].enum, p.reader.span

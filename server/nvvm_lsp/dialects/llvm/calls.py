@@ -26,6 +26,9 @@ call.rule(call_rules.check_variadic_type)
 call.context_rule(call_rules.check_callee)
 
 
+call.form("$callee `(` $callee_operands `)` attr-dict `:` functional-type(operands, results)")
+
+
 @call.syntax
 def _(p: OpParser) -> None:
     p.optional_case("CConv")
@@ -101,6 +104,9 @@ call_intrinsic = family.op(
     "Calls an LLVM intrinsic that has no op. Its name and types are checked only when the code is lowered, and so is "
     "whether the chip has it.",
 )
+
+
+call_intrinsic.form("$intrin `(` $args `)` attr-dict `:` functional-type(operands, results)")
 
 
 @call_intrinsic.syntax

@@ -39,6 +39,11 @@ invoke.rule(call_rules.check_variadic_type)
 invoke.rule(call_rules.check_bundles)
 
 
+invoke.form(
+    "$callee `(` $callee_operands `)` `to` $normalDest `unwind` $unwindDest `:` functional-type(operands, results)"
+)
+
+
 @invoke.syntax
 def _(p: OpParser) -> None:
     p.optional_case("CConv")
@@ -64,6 +69,9 @@ def _(op: Operation) -> Findings:
 def _(op: Statement, emit: Emitter) -> None:
     lower_call(op, emit)
     emit.branch(emit.successor(0), emit.operands("normalDestOperands"))
+
+
+landing_pad.form("(`cleanup` $cleanup^)? attr-dict `:` type($res)")
 
 
 @landing_pad.syntax

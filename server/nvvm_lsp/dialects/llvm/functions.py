@@ -48,6 +48,9 @@ function.rule(check_visibility)
 function.context_rule(check_symbol_place)
 
 
+function.form("$sym_name `(` `)` attr-dict-with-keyword $body")
+
+
 @function.syntax
 def _(p: OpParser) -> None:
     reader = p.reader

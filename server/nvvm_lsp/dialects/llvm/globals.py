@@ -45,6 +45,9 @@ def _read_keywords(p: OpParser) -> None:
     p.optional_case("unnamed_addr")
 
 
+variable.form("`internal` $sym_name `(` `)` attr-dict `:` $global_type")
+
+
 @variable.syntax
 def _(p: OpParser) -> None:
     reader = p.reader
@@ -94,6 +97,9 @@ def _(op: Statement, emit: Emitter) -> None:
     ]
     section = f", section {quoted(op.string('section'))}" if op.has("section") else ""
     emit.top_level(f"{emit.name_of(emit.operation)} = {' '.join(filter(None, words))}{section}{alignment_suffix(op)}")
+
+
+alias.form("`internal` $sym_name attr-dict `:` $alias_type $initializer")
 
 
 @alias.syntax

@@ -50,6 +50,9 @@ def stack_requirement(function: Operation) -> Requirement:
     return ANY_CHIP
 
 
+alloca.form("$arraySize `x` $elem_type attr-dict `:` functional-type($arraySize, results)")
+
+
 @alloca.syntax
 def _(p: OpParser) -> None:
     p.flag("inalloca")

@@ -6,6 +6,7 @@ from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm.matrix.fragment_rules import check_result
+from nvvm_lsp.dialects.nvvm.matrix.lanes import describe_tiles
 from nvvm_lsp.dialects.nvvm.matrix.tile_moves import (
     LOAD_FORMS,
     STORE_FORMS,
@@ -79,6 +80,13 @@ def _move(op: Statement) -> TileMove:
     shape = op.attribute("shape", DialectAttr)
     tiles = op.integer("num") if op.results else len(op.group("sources"))
     return TileMove(tiles, op.case("layout"), Tile(shape["m"], shape["n"]), op.case("eltType"))
+
+
+@load.details
+def _(op: Statement) -> str:
+    move = _move(op)
+    bits = {Tile(8, 8): 16, Tile(8, 16): 8}.get(move.tile)
+    return describe_tiles(move.tiles, bits, transposed=op.case("layout") == "col") if bits else ""
 
 
 def _check_form(op: Statement, forms: dict[Tile, TileForm], count_span: Span) -> Findings:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.dialects.nvvm.matrix import mma_ops
+from nvvm_lsp.dialects.nvvm.matrix import mma_ops, mma_tables
 from nvvm_lsp.dialects.nvvm.matrix.fragment_rules import FRAGMENT_OPERANDS
 from nvvm_lsp.dialects.nvvm.matrix.fragments import shape_of
-from nvvm_lsp.dialects.nvvm.matrix.mma_syntax import MATRICES, MULTIPLICAND_TYPES, read_mma
+from nvvm_lsp.dialects.nvvm.matrix.mma_syntax import MATRICES, MULTIPLICAND_TYPES, declare_syntax
 from nvvm_lsp.dialects.nvvm.matrix.mma_tables import (
     BLOCK_SCALED,
     BLOCK_SCALED_FORMS,
@@ -16,6 +14,7 @@ from nvvm_lsp.dialects.nvvm.matrix.mma_tables import (
     SPARSE_BLOCK_SCALED_FORMS,
     Form,
 )
+from nvvm_lsp.dialects.nvvm.matrix.suggestions import mma_shapes
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.wording import code_list, one_of
@@ -82,8 +81,10 @@ sparse = family.op(
     "constant 0.\n\n" + _SCALES.format(4),
     requires=BLOCK_SCALED,
 )
-dense.syntax(partial(read_mma, sparse=False, scaled=True))
-sparse.syntax(partial(read_mma, sparse=True, scaled=True))
+declare_syntax(dense, scaled=True)
+dense.suggestions(mma_shapes(mma_tables.BLOCK_SCALED_FORMS.values(), scaled=True))
+declare_syntax(sparse, sparse=True, scaled=True)
+sparse.suggestions(mma_shapes(mma_tables.SPARSE_BLOCK_SCALED_FORMS.values(), sparse=True, scaled=True))
 (dense | sparse).requirement(mma_ops.mma_requirement)
 (dense | sparse).lowering(mma_ops.lower_mma)
 

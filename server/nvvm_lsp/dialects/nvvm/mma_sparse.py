@@ -7,7 +7,6 @@ from functools import partial
 from nvvm_lsp.catalog.chips import since
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm.matrix import mma_ops
-from nvvm_lsp.dialects.nvvm.matrix.mma_syntax import read_mma
 from nvvm_lsp.dialects.nvvm.matrix.mma_tables import ACCEPTED_SPARSE
 
 family = Family()
@@ -25,7 +24,8 @@ mma = family.op(
     "those variants cannot be lowered.",
     requires=since(80, ptx=71),
 )
-mma.syntax(partial(read_mma, sparse=True, scaled=False))
+declare_syntax(mma, sparse=True)
+mma.suggestions(mma_shapes(mma_tables.SPARSE_FORMS, sparse=True))
 mma.rule(partial(mma_ops.check_unscaled, accepted=ACCEPTED_SPARSE))
 mma.requirement(mma_ops.mma_requirement)
 mma.lowering(mma_ops.lower_mma)

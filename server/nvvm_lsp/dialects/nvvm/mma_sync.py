@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 from nvvm_lsp.catalog.chips import since
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.dialects.nvvm.matrix import mma_ops
+from nvvm_lsp.dialects.nvvm.matrix import mma_ops, mma_tables
 from nvvm_lsp.dialects.nvvm.matrix.fragments import shape_of
-from nvvm_lsp.dialects.nvvm.matrix.mma_syntax import read_mma
+from nvvm_lsp.dialects.nvvm.matrix.lanes import describe_mma
+from nvvm_lsp.dialects.nvvm.matrix.mma_syntax import declare_syntax
 from nvvm_lsp.dialects.nvvm.matrix.mma_tables import ACCEPTED_DENSE, M8N8K4
+from nvvm_lsp.dialects.nvvm.matrix.suggestions import mma_shapes
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
 
@@ -75,7 +75,9 @@ mma = family.op(
     "All 32 lanes must execute the same op together.",
     requires=since(70, ptx=64),
 )
-mma.syntax(partial(read_mma, sparse=False, scaled=False))
+declare_syntax(mma)
+mma.suggestions(mma_shapes(mma_tables.DENSE_FORMS))
+mma.details(lambda op: describe_mma(mma_ops.instruction_of(op)))
 mma.requirement(mma_ops.mma_requirement)
 mma.lowering(mma_ops.lower_mma)
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 from nvvm_lsp.catalog.chips import Requirement
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.dialects.nvvm.matrix.fragments import describe_registers, shape_of
+from nvvm_lsp.dialects.nvvm.matrix import wgmma_tables
+from nvvm_lsp.dialects.nvvm.matrix.fragments import F16X2, Shape, describe_registers, shape_of
+from nvvm_lsp.dialects.nvvm.matrix.suggestions import shapes_by_type
 from nvvm_lsp.dialects.nvvm.matrix.wgmma_instruction import (
     Wgmma,
     emit_wgmma,
@@ -16,7 +18,7 @@ from nvvm_lsp.dialects.nvvm.matrix.wgmma_instruction import (
 from nvvm_lsp.dialects.nvvm.matrix.wgmma_tables import ACCEPTED, FLOAT_WIDTHS, ROWS, WGMMA
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.types import StructType
+from nvvm_lsp.ir.types import StructType, Type
 from nvvm_lsp.ir.wording import one_of
 
 family = Family()
@@ -189,3 +191,15 @@ def _(op: Statement) -> Requirement:
 def _(op: Statement, emit: Emitter) -> None:
     descriptor_a, descriptor_b, accumulator = emit.operands("descriptorA", "descriptorB", "inouts")
     emit.define(emit_wgmma(emit, _instruction(op), descriptor_a, descriptor_b, accumulator))
+
+
+@mma.suggestions
+def _(attribute: str, operands: tuple[Type, ...]) -> dict[str, str]:
+    """The accumulator's registers give n: each holds one value, or two in f16."""
+    accumulator = operands[2] if attribute == "shape" and len(operands) == 3 else None
+    if not isinstance(accumulator, StructType) or not accumulator.fields:
+        return {}
+    values = len(accumulator.fields) * (2 if accumulator.fields[0] == F16X2 else 1)
+    n = values * wgmma_tables.WARPGROUP_SIZE // wgmma_tables.ROWS
+    forms = [form for form in wgmma_tables.FORMS.values() if n in form.widths]
+    return shapes_by_type(((Shape(wgmma_tables.ROWS, n, f.k), f.multiplicands) for f in forms), lambda s: s.attribute)

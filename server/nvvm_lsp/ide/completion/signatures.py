@@ -12,7 +12,7 @@ from nvvm_lsp.ide.op_forms import Piece
 from nvvm_lsp.ide.snippets import escaped
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import element_of
-from nvvm_lsp.ir.types import F32, I1, I32, I64, UNKNOWN, Type, listed
+from nvvm_lsp.ir.types import F32, I1, I32, I64, UNKNOWN, StructType, Type, listed
 from nvvm_lsp.syntax.cursor import A_TYPE
 from nvvm_lsp.syntax.op_parser import OPERANDS, OpParser
 
@@ -29,7 +29,9 @@ def type_signature(place: Place) -> Iterator[Completion]:
     types = cutoff.operand_types()
     if not ((cutoff.wants(A_TYPE) or "(" in cutoff.expected) if typed else expects_opener) or UNKNOWN in types:
         return
-    template = _template(cutoff, parts)
+    # Some syntaxes give one type for a whole list of operands.
+    templates = [_template(cutoff, parts, most) for most in (None, 1)]
+    template = next((one for one in templates if _reads(cutoff, one.removeprefix(typed))), templates[0])
     if not template.startswith(typed or _OPENERS):
         return
     space = "" if cutoff.text[-1:].isspace() else " "
@@ -44,7 +46,11 @@ def type_signature(place: Place) -> Iterator[Completion]:
     yield Completion(template.replace(_SLOT, "…").strip(), "signature", snippet, "from the operands", rank=BEST)
 
 
-def _template(cutoff: Cutoff, parts: OpParser) -> str:
+def _reads(cutoff: Cutoff, template: str) -> bool:
+    return whole_statement(cutoff, f"{cutoff.text} {template.replace(_SLOT, 'i32')}") is not None
+
+
+def _template(cutoff: Cutoff, parts: OpParser, most: int | None) -> str:
     spec = parts.spec
     if cutoff.document.text[parts.name_span.start] == '"':
         return f": ({listed(cutoff.operand_types())}) -> {_SLOT if parts.result_names else '()'}"
@@ -56,22 +62,22 @@ def _template(cutoff: Cutoff, parts: OpParser) -> str:
     pieces = forms.without_optional(forms.pieces_of(cutoff.document.toolchain, spec), is_there)
     last_value = max((at for at, piece in enumerate(pieces) if piece.kind == forms.OPERAND), default=-1)
     start = next((at for at, (_, text) in enumerate(pieces) if at > last_value and text in _OPENERS), len(pieces))
-    return forms.joined([_text(cutoff, parts, piece) for piece in pieces[start:]])
+    return forms.joined([_text(cutoff, parts, piece, most) for piece in pieces[start:]])
 
 
-def _text(cutoff: Cutoff, parts: OpParser, piece: Piece) -> str:
+def _text(cutoff: Cutoff, parts: OpParser, piece: Piece, most: int | None) -> str:
     kind, name = piece
     if kind != forms.TYPE:
         return {forms.LITERAL: name, forms.DICTIONARY: ""}.get(kind, _SLOT)
     if name == OPERANDS:
         return _spelt(cutoff, cutoff.operand_types())
     if name not in parts.spec.operands:
-        return _SLOT
+        has_result = parts.result_names or any(result.arity == "single" for result in parts.spec.results.values())
+        return _SLOT if has_result else "()"
     if OPERANDS in parts.uses:
         position = list(parts.spec.operands).index(name)
         return _spelt(cutoff, cutoff.operand_types()[position : position + 1])
-    types = cutoff.operand_types(name)
-    return _spelt(cutoff, types[:1] if parts.spec.hand_written and "mma" in parts.spec.name else types)
+    return _spelt(cutoff, cutoff.operand_types(name)[:most])
 
 
 def _spelt(cutoff: Cutoff, types: tuple[Type, ...]) -> str:
@@ -82,7 +88,9 @@ def _spelt(cutoff: Cutoff, types: tuple[Type, ...]) -> str:
 
 def _fillings(cutoff: Cutoff, template: str, types: tuple[Type, ...]) -> Iterator[str]:
     """The template with each type that makes the op valid. A rule's fix names a type that no operand suggests."""
-    candidates = [_spelt(cutoff, (one,)) for one in (*types, *map(element_of, types), I1, I32, I64, F32)]
+    groups = map(cutoff.operand_types, cutoff.parts.uses if cutoff.parts else ())
+    structs = [StructType(group) for group in groups if len(group) > 1]
+    candidates = [_spelt(cutoff, (one,)) for one in (*types, *map(element_of, types), *structs, I1, I32, I64, F32)]
     tried: set[str] = set()
     while candidates:
         if (candidate := candidates.pop(0)) in tried:

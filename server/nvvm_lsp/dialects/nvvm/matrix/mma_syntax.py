@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import partial
+
+from nvvm_lsp.dialects.family import Ops
 from nvvm_lsp.ir.attributes import UNIT, UNKNOWN_ATTRIBUTE, EnumAttr
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.type_facts import is_vague
@@ -29,7 +32,17 @@ def implied_ptx_type(register: Type, *, accumulator: bool) -> str:
     return "f64" if register == F64 else ""
 
 
-def read_mma(p: OpParser, *, sparse: bool, scaled: bool) -> None:
+def declare_syntax(op: Ops, *, sparse: bool = False, scaled: bool = False) -> None:
+    lists = [(keyword, f"${group}") for keyword, group in MATRICES.items()]
+    lists += [("sparseMetadata", "$sparseMetadata"), ("selector", "$sparsitySelector")] * sparse
+    lists += [(keyword, " `,` ".join(f"${group}" for group in groups)) for keyword, groups in SCALES.items()] * scaled
+    operands = " ".join(f"`{keyword}` `[` {values} `]`" for keyword, values in lists)
+    types = " `,` ".join(f"type(${group})" for group in MATRICES.values())
+    op.form(f"{operands} attr-dict `:` `(` {types} `)` `->` type($res)")
+    op.syntax(partial(_read_mma, sparse=sparse, scaled=scaled))
+
+
+def _read_mma(p: OpParser, *, sparse: bool, scaled: bool) -> None:
     for keyword, group in MATRICES.items():
         p.add_uses(group, _registers(p, keyword))
     if sparse:

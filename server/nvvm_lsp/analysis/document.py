@@ -116,17 +116,33 @@ class Document:
         op = item_before(region, offset)
         return op if op and offset <= op.span.end else region.owner
 
+    def slow_steps(self) -> Iterator[None]:
+        """Brings the analyses of whole functions up to date, a little with each step. An edit ends it early."""
+        self._refresh()
+        text, checkers = self.text, self._checkers
+        for checker in checkers:
+            for _ in checker.functions.steps():
+                yield None
+                if self.text is not text or self._edits or self._checkers is not checkers:
+                    return
+
     def findings(self) -> Iterator[tuple[Operation, Finding]]:
+        """Those that follow each edit at once. Every `mlir/` finding is among them."""
         self._refresh()
         for checker in self._checkers:
             for op, findings in checker.findings.items():
                 for finding in findings:
                     yield op, finding
 
-    def diagnostics(self) -> list[Diagnostic]:
-        """In the order of the text."""
+    def diagnostics(self, *, wait: bool = True) -> list[Diagnostic]:
+        """In the order of the text. Without `wait`, those of whole functions are as far as `slow_steps` has got."""
         self._refresh()
+        for _ in self.slow_steps() if wait else ():
+            pass
         found = [placed(None, finding) for finding in self._comment_findings]
+        for checker in self._checkers:
+            slow = (entry for entries in checker.functions.findings.values() for entry in entries)
+            found += dict.fromkeys(placed(op, finding) for op, finding in slow)
         first_foreign: dict[str, tuple[int, Operation, Finding]] = {}
         for op, finding in self.findings():
             if finding.rule is not UNKNOWN_DIALECT:

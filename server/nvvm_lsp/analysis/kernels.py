@@ -6,31 +6,16 @@ from collections.abc import Iterator
 
 from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.catalog.chips import NO_CHIP, Requirement
-from nvvm_lsp.ir.operations import Operation, Region
+from nvvm_lsp.checks.functions import functions_in, is_kernel
+from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.lowering import device_code
 from nvvm_lsp.lowering.target_inference import NoCommonChipError, requirement_of
 
-
-def is_kernel(op: Operation) -> bool:
-    marked = (
-        op.statement.has("nvvm.kernel")
-        or op.statement.has("gpu.kernel")
-        or op.statement.case("CConv") == "ptx_kernelcc"
-    )
-    return bool(op.regions) and (marked or op.name == "gpu.launch")
+__all__ = ["is_kernel", "kernels", "needs_of"]
 
 
 def kernels(document: Document) -> Iterator[Operation]:
-    def within(region: Region) -> Iterator[Operation]:
-        for op in (item for item in region.items if item.regions):
-            if is_kernel(op):
-                yield op
-            else:
-                for inner in op.regions:
-                    yield from within(inner)
-
-    for section in document.sections:
-        yield from within(section)
+    return filter(is_kernel, (op for section in document.sections for op in functions_in(section.items)))
 
 
 def needs_of(document: Document, kernel: Operation) -> Requirement:

@@ -9,6 +9,7 @@ from nvvm_lsp.catalog.catalog import Catalog
 from nvvm_lsp.catalog.chips import ANY_CHIP, Target
 from nvvm_lsp.catalog.specs import OpSpec
 from nvvm_lsp.checks import structure
+from nvvm_lsp.checks.functions import FunctionChecker
 from nvvm_lsp.checks.mlir_chips import check_mlir_chips
 from nvvm_lsp.checks.signature import until_error
 from nvvm_lsp.checks.targets import TargetChoice, check_requirement
@@ -50,6 +51,7 @@ class SectionChecker:
         self._targets = targets
         self._plans: dict[str, _Plan] = {}
         self._check_all(section.walk())
+        self.functions = FunctionChecker(section, registry, targets)
 
     def update(self, change: Change) -> None:
         region, position, removed, added = change
@@ -67,6 +69,7 @@ class SectionChecker:
         if any("sym_name" in op.statement.attributes for op in _walk(changed)):
             affected |= dict.fromkeys(op for op in self.section.walk() if self._plan(op.statement.name).placed)
         self._check_all(affected)
+        self.functions.update(change)
 
     def _plan(self, name: str) -> _Plan:
         plan = self._plans.get(name)

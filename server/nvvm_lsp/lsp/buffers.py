@@ -20,7 +20,7 @@ class Buffer:
         self.uri = uri
         self.version = version
         self.document = document
-        self.publication: asyncio.Handle | None = None  # one that is scheduled
+        self.publication: asyncio.Task[None] | None = None  # that of the current version, until it is complete
         self.analysis_seconds = 0.0  # how long the last edit's took
         self._encoding = encoding
         self._codec, self._unit = _CODECS[encoding]
@@ -29,7 +29,7 @@ class Buffer:
         return Buffer(self.uri, self.version, document, self._encoding)
 
     def diagnostics(self) -> list[Diagnostic]:
-        return soften_expected(self.document, self.document.diagnostics())
+        return soften_expected(self.document, self.document.diagnostics(wait=False))
 
     def width(self, text: str) -> int:
         """In the client's units."""

@@ -27,6 +27,8 @@ logger = logging.getLogger(__name__)
 # A publication waits for this share of the last one's cost, so that edits which queued behind it are read first.
 _PATIENCE = 0.1
 _INSTANT_SECONDS = 0.02
+# Slow analyses really sleep between steps, since the thread that reads requests needs the interpreter too.
+_STEP_SECONDS, _PAUSE_SECONDS = 0.002, 0.0005
 
 
 class _Protocol(LanguageServerProtocol):
@@ -82,22 +84,33 @@ class Server(LanguageServer):
                 self.schedule_publication(buffer)
 
     def schedule_publication(self, buffer: Buffer) -> None:
+        """Drops what is left of the work on an older version."""
         if buffer.publication is not None:
             buffer.publication.cancel()
-        delay = buffer.analysis_seconds * _PATIENCE if buffer.analysis_seconds > _INSTANT_SECONDS else 0
-        buffer.publication = asyncio.get_running_loop().call_later(delay, self._publish_timed, buffer)
+        buffer.publication = asyncio.get_running_loop().create_task(self._publish(buffer))
 
-    def _publish_timed(self, buffer: Buffer) -> None:
-        began = time.perf_counter()
-        self.publish(buffer)
-        buffer.analysis_seconds = time.perf_counter() - began
-
-    def publish(self, buffer: Buffer) -> None:
+    async def _publish(self, buffer: Buffer) -> None:
+        """First what follows the edit at once, then again if the analyses of whole functions change that."""
+        if buffer.analysis_seconds > _INSTANT_SECONDS:
+            await asyncio.sleep(min(buffer.analysis_seconds * _PATIENCE, _INSTANT_SECONDS))
         try:
-            found = buffer.diagnostics()
+            began = time.perf_counter()
+            first = buffer.diagnostics()
+            self._send_diagnostics(buffer, first)
+            buffer.analysis_seconds = time.perf_counter() - began
+            pause_at = 0.0
+            for _ in buffer.document.slow_steps():
+                if time.perf_counter() >= pause_at:
+                    await asyncio.sleep(_PAUSE_SECONDS)
+                    pause_at = time.perf_counter() + _STEP_SECONDS
+            if (complete := buffer.diagnostics()) != first:
+                self._send_diagnostics(buffer, complete)
         except Exception as error:  # the next edit analyses the whole text afresh
             logger.exception("the analysis of %s failed", buffer.uri)
-            found = [Diagnostic(Span(0, 0), "error", INTERNAL.code, f"nvvm-lsp failed on this file: {error!r}")]
+            failure = Diagnostic(Span(0, 0), "error", INTERNAL.code, f"nvvm-lsp failed on this file: {error!r}")
+            self._send_diagnostics(buffer, [failure])
+
+    def _send_diagnostics(self, buffer: Buffer, found: list[Diagnostic]) -> None:
         diagnostics = list(map(buffer.to_lsp, found))
         self.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(buffer.uri, diagnostics, buffer.version))
 
@@ -129,7 +142,7 @@ def register(server: Server) -> None:
         item = params.text_document
         document = Document(item.text, server.settings)
         server.buffers[item.uri] = Buffer(item.uri, item.version, document, server.position_encoding)
-        server.publish(server.buffers[item.uri])
+        server.schedule_publication(server.buffers[item.uri])
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)
     def changed(params: lsp.DidChangeTextDocumentParams) -> None:

@@ -110,8 +110,15 @@ def _reparse_within(
         closed = parser.reader.kind != END
         if closed != region.closed or parser.reader.end != base + region.length + growth:
             return None
+    if added and first < resumed and _is_unchanged(old[first], added[0]):  # so its findings stay too
+        first, added = first + 1, added[1:]
     removed, old[first:resumed] = old[first:resumed], added
     return Change(region, first, removed, added)
+
+
+def _is_unchanged(old: Operation, new: Operation) -> bool:
+    plain = old.statement is new.statement and not old.statement.successors and "terminator" not in old.statement.traits
+    return plain and (old.offset, old.names) == (new.offset, new.names)
 
 
 def _same_aliases(new: Aliases, above: Aliases, passed: list[Operation]) -> bool:

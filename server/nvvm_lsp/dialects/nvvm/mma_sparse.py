@@ -6,8 +6,10 @@ from functools import partial
 
 from nvvm_lsp.catalog.chips import since
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.dialects.nvvm.matrix import mma_ops
+from nvvm_lsp.dialects.nvvm.matrix import mma_ops, mma_tables
+from nvvm_lsp.dialects.nvvm.matrix.mma_syntax import declare_syntax
 from nvvm_lsp.dialects.nvvm.matrix.mma_tables import ACCEPTED_SPARSE
+from nvvm_lsp.dialects.nvvm.matrix.suggestions import mma_shapes
 
 family = Family()
 

@@ -1,0 +1,116 @@
+"""Runs the analyses of whole functions, which are too slow for every keystroke, in small resumable steps.
+
+A module of `checks.ptx` or `checks.sync` takes part by defining `analyse`, which is an `Analysis`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+from nvvm_lsp.catalog.chips import Target
+from nvvm_lsp.checks.targets import TargetChoice
+from nvvm_lsp.dialects.registry import Registry, modules_in
+from nvvm_lsp.ir.findings import Finding, internal_failure
+from nvvm_lsp.ir.operations import Operation, Region
+from nvvm_lsp.ir.statements import Kind
+from nvvm_lsp.syntax.reparse import Change
+
+
+@dataclass(slots=True)
+class Function:
+    """What the analyses of one function share. It may hold opaque and unsound ops."""
+
+    op: Operation  # a function with a body, or a `gpu.launch`
+    targets: list[Target]
+    registry: Registry
+    ops: dict[str, list[Operation]]  # all inside it by name, so that an analysis with nothing to do returns at once
+    shared: dict[object, Any] = field(default_factory=dict)  # for what several analyses need, such as a flow graph
+
+
+# It yields a finding with its op, or None about once a millisecond, where the editor may pause it.
+Steps = Iterator[tuple[Operation, Finding] | None]
+Analysis = Callable[[Function], Steps]
+_OPS_A_STEP = 2000
+
+
+@cache
+def _analyses() -> list[Analysis]:
+    modules = (module for group in ("ptx", "sync") for module in modules_in(f"nvvm_lsp.checks.{group}"))
+    return [module.analyse for module in modules if hasattr(module, "analyse")]
+
+
+def is_function(op: Operation) -> bool:
+    return op.statement.kind is Kind.KNOWN and ("function" in op.statement.traits or op.name == "gpu.launch")
+
+
+def is_kernel(op: Operation) -> bool:
+    statement = op.statement
+    marked = statement.has("nvvm.kernel") or statement.has("gpu.kernel") or statement.case("CConv") == "ptx_kernelcc"
+    return bool(op.regions) and (marked or op.name == "gpu.launch")
+
+
+def functions_in(ops: Iterable[Operation]) -> Iterator[Operation]:
+    for op in ops:
+        if op.regions:
+            yield from [op] if is_function(op) else ()
+            for region in op.regions:
+                yield from functions_in(region.items)
+
+
+class FunctionChecker:
+    """Until an edited function has been analysed again, its old findings stay, so that they do not flicker."""
+
+    def __init__(self, section: Region, registry: Registry, targets: TargetChoice) -> None:
+        self.findings: dict[Operation, list[tuple[Operation, Finding]]] = {}
+        self.pending = dict.fromkeys(functions_in(section.items))
+        self._section = section
+        self._registry = registry
+        self._targets = targets
+
+    def update(self, change: Change) -> None:
+        removed = {op for item in change.removed for op in item.walk()}
+        for function in functions_in(change.removed):
+            self.findings.pop(function, None)
+            self.pending.pop(function, None)
+        for findings in self.findings.values():
+            findings[:] = [
+                (op, replace(finding, related=tuple(one for one in finding.related if one.operation not in removed)))
+                for op, finding in findings
+                if op not in removed
+            ]
+        owner = change.region.owner
+        around = [op for op in (owner, *owner.ancestors()) if is_function(op)] if owner else []
+        self.pending = dict.fromkeys([*around, *functions_in(change.added), *self.pending])
+        # A kernel's analysis may read the globals and the functions that it uses. Nothing reads a kernel.
+        if not (around and is_kernel(around[-1]) and around[-1].name != "gpu.launch"):
+            self.pending |= dict.fromkeys(functions_in(self._section.items))
+
+    def steps(self) -> Iterator[None]:
+        """Works off the pending functions. After an edit the iterator must be dropped, and a new one taken."""
+        while self.pending:
+            op = next(iter(self.pending))
+            found: list[tuple[Operation, Finding]] = []
+            for step in self._analyse(op):
+                if step is None:
+                    yield None
+                else:
+                    found.append(step)
+            self.findings.pop(op, None)
+            self.findings |= {op: found} if found else {}
+            del self.pending[op]
+
+    def _analyse(self, op: Operation) -> Steps:
+        by_name: dict[str, list[Operation]] = {}
+        for count, inner in enumerate(inner for region in op.regions for inner in region.walk()):
+            by_name.setdefault(inner.statement.name, []).append(inner)
+            if count % _OPS_A_STEP == 0:
+                yield None
+        function = Function(op, self._targets.at(op), self._registry, by_name)
+        for analysis in _analyses() if op.statement.sound and by_name else ():
+            try:
+                yield from analysis(function)
+            except Exception as error:
+                yield op, internal_failure(op.statement.name_span, error)

@@ -230,6 +230,11 @@ def test_stack_buffers_that_a_loop_carries_stay_apart():
     assert Program(text, target="sm_80", ptx="8.0")("previous", 5) == 4
 
 
+def test_a_stack_buffer_outside_any_loop_needs_no_growing_stack():
+    body = "%buffer = memref.alloca() : memref<4xi32>\ncf.br ^use(%buffer : memref<4xi32>)\n^use(%m: memref<4xi32>):"
+    assert "alloca [4 x i32]" in llvm_ir(function("", body), target="sm_75", ptx="6.3")
+
+
 def test_a_scope_returns_its_values():
     program = Program("""
         func.func @through(%n: index, %x: i32) -> i32 {

@@ -26,7 +26,7 @@ from nvvm_lsp.dialects.memref.rules import (
 from nvvm_lsp.ir.attributes import AffineMap, StridedLayout
 from nvvm_lsp.ir.findings import Findings, Related, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
-from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.operations import Block, Operation
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import GENERIC, GLOBAL, LOCAL, SHARED, same_types
 from nvvm_lsp.ir.types import I1, I8, I64, POINTER, MemRefType, PointerType, listed
@@ -101,14 +101,24 @@ def _alignment(op: Statement, emit: Emitter) -> int:
     return op.integer("alignment") if op.has("alignment") else natural_alignment(emit.convert(memref_type(op).element))
 
 
+def _is_in_cycle(block: Block) -> bool:
+    reached, pending = set[Block](), block.successors
+    while pending:
+        if (following := pending.pop()) not in reached:
+            reached.add(following)
+            pending += following.successors
+    return block in reached
+
+
 def _may_outlive_its_turn(op: Operation) -> bool:
     """Whether a loop that does not free it could carry the buffer into the turn that makes the next one."""
     while op.parent is not None:
-        frees = "allocation-scope" in op.parent.statement.traits
-        blocks = op.region.blocks[1:] if frees else op.region.blocks
-        if any(isinstance(type_, MemRefType) for block in blocks for type_ in block.argument_types):
+        carriers = [block for region in op.parent.regions for block in region.blocks]
+        if op.parent.name != "scf.while":
+            carriers = op.region.blocks[1:] if _is_in_cycle(op.block) else []
+        if any(isinstance(type_, MemRefType) for block in carriers for type_ in block.argument_types):
             return True
-        if frees:
+        if "allocation-scope" in op.parent.statement.traits:
             break
         op = op.parent
     return False

@@ -16,10 +16,12 @@ _PATIENCE = 60  # seconds, after which a thread that still waits counts as hung
 _ORDERING_ONLY = re.compile(r"llvm\.nvvm\.(fence|wgmma\.(fence|commit_group|wait_group))\.")
 
 
-class _Warp:
-    def __init__(self):
-        self._operands, self._results, self._compute = [None] * 32, None, None
-        self.meeting = threading.Barrier(32, self._execute, _PATIENCE)
+class _Team:
+    """A warp or a warpgroup."""
+
+    def __init__(self, size):
+        self._operands, self._results, self._compute = [None] * size, None, None
+        self._meeting = threading.Barrier(size, self._execute, _PATIENCE)
 
     def _execute(self):
         self._results = self._compute(self._operands)
@@ -27,7 +29,7 @@ class _Warp:
     def together(self, lane, operands, compute):
         """`compute` makes every lane's result of every lane's operands."""
         self._operands[lane], self._compute = operands, compute
-        self.meeting.wait()
+        self._meeting.wait()
         return self._results[lane]
 
 
@@ -43,7 +45,7 @@ class _Block:
     def __init__(self, position, threads):
         self.position = position
         self.barrier = threading.Barrier(threads, timeout=_PATIENCE)
-        self.warps = [_Warp() for _ in range(threads // 32)]
+        self.teams = {size: [_Team(size) for _ in range(threads // size)] for size in (32, 128)}
         self.mbarriers, self.changed = {}, threading.Condition()
         self.last_tile = None
 
@@ -82,8 +84,8 @@ class _Thread(threading.Thread):
                 return method(self, operands, *found.groups())
         raise NotImplementedError(name)
 
-    def _together(self, operands, compute):
-        return self._block.warps[self._index // 32].together(self._index % 32, operands, compute)
+    def _together(self, operands, compute, size=32):
+        return self._block.teams[size][self._index // size].together(self._index % size, operands, compute)
 
     def _register(self, operands, name):
         x, y = self._block.position
@@ -135,7 +137,7 @@ class _Thread(threading.Thread):
 
     def _wgmma(self, operands, *transposes):
         flags = [flag == "1" for flag in transposes]
-        return tuple(instructions.wgmma(self._index % 128, operands[:-2], operands[-2:], flags, self._block.last_tile))
+        return tuple(self._together(operands, lambda each: instructions.wgmma(each, flags, self._block.last_tile), 128))
 
     _INSTRUCTIONS = {  # noqa: RUF012
         r"sreg\.([\w.]+)": _register,

@@ -64,15 +64,15 @@ def tma_load(destination, tensor_map, column, row):
     return box.nbytes
 
 
-def _described(descriptor, outer, transposed, near):
-    """The f16 elements for all 16 values of k, at these positions along m or n.
+def _described(descriptor, size, transposed, near):
+    """A matrix of `size` (m or n) by 16 elements of f16.
 
     A descriptor has only the low 18 bits of its address; `near` is any address in shared memory, and gives the rest.
     """
     start, leading, stride = ((descriptor >> bit & 0x3FFF) << 4 for bit in (0, 16, 32))
     assert descriptor >> 46 == 1 << 16, "only the 128-byte swizzle, with no base offset, is emulated"
     start = near + (start - near + (1 << 17)) % (1 << 18) - (1 << 17)
-    outer, k = np.array(outer)[:, None], np.arange(16)
+    outer, k = np.arange(size)[:, None], np.arange(16)
     if transposed:
         offsets = outer // 64 * leading + outer % 64 * 2 + k // 8 * stride + k % 8 * 128
     else:
@@ -82,10 +82,12 @@ def _described(descriptor, outer, transposed, near):
     return memory(first, (addresses.max() - first) // 2 + 1, np.float16)[(addresses - first) // 2].astype(np.float32)
 
 
-def wgmma(thread, sums, descriptors, transposes, near):
-    """One thread's f32 results of an m64nNk16 on f16."""
-    row, column = thread // 32 * 16 + thread % 32 // 4, thread % 4 * 2
-    columns = [first + step for first in range(column, 2 * len(sums), 8) for step in (0, 1)]
-    a = _described(descriptors[0], [row, row + 8], transposes[0], near)
-    b = _described(descriptors[1], columns, transposes[1], near)
-    return (np.array(sums) + (a @ b.T).reshape(2, -1, 2).transpose(1, 0, 2).ravel()).tolist()
+def wgmma(operands, transposes, near):
+    """An m64nNk16 of f16 into f32. Each thread's results, from each thread's sums and two descriptors."""
+    [(left, right)] = {tuple(own[-2:]) for own in operands}
+    sums = np.array([own[:-2] for own in operands], np.float32)
+    d = _described(left, 64, transposes[0], near) @ _described(right, 2 * sums.shape[1], transposes[1], near).T
+    thread, register = np.indices(sums.shape)
+    rows = thread // 32 * 16 + thread % 32 // 4 + register % 4 // 2 * 8
+    columns = register // 4 * 8 + thread % 4 * 2 + register % 2
+    return (sums + d[rows, columns]).tolist()

@@ -54,3 +54,8 @@ def test_selects_are_judged_as_by_mlir():
 def test_the_result_of_a_select_has_its_type():
     body = "%y = arith.select %c, %x, %x : f32\n%z = arith.addi %y, %y : i32"
     assert codes(function("%c: i1, %x: f32", body)) == ["mlir/value-type"]
+
+
+def test_an_op_that_linalg_names_in_braces_needs_no_operands():
+    body = "%r = linalg.map {arith.negf} ins(%t : tensor<4xf32>) outs(%t : tensor<4xf32>)"
+    assert codes(function("%t: tensor<4xf32>", body)) == []

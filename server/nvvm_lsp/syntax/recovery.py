@@ -79,5 +79,6 @@ def _opens_region(reader: Reader) -> bool:
     if first.lastgroup == STRING:
         return follower == "("
     if first.lastgroup == WORD and follower == "}":  # a lone terminator, or else a unit attribute
-        return reader.language.catalog.op(first[WORD]) is not None
+        spec = reader.language.catalog.op(first[WORD])
+        return spec is not None and "terminator" in spec.traits
     return first.lastgroup in (VALUE, LABEL) or (first.lastgroup == WORD and follower not in ("=", ","))

@@ -102,3 +102,11 @@ def test_every_float_function_assembles_for_every_type(place):
             operands, result = ", ".join(["%x"] * len(catalog.op(name).operands)), "i1" if ".is" in name else type_
             functions.append(returning(f"f{len(functions)}", f"%x: {type_}", f"{name} {operands} : {type_}", result))
     assert ptxas_errors(ptx(place("".join(functions)), level=0)) == ""
+
+
+def test_gpu_code_takes_minnumf_and_maxnumf_from_libdevice():
+    names = ("minnumf", "maxnumf", "maximumf")
+    text = "".join(returning(name, "%a: f32, %b: f32", f"arith.{name} %a, %b : f32", "f32") for name in names)
+    program = Program(on_device(text), lambda *_: 7)
+    assert [program(name, 1, 2) for name in names] == [7, 7, 2]
+    assert [name for name, _ in program.calls] == ["__nv_fminf", "__nv_fmaxf"]

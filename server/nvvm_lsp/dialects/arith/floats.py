@@ -27,6 +27,7 @@ _EXTREMES = {
     "arith.maxnumf": ("llvm.maxnum", "The larger operand. If one is a NaN, the other."),
     "arith.minnumf": ("llvm.minnum", "The smaller operand. If one is a NaN, the other."),
 }
+_IN_LIBDEVICE = {"arith.maxnumf": "fmax", "arith.minnumf": "fmin"}
 
 
 def require_native_floats(op: Statement) -> None:
@@ -51,14 +52,17 @@ def _(op: Statement, emit: Emitter) -> None:
 @family.ops({name: doc for name, (_, doc) in _EXTREMES.items()}).lowering
 def _(op: Statement, emit: Emitter) -> None:
     require_native_floats(op)
-    define_by_rows(emit, lambda type_, *rows: float_intrinsic(op, emit, _EXTREMES[op.name][0], type_, *rows))
+    if op.name in _IN_LIBDEVICE and libdevice.is_preferred(emit):
+        define_by_lanes(emit, lambda _, *lanes: libdevice.call(emit, _IN_LIBDEVICE[op.name], lanes))
+    else:
+        define_by_rows(emit, lambda type_, *rows: float_intrinsic(op, emit, _EXTREMES[op.name][0], type_, *rows))
 
 
 @family.op("arith.remf", "The remainder of a division that rounds toward zero, with the sign of `lhs`.").lowering
 def _(op: Statement, emit: Emitter) -> None:
     # NVPTX has no instruction for it, and LLVM's expansion of `frem` is wrong where the quotient is large.
     require_native_floats(op)
-    define_by_lanes(emit, lambda type_, *lanes: libdevice.call(emit, "fmod", lanes))
+    define_by_lanes(emit, lambda _, *lanes: libdevice.call(emit, "fmod", lanes))
 
 
 @family.op("arith.negf", "Flips the sign bit, even of a zero or a NaN.").lowering

@@ -4,7 +4,7 @@ import pytest
 
 from support.execution import Program
 from support.fixtures import assert_agrees_with_mlir, function
-from support.lowering import refusals
+from support.lowering import ptx, refusals
 
 
 def test_each_set_of_operands_is_judged_as_by_mlir():
@@ -25,8 +25,9 @@ def test_a_reduction_takes_any_nonzero_predicate_as_true(kind, answer):
     assert program.calls == [(f"llvm.nvvm.barrier.cta.red.{kind}.aligned.all", [0, 1])]
 
 
-def test_a_result_without_a_reduction_is_refused():
-    (refusal,) = refusals(function("", "%r = nvvm.barrier -> i32"))
+def test_a_result_without_a_reduction_is_refused_only_where_it_is_used():
+    assert "bar.sync" in ptx(function("", "%r = nvvm.barrier -> i32"))
+    (refusal,) = refusals(function("", "%r = nvvm.barrier -> i32\nnvvm.nanosleep %r"))
     assert "no value to return" in refusal.message
 
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from nvvm_lsp.catalog.chips import ANY_CHIP
+from nvvm_lsp.dialects.common.users import users_of
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.llvm_text import CannotLowerError
@@ -137,13 +138,10 @@ def _runs_before(first: Operation, then: Operation) -> bool:
 
 def _require_clear_order(op: Operation, changed: Value) -> None:
     """Each other use must get either the old value or the new one: there is no phi that could choose."""
-    scope = changed.block.region if changed.block else changed.owner.region
-    for user in scope.walk():
-        if user is op or changed.name not in user.names or _runs_before(op, user):
-            continue
-        if any(_runs_before(outer, op) for outer in (user, *user.ancestors())):
-            continue
-        if user not in op.ancestors() and any(user.value(operand) == changed for operand in user.statement.operands):
+    around = (op, *op.ancestors())
+    for user in users_of(changed):
+        is_earlier = any(_runs_before(outer, op) for outer in (user, *user.ancestors()))
+        if user not in around and not is_earlier and not _runs_before(op, user):
             raise CannotLowerError(
                 f"`{changed.name}` is changed in place here, but is also used by a `{user.name}` that may run with or "
                 "without that change; return the new value as a result instead"

@@ -5,7 +5,6 @@ import pytest
 
 from support.execution import Program, memref
 from support.fixtures import assert_agrees_with_mlir, assert_marks, codes, function, problems
-from support.lowering import refusals
 
 
 def copy(source="memref<8x16xf32>", target="memref<16xf32, 3>", size="4", indices=("%i, %j", "%j")):
@@ -84,6 +83,12 @@ def test_a_wait_leaves_as_many_groups_pending_as_it_says():
     assert program.calls == [("llvm.nvvm.cp.async.commit.group", []), (wait, [2]), (wait, [0])]
 
 
-def test_a_source_in_shared_memory_is_refused():
-    [refusal] = refusals(copy("memref<8x16xf32, 3>"))
-    assert "reads from global memory" in refusal.message
+@pytest.mark.parametrize("space", ["3", "4", "#gpu.address_space<private>"])
+def test_a_source_outside_global_memory_is_a_warning(space):
+    [found] = problems(copy(f"memref<8x16xf32, {space}>"))
+    assert (found.code, found.severity) == ("ptx/async-copy-source", "warning")
+
+
+@pytest.mark.parametrize("space", ["0", "1", "#gpu.address_space<global>", "#acme.far"])
+def test_a_source_that_may_be_global_is_clean(space):
+    assert codes(copy(f"memref<8x16xf32, {space}>")) == []

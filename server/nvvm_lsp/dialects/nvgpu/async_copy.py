@@ -10,9 +10,8 @@ from nvvm_lsp.dialects.nvgpu.memory import check_shared, dimensions, element_bit
 from nvvm_lsp.dialects.nvvm.cp_async import COPY_SIZES, CP_ASYNC, commit_group, start_copy, wait_group
 from nvvm_lsp.ir.attributes import AffineMap
 from nvvm_lsp.ir.findings import Findings, Rule
-from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import GENERIC, GLOBAL, address_space, strided_layout
+from nvvm_lsp.ir.type_facts import GENERIC, GLOBAL, SPACE_NAMES, address_space, strided_layout
 from nvvm_lsp.ir.types import I32, DialectType, MemRefType, PointerType, Type
 from nvvm_lsp.ir.wording import counted, one_of
 
@@ -50,6 +49,15 @@ COPY_SIZE = Rule(
     given=_GIVEN,
     wrong=f"%copy = nvgpu.device_async_copy %from[%i], %to[%i], 16 {_TYPES}",
     right=_RIGHT,
+)
+COPY_SOURCE = Rule(
+    "ptx/async-copy-source",
+    "An async copy can only read global memory. MLIR takes a source in any memory space and the PTX assembles, but "
+    "the address that it reads is undefined.",
+    given=f"{_GIVEN}, %shared: memref<64xf32, 3>",
+    wrong="%copy = nvgpu.device_async_copy %shared[%i], %to[%i], 4 : memref<64xf32, 3> to memref<64xf32, 3>",
+    right=_RIGHT,
+    severity="warning",
 )
 
 copy = family.op(
@@ -132,6 +140,14 @@ def _(op: Statement) -> Findings:
     yield COPY_SIZE.at(span, f"{subject} moves {one_of(sizes)} bytes, but {found}; {', or '.join(ways_out)}")
 
 
+@copy.rule
+def _(op: Statement) -> Findings:
+    source = op.operand("src")
+    if (space := address_space(source.type)) in SPACE_NAMES and space not in (GENERIC, GLOBAL):
+        message = f"an async copy can only read global memory, and {source.type} is in {SPACE_NAMES[space]} memory"
+        yield COPY_SOURCE.at(source.type_span, f"{message}; use a load and a store")
+
+
 @family.type_conversion("nvgpu.device.async.token")
 def _(type_: DialectType, convert: Callable[[Type], Type]) -> Type:
     return _TOKEN.type
@@ -140,8 +156,6 @@ def _(type_: DialectType, convert: Callable[[Type], Type]) -> Type:
 @copy.lowering
 def _(op: Statement, emit: Emitter) -> None:
     memref = memref_of(op, "src")
-    if address_space(memref) not in (GENERIC, GLOBAL):
-        raise CannotLowerError(f"an async copy reads from global memory, and {memref} is not there")
     target = indexed_address(emit, "dst", "dstIndices")
     source = emit.cast("addrspacecast", indexed_address(emit, "src", "srcIndices"), PointerType(GLOBAL))
     source_bytes = None

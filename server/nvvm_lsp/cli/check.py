@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import codecs
 import json
 import sys
 from argparse import Namespace
 from collections import Counter
+from pathlib import Path
 
 from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.cli import inputs, reports
+from nvvm_lsp.cli.outputs import write
 from nvvm_lsp.cli.status import FAILURE, INPUT_ERRORS, SUCCESS, UsageError
+from nvvm_lsp.ide.fixes import fixed_text
 from nvvm_lsp.ir.wording import counted
 
 
@@ -19,7 +23,11 @@ def run(arguments: Namespace) -> int:
     entries, checked, failed = [], 0, False
     for path in inputs.expand(arguments.paths or ["."]):
         try:
-            document = Document(inputs.read(path), settings)
+            data = inputs.read_bytes(path)
+            document = Document(inputs.decode(data, path), settings)
+            if arguments.fix and path != inputs.STANDARD_INPUT and (fixed := fixed_text(document)) != document.text:
+                write(Path(path), codecs.BOM_UTF8 * data.startswith(codecs.BOM_UTF8) + fixed.encode())
+                document = Document(fixed, settings)
         except UsageError as error:
             print(f"error: {error}", file=sys.stderr)
             failed = True

@@ -29,6 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     check = commands.add_parser("check", parents=[settings], help="report the errors in files")
     check.add_argument("paths", nargs="*", metavar="PATH", help="files, folders, or - for standard input (default: .)")
     check.add_argument("--output-format", choices=("full", "json"), default="full")
+    check.add_argument("--fix", action="store_true", help="apply the fixes, then report what is left")
 
     lower = commands.add_parser("lower", parents=[settings], help="compile a file's device code")
     lower.add_argument("path", metavar="FILE", help="or - for standard input")

@@ -114,6 +114,17 @@ def test_each_snippet_follows_its_op_s_syntax(dialect):
         ] == []
 
 
+def test_every_op_with_hand_written_syntax_has_a_snippet_in_that_syntax():
+    specs = [
+        TOOLS.catalog.op(name) for dialect in TOOLS.catalog.dialect_names for name in TOOLS.catalog.op_names(dialect)
+    ]
+    assert [
+        spec.name
+        for spec in specs
+        if spec.hand_written and '"' + spec.name in op_snippet(TOOLS, spec, names_results=True)
+    ] == []
+
+
 def test_values_of_the_right_type_come_first():
     assert labels("%v = nvvm.vote.sync any %m, $0", kind="value", rank=BEST) == ["%p"]
     assert labels("nvvm.cp.async.shared.global %s, %$0", kind="value")[0] == "%g"

@@ -81,9 +81,9 @@ class StatementChecker:
             return
         op.sound = True
         knowledge = self._registry.op(op.name)
-        if knowledge and knowledge.rules and not any(map(is_vague, op.operand_types + op.result_types)):
-            for rule in knowledge.rules:
-                yield from rule(op)
+        op.vague = any(map(is_vague, op.operand_types + op.result_types))
+        for rule in knowledge.rules if knowledge and not op.vague else ():
+            yield from rule(op)
         yield from self._check_dialect_attributes(op)
 
     def _check_dialect_attributes(self, op: Statement) -> Findings:

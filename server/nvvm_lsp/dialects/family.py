@@ -44,7 +44,7 @@ class OpKnowledge:
     suggestions: Suggestions | None = None
 
     def requirement(self, op: Statement) -> Requirement | None:
-        if self.variant_requires is None:
+        if self.variant_requires is None or op.vague:
             return self.requires
         return self.variant_requires(op) & self.requires if self.requires else self.variant_requires(op)
 

@@ -27,7 +27,7 @@ def op_manual(
         chip, lines = instructions
         more = [f"// and {len(lines) - _MOST_INSTRUCTIONS} more"] * (len(lines) > _MOST_INSTRUCTIONS)
         parts += [f"On {chip} this op becomes:", code_block("\n".join(lines[:_MOST_INSTRUCTIONS] + more), "ptx")]
-    if knowledge and use and use.sound:
+    if knowledge and use and use.sound and not use.vague:
         parts += [needs_sentence(knowledge.requirement(use)), knowledge.details(use) if knowledge.details else ""]
     elif knowledge:
         parts.append(

@@ -13,15 +13,19 @@ from nvvm_lsp.syntax.op_parser import OPERANDS, RESULTS
 LITERAL, OPERAND, ATTRIBUTE, TYPE, DICTIONARY, REGION, SUCCESSOR = range(7)
 OPEN_OPTIONAL, CLOSE_OPTIONAL = 7, 8
 _GENERIC = "`(` operands `)` prop-dict `:` functional-type(operands, results)"
-# What the custom directives read. A digit stands for that argument.
+# What the custom directives read. A digit stands for that variable, and a dialect's own entry comes first.
 _DIRECTIVES = {
+    "affine.DynamicIndexList": "`(` {0} `)`",
+    "cf.SwitchOpCases": "`default:` {0}",
     "AllReduceOperation": "{0}",
+    "IndirectBrOpSucessors": "`[` {0} `]`",
     "DynamicIndexList": "`[` {0} `]`",
     "GEPIndices": "{0}",
     "GlobalMemrefOpTypeAndInitialValue": "{0}",
     "LaunchFuncOperands": "(`args` `(` {0}^ `:` type({0}) `)`)?",
     "SwitchOpCases": "`[` `]`",
 }
+_SPACED_KEYWORDS = ("in", "into", "to", "by", "step", "output_shape")
 _NO_SPACE_BEFORE, _NO_SPACE_AFTER = (",", ")", "]", ">"), ("(", "[", "<")
 
 
@@ -55,7 +59,8 @@ def _pieces(spec: OpSpec, elements: tuple[Element, ...]) -> Iterator[Piece]:
                     yield from (Piece(OPEN_OPTIONAL, ""), *_pieces(spec, one), Piece(CLOSE_OPTIONAL, ""))
             case Custom(name, arguments) if name in _DIRECTIVES:
                 names = (f"${argument.name}" for argument in arguments if isinstance(argument, Variable))
-                yield from _pieces(spec, parse_format(_DIRECTIVES[name].format(*names)))
+                form = _DIRECTIVES.get(f"{spec.name.partition('.')[0]}.{name}", _DIRECTIVES[name])
+                yield from _pieces(spec, parse_format(form.format(*names)))
             case Directive("attr-dict" | "attr-dict-with-keyword" | "prop-dict" as which):
                 yield Piece(DICTIONARY, which)
             case Directive("operands"):
@@ -98,7 +103,10 @@ def without_optional(pieces: list[Piece], keep: Callable[[list[Piece]], bool] = 
 
 def gap(before: str, after: str) -> str:
     """The space between two pieces of text, as MLIR prints them."""
-    hugs = after[:1] in ("(", "[", "<") and (before[-1:].isalnum() or before[-1:] in ("}", '"', "]"))
+    after_keyword = before.rpartition(" ")[2] in _SPACED_KEYWORDS
+    hugs = (
+        not after_keyword and after[:1] in ("(", "[", "<") and (before[-1:].isalnum() or before[-1:] in ("}", '"', "]"))
+    )
     return "" if hugs or not before or after.startswith(_NO_SPACE_BEFORE) or before.endswith(_NO_SPACE_AFTER) else " "
 
 

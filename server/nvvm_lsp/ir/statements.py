@@ -85,6 +85,7 @@ class Statement:
     region_groups: dict[str, tuple[int, ...]] = field(default_factory=dict)  # positions in the order of the text
     generic: bool = False  # written as `"dialect.op"(...)`
     findings: tuple[Finding, ...] = ()
+    vague: bool = False  # a type of it is unknown or foreign, so its family's rules have not run
     sound: bool = False  # a known op that passed every check of its own, so that others may rely on its signature
 
     def group(self, name: str) -> tuple[Operand, ...]:

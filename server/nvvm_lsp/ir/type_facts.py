@@ -160,7 +160,9 @@ def contiguous_strides(shape: Shape) -> Shape:
 
 def is_vague(value: object) -> bool:
     """Whether a type or attribute holds something that we cannot see into, so that no rule may judge it."""
-    if isinstance(value, UnknownType | ForeignType | UnknownAttr | ForeignAttr):
+    if isinstance(value, (IntegerType, FloatType, PointerType)):  # by far the most common
+        return False
+    if isinstance(value, (UnknownType, ForeignType, UnknownAttr, ForeignAttr)):
         return True
     return any(map(is_vague, _parts(value)))
 

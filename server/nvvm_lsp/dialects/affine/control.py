@@ -51,6 +51,9 @@ def _read_bound(p: OpParser, keyword: str) -> None:
         reader.reject(f"this bound has {len(bound.results)} results, so it needs `{keyword}` before it", span)
 
 
+for_.form("`%i = 0 to` $upperBoundOperands (`step` $step^)? $region")
+
+
 @for_.syntax
 def _(p: OpParser) -> None:
     counter = structured.read_counter(p)
@@ -103,6 +106,9 @@ def _(op: Statement, emit: Emitter) -> None:
         lambda counter, carried: emit.inline(region, [counter, *carried]),
     )
     emit.define(*results)
+
+
+if_.form("$condition `(` operands `)` $thenRegion (`else` $elseRegion^)?")
 
 
 @if_.syntax

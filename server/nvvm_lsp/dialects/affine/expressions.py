@@ -32,6 +32,9 @@ linearize = family.op(
 )
 
 
+(apply | extreme).form("$map `(` operands `)` attr-dict")
+
+
 @(apply | extreme).syntax
 def _(p: OpParser) -> None:
     p.attribute("map")

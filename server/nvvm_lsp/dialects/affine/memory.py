@@ -75,10 +75,16 @@ def _read_types(p: OpParser, value: str) -> None:
         )
 
 
+load.form("$memref `[` $indices `]` attr-dict `:` type($memref)")
+
+
 @load.syntax
 def _(p: OpParser) -> None:
     _read_element(p)
     _read_types(p, "result")
+
+
+store.form("$value `,` $memref `[` $indices `]` attr-dict `:` type($memref)")
 
 
 @store.syntax
@@ -95,6 +101,9 @@ def _read_choice(p: OpParser, attribute: str, true: str, false: str) -> None:
     if not chosen:
         p.expect(false)
     p.set(attribute, IntegerAttr(int(chosen), I1), span)
+
+
+prefetch.form("$memref `[` $indices `]` `, read, locality<3>, data` `:` type($memref)")
 
 
 @prefetch.syntax

@@ -82,6 +82,9 @@ def _read_step(p: OpParser) -> Attribute:
     return IntegerAttr(form.get(None, 0))
 
 
+parallel.form("`(%i) = (0) to (` $mapOperands `)` $region")
+
+
 @parallel.syntax
 def _(p: OpParser) -> None:
     reader = p.reader

@@ -63,6 +63,9 @@ def _(op: Statement, emit: Emitter) -> None:
     define_by_rows(emit, lambda _, left, right: emit.compare(opcode, left, right))
 
 
+select.form("$condition `,` $true_value `,` $false_value attr-dict `:` type($true_value)")
+
+
 @select.syntax
 def _(p: OpParser) -> None:
     p.operand("condition")

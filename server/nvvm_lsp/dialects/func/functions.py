@@ -27,6 +27,9 @@ function.rule(functions.check_signature_attributes)
 function.context_rule(functions.check_entry_block)
 
 
+function.form("$sym_name `(` `)` attr-dict-with-keyword $body")
+
+
 @function.syntax
 def _(p: OpParser) -> None:
     span = p.reader.span

@@ -49,6 +49,9 @@ def _(op: Statement, emit: Emitter) -> None:
     hinted_store(emit, emit.operand("value"), Descriptor.of(emit, "memref").address(emit.operands("indices")))
 
 
+prefetch.form("$memref `[` $indices `]` `, read, locality<3>, data` `:` type($memref)")
+
+
 @prefetch.syntax
 def _(p: OpParser) -> None:
     def choice(attribute: str, false: str, true: str) -> None:

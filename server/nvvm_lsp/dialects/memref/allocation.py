@@ -199,6 +199,9 @@ def _(op: Statement, emit: Emitter) -> None:
     emit.define(new.value)
 
 
+scope.form("(`->` type($results)^)? $bodyRegion")
+
+
 @scope.syntax
 def _(p: OpParser) -> None:
     p.add_types("results", p.result_types() if p.accept("->") else [])

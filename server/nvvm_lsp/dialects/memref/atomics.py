@@ -104,6 +104,9 @@ def _(op: Statement, emit: Emitter) -> None:
         _swap_until_unchanged(emit, address, lambda old: emit.binary("fmul" if kind == "mulf" else "mul", old, value))
 
 
+generic.form("$memref `[` $indices `]` `:` type($memref) $atomic_body")
+
+
 @generic.syntax
 def _(p: OpParser) -> None:
     p.operand("memref")

@@ -27,6 +27,9 @@ start = family.op("memref.dma_start", "Starts a copy by a DMA engine. On a GPU, 
 wait = family.op("memref.dma_wait", "Waits for the `memref.dma_start` that has this tag.")
 
 
+start.form("$source `[` $from `]` `,` $target `[` $to `]` `,` $count `,` $tag `[` $at `]` `:` type(operands)")
+
+
 @start.syntax
 def _(p: OpParser) -> None:
     def place() -> int:

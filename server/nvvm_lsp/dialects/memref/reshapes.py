@@ -161,6 +161,9 @@ def _(op: Statement, emit: Emitter) -> None:
     emit.define(source.view(memref_type(op), source.offset(), *sizes, *strides))
 
 
+transpose.form("$in `(i, j) -> (j, i)` attr-dict `:` type($in) `to` type(results)")
+
+
 @transpose.syntax
 def _(p: OpParser) -> None:
     p.operand("in")

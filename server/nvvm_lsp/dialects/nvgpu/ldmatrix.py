@@ -7,6 +7,7 @@ from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvgpu.memory import check_shared, element_bits, indexed_address, memref_of
 from nvvm_lsp.dialects.nvgpu.mma_rules import vector_of
+from nvvm_lsp.dialects.nvvm.matrix.lanes import describe_tiles
 from nvvm_lsp.dialects.nvvm.matrix.tile_moves import TileMove, emit_ldmatrix, ldmatrix_requirement
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
@@ -66,6 +67,16 @@ def _(op: Statement) -> Findings:
 
 def _move(op: Statement) -> TileMove:
     return TileMove(op.integer("numTiles"), "col" if op.flag("transpose") else "row")
+
+
+@ldmatrix.details
+def _(op: Statement) -> str:
+    bits = element_bits(vector_of(op, "res").element)
+    return (
+        describe_tiles(op.integer("numTiles"), bits, transposed=op.flag("transpose"))
+        if op.integer("numTiles") <= 4
+        else ""
+    )
 
 
 @ldmatrix.requirement

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from nvvm_lsp.catalog.chips import Requirement, no_chip, since
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvgpu.mma_rules import check_element, check_fragments, check_selector, is_sparse, vector_of
-from nvvm_lsp.dialects.nvvm.matrix.fragments import Shape
+from nvvm_lsp.dialects.nvvm.matrix.fragments import WARP_SIZE, Shape
+from nvvm_lsp.dialects.nvvm.matrix.lanes import describe_mma
 from nvvm_lsp.dialects.nvvm.matrix.mma_instruction import Mma, emit_mma
+from nvvm_lsp.dialects.nvvm.matrix.mma_tables import DENSE_FORMS, M8N8K4, SPARSE_FORMS, Form
+from nvvm_lsp.dialects.nvvm.matrix.suggestions import shapes_by_type
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import F16, F32, I32, IntegerType, Type, VectorType
@@ -46,12 +51,32 @@ def _ptx_type(element: Type) -> str:
 
 def _instruction(op: Statement) -> Mma:
     element = vector_of(op, "matrixA").element
-    multiplicand = "tf32" if element == F32 else _ptx_type(element)
+    multiplicand = _multiplicand(element)
     c, d = (_ptx_type(vector_of(op, name).element) for name in ("matrixC", "res"))
     shape = Shape(*op.integers("mmaShape")[:3])
     return Mma(
         shape, multiplicand, multiplicand, c, d, satfinite=isinstance(element, IntegerType), sparse=is_sparse(op)
     )
+
+
+def _multiplicand(element: Type) -> str:
+    return "tf32" if element == F32 else _ptx_type(element)
+
+
+def _shapes(forms: tuple[Form, ...], attribute: str, operands: tuple[Type, ...]) -> dict[str, str]:
+    """Those that have an instruction and fit B, which is whole in the sparse op too."""
+    b = operands[1] if len(operands) > 1 else None
+    usable = [form for form in forms if (form.shape, form.multiplicands) != (M8N8K4, ("f16",))]
+    if isinstance(b, VectorType):
+        of_type = [form for form in usable if _multiplicand(b.element) in form.multiplicands]
+        usable = [form for form in of_type if form.shape.k * form.shape.n == b.count * WARP_SIZE] or of_type
+    pairs = ((form.shape, form.multiplicands) for form in usable if attribute == "mmaShape")
+    return shapes_by_type(pairs, lambda shape: str(list(shape)))
+
+
+dense.suggestions(partial(_shapes, DENSE_FORMS))
+sparse.suggestions(partial(_shapes, SPARSE_FORMS))
+dense.details(lambda op: describe_mma(_instruction(op), packed_accumulator=True))
 
 
 @(dense | sparse).requirement

@@ -35,6 +35,18 @@ GRID_CONSTANT = Rule(
     right="llvm.func @step(!llvm.ptr {llvm.byval = i64, nvvm.grid_constant}) attributes {nvvm.kernel}",
 )
 
+family.attribute_docs = {
+    "nvvm.kernel": "Makes this function a kernel, a `.entry` that the host launches. It must return nothing.",
+    "nvvm.maxntid": "The most threads in a block, as one to three sizes whose product counts. A larger launch fails.",
+    "nvvm.reqntid": "The exact number of threads in each dimension of a block. A launch with any other fails.",
+    "nvvm.minctasm": "How many blocks should fit on one multiprocessor at once. `ptxas` limits registers to allow it.",
+    "nvvm.maxnreg": "The most registers that a thread may use. `ptxas` spills what does not fit.",
+    "nvvm.cluster_dim": "The exact number of blocks in each dimension of a cluster. From sm_90 on.",
+    "nvvm.cluster_max_blocks": "The most blocks in a cluster. From sm_90 on.",
+    "nvvm.blocksareclusters": "The launch's grid counts clusters, not blocks.",
+    "nvvm.grid_constant": "The kernel never writes this by-value argument, so taking its address makes no copy.",
+}
+
 _SHAPES = ("nvvm.maxntid", "nvvm.reqntid", "nvvm.cluster_dim")
 # The name in LLVM IR of each bound that is one number.
 _LIMITS = {

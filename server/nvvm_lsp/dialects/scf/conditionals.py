@@ -32,6 +32,9 @@ if_.context_rule(yields.check_else)
 if_.context_rule(check_yields)
 
 
+if_.form("$condition (`->` type($results)^)? $thenRegion (`else` $elseRegion^)?")
+
+
 @if_.syntax
 def _(p: OpParser) -> None:
     p.operand("condition")
@@ -89,6 +92,9 @@ def _(op: Statement, emit: Emitter) -> None:
         emit.enter(block)
         emit.branch(join, emit.inline(region))
     structured.continue_at(emit, join)
+
+
+execute.form("(`->` type(results)^)? $region")
 
 
 @execute.syntax

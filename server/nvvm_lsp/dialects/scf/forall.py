@@ -54,6 +54,9 @@ def _read_list(p: OpParser, name: str, counters: list[Argument]) -> None:
     structured.require_one_each(p, counters, len(numbers.values), start)
 
 
+forall.form("`(%i) in (` $dynamicUpperBound `)` $region")
+
+
 @forall.syntax
 def _(p: OpParser) -> None:
     counters = structured.read_counters(p)
@@ -103,6 +106,9 @@ def _(op: Statement, emit: Emitter) -> None:
     region = emit.operation.body("region")
     bounds = zip(*(index_lists.index_values(emit, f"dynamic{name}", f"static{name}") for name in _LISTS), strict=True)
     structured.loop_nest(emit, list(bounds), [], lambda counters, _: emit.inline(region, counters))
+
+
+in_parallel.form("$region")
 
 
 @in_parallel.syntax

@@ -29,6 +29,9 @@ while_ = family.op(
 family.op("scf.condition", "Ends the first region of `scf.while`: the loop goes on while the condition is true.")
 
 
+for_.form("`%i =` $lowerBound `to` $upperBound `step` $step (`iter_args(%a =` $initArgs^ `)`)? $region")
+
+
 @for_.syntax
 def _(p: OpParser) -> None:
     p.flag("unsigned", "unsignedCmp")
@@ -66,6 +69,9 @@ def _(op: Statement, emit: Emitter) -> None:
         unsigned=op.flag("unsignedCmp"),
     )
     emit.define(*results)
+
+
+while_.form("`(%a =` $inits `)` `:` functional-type($inits, results) $before `do` $after")
 
 
 @while_.syntax

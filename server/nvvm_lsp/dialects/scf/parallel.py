@@ -31,6 +31,9 @@ reduce = family.op(
 reduce_return = family.op("scf.reduce.return", "Ends a region of `scf.reduce` with the combined value.")
 
 
+parallel.form("`(%i) = (` $lowerBound `)` `to` `(` $upperBound `)` `step` `(` $step `)` $region")
+
+
 @parallel.syntax
 def _(p: OpParser) -> None:
     counters = structured.read_counters(p)

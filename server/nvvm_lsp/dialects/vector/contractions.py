@@ -64,6 +64,9 @@ def _outer_type(lhs: Type, rhs: Type) -> Type:
     return vector_of(extents(lhs)[:1] + extents(rhs)[:1], element_of(lhs)) if extents(lhs) else UNKNOWN
 
 
+outer_product.form("$lhs `,` $rhs (`,` $acc^)? attr-dict `:` type($lhs) `,` type($rhs)")
+
+
 @outer_product.syntax
 def _(p: OpParser) -> None:
     p.operand("lhs")
@@ -121,6 +124,9 @@ def _(op: Statement, emit: Emitter) -> None:
 def _as_iterator(item: Attribute) -> Attribute:
     named = isinstance(item, StringAttr) and item.value in _ITERATORS
     return EnumAttr((item.value,), "vector.iterator_type") if named and isinstance(item, StringAttr) else item
+
+
+contract.form("`#traits` $lhs `,` $rhs `,` $acc `:` type($lhs) `,` type($rhs) `into` type($acc)")
 
 
 @contract.syntax

@@ -99,6 +99,9 @@ def _(op: Statement, emit: Emitter) -> None:
     emit.define(_below(emit, emit.operands()))
 
 
+mask.form("$mask $maskRegion `:` type($mask) (`->` type($results)^)?")
+
+
 @mask.syntax
 def _(p: OpParser) -> None:
     p.operand("mask")

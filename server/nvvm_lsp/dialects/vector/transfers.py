@@ -77,6 +77,9 @@ def _read_ending(p: OpParser, *typed: str) -> None:
     p.add_types("mask", [mask] if masked else [])
 
 
+read.form("$base `[` $indices `]` `,` $padding attr-dict `:` type($base) `,` type($vector)")
+
+
 @read.syntax
 def _(p: OpParser) -> None:
     p.operand("base")
@@ -86,6 +89,9 @@ def _(p: OpParser) -> None:
     _read_ending(p, "base", "vector")
     base = p.type_of("base")
     p.add_types("padding", [base.element if isinstance(base, ShapedType) else UNKNOWN])
+
+
+write.form("$valueToStore `,` $base `[` $indices `]` attr-dict `:` type($valueToStore) `,` type($base)")
 
 
 @write.syntax

@@ -22,7 +22,9 @@ def op_names(place: Place) -> Iterator[Completion]:
     known = tools.catalog.dialect_names
     dialects = [typed] if dot and typed in known else [*_FIRST_DIALECTS, *sorted(known.difference(_FIRST_DIALECTS))]
     names = [name for dialect in dialects for name in tools.catalog.op_names(dialect)]
-    matching = sorted(filter(place._replace(word=word).matches, names), key=lambda name: _closeness(word, name))
+    matching = sorted(
+        filter(place._replace(word=word).matches, names), key=lambda name: (_closeness(word, name), _spread(word, name))
+    )
     chips = {target.chip for target in cutoff.targets if target.chip}
     for name in itertools.islice(matching, _MOST_OPS):
         spec, knowledge = tools.catalog.op(name), tools.registry.op(name)
@@ -42,3 +44,11 @@ def op_names(place: Place) -> Iterator[Completion]:
 def _closeness(word: str, name: str) -> int:
     dotted, plain = (text.replace("_", ".") for text in (name, word))
     return BEST if f".{plain}" in f".{dotted}" else USUAL if plain in dotted else UNLIKELY
+
+
+def _spread(word: str, name: str) -> int:
+    """How far into the name the typed letters reach."""
+    end = 0
+    for letter in word.lower().replace("_", ""):
+        end = name.lower().find(letter, end) + 1
+    return end

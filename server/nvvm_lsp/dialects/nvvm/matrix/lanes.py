@@ -36,15 +36,15 @@ def _tile(name: str, row: int, column: int, count: int, *, down: bool = False, r
     return Held(name, at, count, down)
 
 
-def mma_lanes(mma: Mma) -> list[Held]:
-    """For a dense instruction."""
+def mma_lanes(mma: Mma, *, packed_accumulator: bool = False) -> list[Held]:
+    """For a dense instruction. nvgpu has the accumulator in pairs whatever its type, as nvvm has it for f16."""
     if (mma.a, mma.shape) == ("f16", M8N8K4):
         return _quad_pair_lanes(mma)
     count = max(32 // ELEMENT_BITS[mma.a], 1)
     rows, depths = range(0, mma.shape.m, 8), range(0, mma.shape.k, 4 * count)
     a = [_tile(f"A[{n}]", row, k, count) for n, (k, row) in enumerate((k, row) for k in depths for row in rows)]
     b = [_tile(f"B[{n}]", k, 0, count, down=True) for n, k in enumerate(depths)]
-    packed = 2 if mma.c == "f16" else 1
+    packed = 2 if mma.c == "f16" or packed_accumulator else 1
     starts = [(row, column) for row in rows for column in range(0, 2, packed)]
     return [*a, *b, *(_tile(f"C[{n}]", row, column, packed, run=2) for n, (row, column) in enumerate(starts))]
 
@@ -78,14 +78,15 @@ def _table(registers: list[Held]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def describe_mma(mma: Mma) -> str:
+def describe_mma(mma: Mma, *, packed_accumulator: bool = False) -> str:
     if not mma.requirement.chips:
         return ""
     if (mma.a, mma.shape) == ("f16", M8N8K4):
         pattern = "Lanes 0-3 and 16-19 compute one product; each further four lanes of both halves compute another."
     else:
         pattern = "Lane L is in row L / 4 of A and C and in column L / 4 of B, and L mod 4 is its place along that."
-    return f"Which (row, column) each lane holds. {pattern}\n\n{_table(mma_lanes(mma))}"
+    table = _table(mma_lanes(mma, packed_accumulator=packed_accumulator))
+    return f"Which (row, column) each lane holds. {pattern}\n\n{table}"
 
 
 def describe_tiles(tiles: int, element_bits: int, *, transposed: bool) -> str:

@@ -18,7 +18,7 @@ from nvvm_lsp.syntax.op_parser import OpParser
 family = Family()
 
 # How `rawConstantIndices` marks the entries that an operand gives.
-_FROM_OPERAND = -(1 << 31)
+FROM_OPERAND = -(1 << 31)
 GEP_INDEX = Rule(
     "mlir/llvm-gep-index",
     "The first index of `llvm.getelementptr` steps over whole elements. Each further one steps into a struct, an array "
@@ -44,10 +44,10 @@ def _(p: OpParser, operands: str, constants: str) -> None:
         begin = reader.start
         if p.at_value:
             p.operand(operands)
-            indices.append(_FROM_OPERAND)
+            indices.append(FROM_OPERAND)
         else:
             indices.append(reader.integer())
-            if not _FROM_OPERAND <= indices[-1] < -_FROM_OPERAND:
+            if not FROM_OPERAND <= indices[-1] < -FROM_OPERAND:
                 reader.reject("a constant index must fit in i32; pass a larger one as a value", reader.since(begin))
         p.attribute_spans[f"{constants}.{len(indices) - 1}"] = reader.since(begin)
 
@@ -58,9 +58,9 @@ def _(p: OpParser, operands: str, constants: str) -> None:
 @gep.rule
 def _(op: Statement) -> Findings:
     indices, given = op.integers("rawConstantIndices"), len(op.group("dynamicIndices"))
-    if indices.count(_FROM_OPERAND) != given:
+    if indices.count(FROM_OPERAND) != given:
         message = (
-            f"this leaves {counted(indices.count(_FROM_OPERAND), 'index', 'indices')} to operands, but has {given}"
+            f"this leaves {counted(indices.count(FROM_OPERAND), 'index', 'indices')} to operands, but has {given}"
         )
         yield GEP_INDEX.at(op.span_of("rawConstantIndices"), message)
     if set(op.cases("noWrapFlags")) - {"none"} == {"inbounds_flag"}:
@@ -74,7 +74,7 @@ def _(op: Statement) -> Findings:
             if not is_vague(inner):
                 yield GEP_INDEX.at(span, f"this index steps into {inner}, which has no members")
             return
-        elif index == _FROM_OPERAND:
+        elif index == FROM_OPERAND:
             yield GEP_INDEX.at(span, f"an index into {inner} must be a number, not a value")
         elif inner.name is not None and not inner.fields and not inner.opaque:
             return  # a struct's mention of itself does not show its members
@@ -88,7 +88,7 @@ def _(op: Statement) -> Findings:
 def address_parts(op: Statement, element: Type, operands: Sequence[LlvmValue]) -> tuple[str, str]:
     """The opcode with its flags, and what follows it. An instruction and a constant expression share both."""
     base, dynamic = operands[0], iter(operands[1:])
-    indices = [next(dynamic) if n == _FROM_OPERAND else constant(n) for n in op.integers("rawConstantIndices")]
+    indices = [next(dynamic) if n == FROM_OPERAND else constant(n) for n in op.integers("rawConstantIndices")]
     flags = [flag.removesuffix("_flag") for flag in dict.fromkeys(op.cases("noWrapFlags")) if flag != "none"]
     return " ".join(["getelementptr", *flags]), ", ".join([type_text(element), *map(str, [base, *indices])])
 

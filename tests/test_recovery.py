@@ -77,6 +77,10 @@ def test_ops_inside_and_between_unknown_ops_are_checked():
     """)
 
 
+def test_an_unknown_op_needs_no_indentation():
+    assert codes("module {\nplan.apply {\nplan.simplify\n} : !plan.any\nplan.note {\na = 1,\nplan.flag\n}\n}") == []
+
+
 def test_pass_dumps_are_independent_sections():
     dump = "// -----// IR Dump After {} //----- //\nllvm.func @kernel() {{\n  llvm.return\n}}\n\n"
     assert codes(dump.format("CSE (cse)") + dump.format("Canonicalizer (canonicalize)")) == []

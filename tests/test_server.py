@@ -1,5 +1,6 @@
 """The server over standard input and output, as an editor meets it."""
 
+import ast
 import asyncio
 import sys
 from pathlib import Path
@@ -291,7 +292,9 @@ async def test_a_lens_and_an_action_open_the_result(client, file):
     assert lens.command.title == "Show PTX (needs sm_80)"
     actions = await file.actions("llvm.store", ["source.lower"])
     assert [action.title for action in actions] == ["Show PTX", "Show LLVM IR"]
-    for command, instruction in ((lens.command, "cp.async.commit_group;"), (actions[1].command, "define ptx_kernel")):
+    # lsprotocol reads any action that has a command as a bare command, and so gives the real one as its `repr`.
+    action = lsp.Command(**ast.literal_eval(actions[1].command))
+    for command, instruction in ((lens.command, "cp.async.commit_group;"), (action, "define ptx_kernel")):
         await client.workspace_execute_command_async(
             lsp.ExecuteCommandParams(command.command, arguments=command.arguments)
         )

@@ -126,6 +126,7 @@ def test_literals_are_judged_as_by_mlir():
             "affine_map<(d0) -> (d1)>",
             "memref<4xf32, strided<[1, 1]>>",
             "dense<0> : i32",
+            "array<i7: 1>",
         ),
         *(
             "#nvvm.shape<m = 16, n = 8>",

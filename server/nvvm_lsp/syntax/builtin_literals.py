@@ -219,6 +219,8 @@ class BuiltinLiterals(Transformer[Token, Any]):
     def dense_array(self, element: t.Type, *literals: str | a.IntegerAttr) -> a.Attribute:
         if not isinstance(element, t.IntegerType | t.FloatType):
             raise InvalidLiteralError(f"an `array<...>` holds integers or floats, not {element}")
+        if element.width % 8 and element.width != 1:
+            raise InvalidLiteralError(f"the elements of an `array<...>` are i1 or whole bytes, not {element}")
         floats = isinstance(element, t.FloatType)
         texts = [f"{text}." if floats and text.lstrip("-").isdigit() else text for text in map(str, literals)]
         numbers = [number(text, element) for text in texts]

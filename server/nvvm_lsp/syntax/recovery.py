@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 
 from nvvm_lsp.ir.attributes import StringAttr
-from nvvm_lsp.syntax.cursor import CLOSERS
+from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.syntax.cursor import CLOSERS, SyntaxFault
 from nvvm_lsp.syntax.generic_form import REGIONS, SUCCESSORS
 from nvvm_lsp.syntax.op_parser import OpParser
 from nvvm_lsp.syntax.reader import Reader
@@ -41,6 +42,8 @@ def skim(p: OpParser, *, may_have_regions: bool = True) -> None:
             return
         if token == "{" and may_have_regions and ">" not in open_brackets and _opens_region(reader):
             p.region(REGIONS)
+        elif token == "{" and may_have_regions and _passes_dictionary(reader):
+            continue
         elif reader.kind == VALUE:
             p.name()
         elif reader.kind == LABEL:
@@ -67,6 +70,17 @@ def _ends_op(reader: Reader, open_brackets: list[str], indentation: int) -> bool
         return reader.kind != LABEL or reader.text[reader.previous_end - 1] != ","
     certain = _CERTAIN_START.match(reader.text, reader.start, reader.limit)
     return bool(certain) and _indentation(reader.text, reader.start) <= indentation
+
+
+def _passes_dictionary(reader: Reader) -> bool:
+    """One that is well formed needs no help from indentation."""
+    previous, start = Span(reader.previous_start, reader.previous_end), reader.start
+    try:
+        reader.attribute()
+    except SyntaxFault:
+        reader.reach = max(reader.reach, reader.end + 1)
+        reader.seek(previous.end, previous.start)
+    return reader.start > start
 
 
 def _opens_region(reader: Reader) -> bool:

@@ -59,9 +59,7 @@ def _(p: OpParser, operands: str, constants: str) -> None:
 def _(op: Statement) -> Findings:
     indices, given = op.integers("rawConstantIndices"), len(op.group("dynamicIndices"))
     if indices.count(FROM_OPERAND) != given:
-        message = (
-            f"this leaves {counted(indices.count(FROM_OPERAND), 'index', 'indices')} to operands, but has {given}"
-        )
+        message = f"this leaves {counted(indices.count(FROM_OPERAND), 'index', 'indices')} to operands, but has {given}"
         yield GEP_INDEX.at(op.span_of("rawConstantIndices"), message)
     if set(op.cases("noWrapFlags")) - {"none"} == {"inbounds_flag"}:
         yield GEP_INDEX.at(op.span_of("noWrapFlags"), "`inbounds_flag` is only a part of `inbounds`", fix="inbounds")

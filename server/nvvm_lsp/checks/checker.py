@@ -66,7 +66,7 @@ class SectionChecker:
             affected |= dict.fromkeys(region.walk())
         elif names := {op.names[binding.hole] for op in changed for binding in op.statement.bindings}:
             affected |= dict.fromkeys(op for op in region.walk() if not names.isdisjoint(op.names))
-        if any("sym_name" in op.statement.attributes for op in _walk(changed)):
+        if any("sym_name" in op.statement.attributes for op in _walk(changed)) or _defines_its_symbol(change):
             affected |= dict.fromkeys(op for op in self.section.walk() if self._plan(op.statement.name).placed)
         self._check_all(affected)
         self.functions.update(change)
@@ -150,6 +150,14 @@ class SectionChecker:
 def _walk(ops: Iterable[Operation]) -> Iterator[Operation]:
     for op in ops:
         yield from op.walk()
+
+
+def _defines_its_symbol(change: Change) -> bool:
+    """Whether the users of the region's symbol can tell: by an alias's body, or by whether a function has one."""
+    owner = change.region.owner
+    if owner is None or "sym_name" not in owner.statement.attributes:
+        return False
+    return "function" not in owner.statement.traits or len(change.region.items) <= len(change.added)
 
 
 def _shape_of_flow(ops: list[Operation]) -> list[tuple[bool, list[str]]]:

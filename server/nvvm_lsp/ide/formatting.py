@@ -121,5 +121,5 @@ def _gap(tokens: list[Token], position: int, spaced: bool, in_brackets: bool) ->
     if before.text == ":" and after.kind != INTEGER:
         return " "
     counts_results = before.kind == VALUE and position + 1 < len(tokens) and tokens[position + 1].kind == INTEGER
-    ends_label = tokens[0].kind == LABEL
+    ends_label = tokens[0].kind == LABEL or before.text in ("offset", "sizes", "strides")
     return " " if spaced or (after.text == ":" and not in_brackets and not counts_results and not ends_label) else ""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -78,4 +79,5 @@ INTERNAL = Rule(
 
 
 def internal_failure(span: Span, error: Exception) -> Finding:
+    logging.getLogger(__name__).info("a failure was contained", exc_info=error)  # the server's log shows it
     return INTERNAL.at(span, f"nvvm-lsp failed on this op: {type(error).__name__}: {error}")

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from itertools import accumulate, pairwise
 
+from nvvm_lsp.dialects.common.branch_hints import branch_hints
 from nvvm_lsp.dialects.common.branches import check_edge
 from nvvm_lsp.dialects.common.constants import wrapped
 from nvvm_lsp.dialects.emitter import Emitter, constant
@@ -37,10 +39,14 @@ def set_cases(p: OpParser, flag: Type, cases: list[tuple[int, int]], span: Span)
     p.set("case_operand_segments", DenseArrayAttr(I32, tuple(size for _, size in cases)))
 
 
+def segments(op: Statement, group: str, sizes: str) -> list[tuple[Operand, ...]]:
+    """A group of operands, shared out by the attribute `sizes`."""
+    return [op.group(group)[start:end] for start, end in pairwise(accumulate(op.integers(sizes), initial=0))]
+
+
 def _edges(op: Statement) -> list[tuple[Operand, ...]]:
     """What each successor is passed, starting with the default."""
-    limits = pairwise(accumulate(op.integers("case_operand_segments"), initial=0))
-    edges = [op.group("defaultOperands"), *(op.group("caseOperands")[start:end] for start, end in limits)]
+    edges = [op.group("defaultOperands"), *segments(op, "caseOperands", "case_operand_segments")]
     return edges[: len(op.successors)]
 
 
@@ -57,6 +63,6 @@ def lower_switch(op: Statement, emit: Emitter) -> None:
     )
     numbers = [wrapped(int(n), bit_width(flag.type) or 0) for n in decode(literal).expanded()] if literal else []
     if len(set(numbers)) != len(targets):
-        raise CannotLowerError("LLVM needs each case of a switch to have a value of its own")
+        raise CannotLowerError(f"the case {Counter(numbers).most_common(1)[0][0]} is there more than once")
     cases = [f"{constant(number, flag.type)}, {target}" for number, target in zip(numbers, targets, strict=True)]
-    emit.effect(f"switch {flag}, {default} [ {' '.join(cases)} ]")
+    emit.effect(f"switch {flag}, {default} [ {' '.join(cases)} ]{branch_hints(emit)}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import since
+from nvvm_lsp.dialects.common.users import users_of
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant, poison
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.gpu.ids import WARP_SIZE, lane_id
@@ -76,9 +77,7 @@ def exchange(
 
 
 def _is_used(op: Operation, position: int) -> bool:
-    wanted = next((result for result in op.results() if result.position == position), None)
-    users = (user for user in op.region.walk() if wanted and wanted.name in user.names)
-    return any(user.value(operand) == wanted for user in users for operand in user.statement.operands)
+    return any(any(users_of(result)) for result in op.results() if result.position == position)
 
 
 @family.op(

@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
-from collections.abc import Iterator
 
-from nvvm_lsp.dialects.common.branch_hints import branch_hints
+from nvvm_lsp.dialects.common import switches
 from nvvm_lsp.dialects.common.branches import BRANCH_ARGUMENTS, check_edge, check_weights, declare_branches
-from nvvm_lsp.dialects.common.constants import wrapped
-from nvvm_lsp.dialects.emitter import Emitter, constant
+from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.attributes import DenseArrayAttr, ElementsAttr
-from nvvm_lsp.ir.elements import decode
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.operations import Operation
-from nvvm_lsp.ir.statements import Operand, Statement
-from nvvm_lsp.ir.type_facts import bit_width, element_of, shape_of
-from nvvm_lsp.ir.types import I32, I64, IntegerType, VectorType
+from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.type_facts import element_of, shape_of
+from nvvm_lsp.ir.types import I32
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser
 
@@ -46,26 +42,14 @@ switch = family.op(
 )
 indirect = family.op("llvm.indirectbr")
 switch.rule(check_weights)
+switch.context_rule(switches.check_switch_edges)
+switch.lowering(switches.lower_switch)
 
 
 @family.directive("SwitchOpCases")
-def _(p: OpParser, flag: str, values: str, targets: str, operands: str, _types: str) -> None:
-    reader, start = p.reader, p.reader.start
-    type_ = found if isinstance(found := p.type_of(flag), IntegerType) else I64
-
-    def case() -> tuple[int, int]:
-        begin, value = reader.start, reader.integer()
-        if value != wrapped(value, 64):
-            reader.reject("a case must fit in a signed 64-bit number", reader.since(begin))
-        p.expect(":")
-        p.successor(targets)
-        return wrapped(value, type_.width), p.successor_operands(operands)
-
-    cases = reader.enclosed("[", case)
-    if cases:
-        literal = ElementsAttr("dense", str([value for value, _ in cases]), VectorType((len(cases),), type_))
-        p.set(values, literal, reader.since(start))
-    p.set("case_operand_segments", DenseArrayAttr(I32, tuple(size for _, size in cases)))
+def _(p: OpParser, flag: str, *_groups: str) -> None:
+    start, cases = p.reader.start, p.reader.enclosed("[", lambda: switches.read_case(p))
+    switches.set_cases(p, p.type_of(flag), cases, p.reader.since(start))
 
 
 @family.directive("IndirectBrOpSucessors")
@@ -75,19 +59,6 @@ def _(p: OpParser, _address: str, targets: str, operands: str, _types: str) -> N
         return p.successor_operands(operands)
 
     p.set("indbr_operand_segments", DenseArrayAttr(I32, tuple(p.reader.enclosed("[", target))))
-
-
-def _segments(op: Statement, group: str, sizes: str) -> Iterator[tuple[Operand, ...]]:
-    start = 0
-    for size in op.integers(sizes):
-        yield op.group(group)[start : start + size]
-        start += size
-
-
-def _edges(op: Statement) -> list[tuple[Operand, ...]]:
-    """What each successor is passed."""
-    fixed = [op.group("defaultOperands")] if op.name == "llvm.switch" else []
-    return [*fixed, *_segments(op, *_SEGMENTED[op.name])]
 
 
 @(switch | indirect).rule
@@ -109,24 +80,11 @@ def _(op: Statement) -> Findings:
         yield SWITCH_CASES.at(span, f"the cases are {element_of(literal.type)}, but the value is {op.type_of('value')}")
 
 
-@(switch | indirect).context_rule
+@indirect.context_rule
 def _(op: Operation) -> Findings:
-    for position, passed in enumerate(_edges(op.statement)[: len(op.statement.successors)]):
+    edges = switches.segments(op.statement, *_SEGMENTED[op.name])
+    for position, passed in enumerate(edges[: len(op.statement.successors)]):
         yield from check_edge(op, position, passed)
-
-
-@switch.lowering
-def _(op: Statement, emit: Emitter) -> None:
-    flag, literal = emit.operand("value"), op.find("case_values", ElementsAttr)
-    default, *targets = (
-        emit.edge(emit.successor(position), [emit.value(operand) for operand in passed])
-        for position, passed in enumerate(_edges(op))
-    )
-    numbers = [wrapped(int(n), bit_width(flag.type) or 0) for n in decode(literal).expanded()] if literal else []
-    if len(set(numbers)) != len(numbers):
-        raise CannotLowerError(f"the case {Counter(numbers).most_common(1)[0][0]} is there more than once")
-    cases = [f"{constant(number, flag.type)}, {target}" for number, target in zip(numbers, targets, strict=True)]
-    emit.effect(f"switch {flag}, {default} [ {' '.join(cases)} ]{branch_hints(emit)}")
 
 
 @(indirect | family.op("llvm.blockaddress")).lowering

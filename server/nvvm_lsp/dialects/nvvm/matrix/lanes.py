@@ -13,16 +13,16 @@ _SHOWN_LANES = (0, 1, 3, 4, 31)
 
 
 class Held(NamedTuple):
-    """What one register holds: a run of `count` elements from `at(lane)`, along a row or down a column."""
+    """What one register holds: a run of `length` elements from `at(lane)`, along a row or down a column."""
 
     name: str
     at: Callable[[int], tuple[int, int]]
-    count: int = 1
+    length: int = 1
     down: bool = False
 
     def cells(self, lane: int) -> list[tuple[int, int]]:
         row, column = self.at(lane)
-        return [(row + step * self.down, column + step * (not self.down)) for step in range(self.count)]
+        return [(row + step * self.down, column + step * (not self.down)) for step in range(self.length)]
 
 
 def _tile(name: str, row: int, column: int, count: int, *, down: bool = False, run: int = 0) -> Held:

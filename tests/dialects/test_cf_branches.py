@@ -29,7 +29,7 @@ def test_cases_that_share_a_block_pass_their_own_values():
 
 def test_a_repeated_case_is_refused():
     (refusal,) = refusals(switch("default: ^plain, 1: ^plain, 1: ^plain"))
-    assert "a value of its own" in refusal.message
+    assert "the case 1 is there more than once" in refusal.message
 
 
 def test_an_assertion_calls_the_cuda_runtime_with_its_message():

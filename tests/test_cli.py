@@ -29,7 +29,7 @@ def test_full_output():
         "2 |   %bits = nvvm.vote.sync ballot %mask, %pred -> i1 // é\n"
         "  |                                                 ^^ change to `i32`\n\n"
     )
-    assert done.stderr == "1 error and 0 warnings in 1 file\n"
+    assert done.stderr == "1 error and 0 warnings in 1 file; 1 fixable with --fix\n"
 
 
 def test_the_examples_are_clean_but_for_the_five_mistakes():
@@ -86,6 +86,11 @@ def test_check_loads_neither_the_protocol_nor_llvm():
     imports = nvvm_lsp("check", EXAMPLES, python=["-X", "importtime"]).stderr
     assert "lark" in imports
     assert [name for name in ("pygls", "lsprotocol", "llvmlite") if name in imports] == []
+
+
+def test_checking_one_file_loads_nothing_that_only_other_runs_need(tmp_path):
+    imports = nvvm_lsp("check", "-", text=WRONG, cwd=tmp_path, python=["-X", "importtime"]).stderr
+    assert [name for name in ("multiprocessing", "tomllib", "pathspec", "sarif", "asyncio") if name in imports] == []
 
 
 def test_lower_says_which_chip_it_chose():

@@ -7,10 +7,11 @@ import pytest
 from nvvm_lsp.analysis.manual import all_rules
 from support.fixtures import analysed, assert_agrees_with_mlir, problems
 
-# No short file shows these: they report on a lowering, on a limit, or on our own failure.
+# No short file shows these: they report on a lowering, a limit, a lit test, or on our own failure.
 WITHOUT_EXAMPLES = {
     "internal",
     "mlir/nesting-limit",
+    "mlir/unmet-expectation",
     "ptx/code-generation",
     "ptx/no-lowering",
     "ptx/no-target",

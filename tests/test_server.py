@@ -172,6 +172,30 @@ async def test_settings_take_effect_at_once(client, file):
     assert await configure() == []
 
 
+async def test_the_project_configuration_comes_before_the_editor_and_is_followed(client, tmp_path):
+    async def chips():
+        return [one.message.split()[0] for one in await file.problems()]
+
+    configuration, file = tmp_path / "nvvm-lsp.toml", File(client, str(tmp_path / "src/fence").lstrip("/"))
+    await file.open("llvm.func @f() {\n  nvvm.fence.proxy.release #nvvm.mem_scope<gpu>\n  llvm.return\n}\n")
+    client.workspace_did_change_configuration(lsp.DidChangeConfigurationParams({"nvvm": {"target": "sm_70"}}))
+    assert await chips() == ["sm_70"]
+
+    def save(text):  # in one step, since the server may look at any moment
+        (tmp_path / "draft").write_text(text)
+        (tmp_path / "draft").replace(configuration)
+
+    save('target = "sm_80"')
+    assert await chips() == ["sm_80"]
+    save('target = "sm80"')
+    assert "nvvm-lsp.toml: `sm80`" in (await client.wait_for_notification(lsp.WINDOW_SHOW_MESSAGE)).message
+    assert [one.message.split()[0] for one in await file.replace("@f", "@g")] == ["sm_80"]
+    save('exclude = ["src"]')
+    assert await chips() == []
+    client.text_document_did_close(lsp.DidCloseTextDocumentParams(file.id))
+    client.workspace_did_change_configuration(lsp.DidChangeConfigurationParams({"nvvm": {}}))
+
+
 async def test_completion(client, file):
     await file.replace("ballot %mask, %pred -> i32", "ba")
     found = await client.text_document_completion_async(lsp.CompletionParams(file.id, file.at("sync ba", 7)))

@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from nvvm_lsp.analysis import collector
+from nvvm_lsp.analysis.comments import COMMENT_MARK, read_comments
 from nvvm_lsp.analysis.diagnostics import Diagnostic, placed
 from nvvm_lsp.analysis.lines import LineTable
-from nvvm_lsp.analysis.settings import COMMENT_MARK, Settings, commented_target
+from nvvm_lsp.analysis.settings import Settings, names_covering
 from nvvm_lsp.analysis.toolchain import toolchain
 from nvvm_lsp.checks.checker import UNKNOWN_DIALECT, SectionChecker
 from nvvm_lsp.checks.targets import TargetChoice
@@ -38,10 +39,15 @@ class Document:
 
     def configure(self, settings: Settings) -> None:
         self.settings = settings
-        self.toolchain = toolchain(settings.release)
+        self._read_comments()
         self._checkers: list[SectionChecker] = []  # none until the first analysis
         self._sections: list[Region] = []
         self._edits: _Edits | None = None
+
+    def _read_comments(self) -> None:
+        self._comments = read_comments(self.text)
+        self._chosen = self.settings.preferring(self._comments.choices)
+        self.toolchain = toolchain(self._chosen.release)
 
     def close(self) -> None:
         """Frees the tree now: it is full of cycles, which an idle process would otherwise keep."""
@@ -82,9 +88,9 @@ class Document:
         self._checkers = checkers
 
     def _analyse(self) -> list[SectionChecker]:
+        self._read_comments()
         tools = self.toolchain
-        commented, self._comment_findings = commented_target(self.text)
-        self._targets = TargetChoice(self.settings.override, commented.otherwise(self.settings.fallback))
+        self._targets = TargetChoice(self._chosen.override, self._chosen.fallback)
         self._sections = []
         with collector.building(len(self.text)):
             self._sections = parse_sections(tools.language, self.text)
@@ -95,7 +101,10 @@ class Document:
         old, growth = edits.analysed_text, len(self.text) - len(edits.analysed_text)
         lines = whole_lines(old, Span(edits.unchanged_head, len(old) - edits.unchanged_tail))
         touched = f"{old[lines.start : lines.end]}\n{self.text[lines.start : lines.end + growth]}"
-        if COMMENT_MARK in touched or SEPARATOR.search(touched) or self._comment_findings:
+        choices = self._comments.choices
+        if COMMENT_MARK in touched or self._comments.has_offsets:
+            self._read_comments()
+        if self._comments.choices != choices or SEPARATOR.search(touched):
             return False
         position = _section_position(self._sections, lines.start)
         checker = checkers[position]
@@ -115,6 +124,14 @@ class Document:
         region = self.region_at(offset)
         op = item_before(region, offset)
         return op if op and offset <= op.span.end else region.owner
+
+    def lines_of_op(self, offset: int) -> set[int]:
+        """The offset's own line and those of its op, without the ones inside the op's regions."""
+        own, op = self.lines.line_of(offset), self.operation_at(offset)
+        if op is None:
+            return {own}
+        end = op.regions[0].start if op.regions else op.span.end
+        return {own, *range(self.lines.line_of(op.start), self.lines.line_of(end) + 1)}
 
     def slow_steps(self) -> Iterator[None]:
         """Brings the analyses of whole functions up to date, a little with each step. An edit ends it early."""
@@ -139,7 +156,7 @@ class Document:
         self._refresh()
         for _ in self.slow_steps() if wait else ():
             pass
-        found = [placed(None, finding) for finding in self._comment_findings]
+        found = [placed(None, finding) for finding in self._comments.findings]
         for checker in self._checkers:
             slow = (entry for entries in checker.functions.findings.values() for entry in entries)
             found += dict.fromkeys(placed(op, finding) for op, finding in slow)
@@ -150,8 +167,20 @@ class Document:
             elif (start := op.start) < first_foreign.get(finding.message, (len(self.text),))[0]:
                 first_foreign[finding.message] = (start, op, finding)
         found += [placed(op, finding) for _, op, finding in first_foreign.values()]
-        selected = (diagnostic for diagnostic in found if self.settings.reports(diagnostic.code))
-        return sorted(selected, key=lambda diagnostic: diagnostic[:4])
+        return sorted(self._wanted(found), key=lambda diagnostic: diagnostic[:4])
+
+    def _wanted(self, found: list[Diagnostic]) -> Iterator[Diagnostic]:
+        """Those that are selected, and that no comment silences."""
+        by_line: dict[int, tuple[str, ...]] = {}
+        for offset, names in self._comments.suppressions:
+            line = self.lines.line_of(offset)
+            by_line[line] = by_line.get(line, ()) + names
+        selected = {code for code in {diagnostic.code for diagnostic in found} if self._chosen.reports(code)}
+        for diagnostic in (diagnostic for diagnostic in found if diagnostic.code in selected):
+            lines = self.lines_of_op(diagnostic.span.start) if by_line else ()
+            silenced = {name for line in lines for name in by_line.get(line, ())}
+            if silenced.union(self._comments.silenced_in_file).isdisjoint(names_covering(diagnostic.code)):
+                yield diagnostic
 
 
 def _section_position(sections: list[Region], offset: int) -> int:

@@ -6,15 +6,25 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nvvm_lsp.analysis.diagnostics import Diagnostic
+from nvvm_lsp.analysis.comments import comment_start
+from nvvm_lsp.analysis.diagnostics import Diagnostic, placed
 from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.analysis.manual import all_rules
+from nvvm_lsp.ir.findings import Rule
+from nvvm_lsp.ir.spans import Span
 
 _DESIGNATOR = re.compile(r"expected-(error|warning)(?:-re)?[ \t]*(?:@(below|above|[-+]\d{1,6}))?[ \t]*\{\{(.*?)\}\}")
 _ANY_DESIGNATOR = re.compile(r"//.*expected-(?:error|warning|note|remark)")
 
+UNMET_EXPECTATION = Rule(
+    "mlir/unmet-expectation",
+    "Under `check --verify-diagnostics`, an `expected-error` or `expected-warning` comment points at an op that has no "
+    "finding of that severity. What only a pass or a translation would report is never met.",
+)
+
 
 class ExpectedError(NamedTuple):
+    span: Span  # of the comment's designator
     line: int
     severity: str
     code: str | None  # where its text is one of our rule codes
@@ -24,41 +34,56 @@ def _expectations(document: Document) -> Iterator[ExpectedError]:
     lines = document.lines
     for match in _DESIGNATOR.finditer(document.text):
         line, column = lines.position(match.start())
-        if "//" not in lines.text_of(line)[:column]:
+        if column < comment_start(lines.text_of(line), 0):
             continue
         severity, place, text = match[1], match[2] or "+0", match[3].strip()
         step = {"below": 1, "above": -1}.get(place)
         line += step or int(place)
         while step and line >= 0 and _ANY_DESIGNATOR.match(lines.text_of(line).lstrip()):
             line += step
-        yield ExpectedError(line, severity, text if "/" in text and text in all_rules() else None)
+        code = text if "/" in text and text in all_rules() else None
+        yield ExpectedError(Span(*match.span()), line, severity, code)
 
 
-def _lines_of_op(document: Document, diagnostic: Diagnostic) -> set[int]:
-    """Those of the diagnostic's op, without the ones inside its regions."""
-    own = document.lines.line_of(diagnostic.span.start)
-    op = document.operation_at(diagnostic.span.start)
-    if op is None:
-        return {own}
-    end = op.regions[0].start if op.regions else op.span.end
-    return {own, *range(document.lines.line_of(op.start), document.lines.line_of(end) + 1)}
+def _matches(document: Document, diagnostics: list[Diagnostic]) -> tuple[set[Diagnostic], list[ExpectedError]]:
+    """The diagnostics that a comment expects, and the expectations that no diagnostic meets."""
+    by_line: dict[int, list[ExpectedError]] = {}
+    for expectation in _expectations(document):
+        by_line.setdefault(expectation.line, []).append(expectation)
+    pairs = [
+        (found, expectation)
+        for found in diagnostics
+        if found.code != "internal"
+        for line in document.lines_of_op(found.span.start)
+        for expectation in by_line.get(line, ())
+        if expectation.severity == found.severity and expectation.code in (None, found.code)
+    ]
+    met = {expectation for _, expectation in pairs}
+    unmet = [expectation for in_line in by_line.values() for expectation in in_line if expectation not in met]
+    return {found for found, _ in pairs}, unmet
 
 
 def soften_expected(document: Document, diagnostics: list[Diagnostic]) -> list[Diagnostic]:
     """What a comment expects becomes a hint. An unmet expectation raises nothing, since a pass may meet it."""
     if not diagnostics or "expected-" not in document.text:
         return diagnostics
-    by_line: dict[int, list[ExpectedError]] = {}
-    for expectation in _expectations(document):
-        by_line.setdefault(expectation.line, []).append(expectation)
-
-    def is_expected(diagnostic: Diagnostic) -> bool:
-        nearby = (found for line in _lines_of_op(document, diagnostic) for found in by_line.get(line, ()))
-        return any(found.severity == diagnostic.severity and found.code in (None, diagnostic.code) for found in nearby)
-
+    expected, _ = _matches(document, diagnostics)
     return [
-        found._replace(severity="hint", message=f"expected: {found.message}", fix=None)
-        if found.code != "internal" and is_expected(found)
-        else found
+        found._replace(severity="hint", message=f"expected: {found.message}", fix=None) if found in expected else found
         for found in diagnostics
     ]
+
+
+def against_expectations(document: Document, diagnostics: list[Diagnostic]) -> list[Diagnostic]:
+    """What none expects, and an error for each unmet expectation. What MLIR accepts is at most a warning here."""
+    expected, unmet = _matches(document, diagnostics)
+    left = [
+        found._replace(severity="warning") if found.severity == "error" and found.code.startswith("ptx/") else found
+        for found in diagnostics
+        if found not in expected
+    ]
+    for expectation in unmet:
+        wanted = f"`{expectation.code}` {expectation.severity}" if expectation.code else expectation.severity
+        message = f"line {expectation.line + 1} has no {wanted}; move or remove this expectation"
+        left.append(placed(None, UNMET_EXPECTATION.at(expectation.span, message)))
+    return sorted(left, key=lambda found: found[:4])

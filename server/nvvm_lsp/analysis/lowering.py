@@ -23,7 +23,7 @@ from nvvm_lsp.lowering.rules import ASSEMBLY, CODE_GENERATION, NO_LIBDEVICE, Low
 from nvvm_lsp.lowering.target_inference import NoCommonChipError, Settled, settle
 from nvvm_lsp.lowering.worker import CodeGenerationError, TimeLimitError, Worker
 
-__all__ = ["Lowered", "LoweringError", "RejectedError", "Request", "Resources", "Worker", "lower"]
+__all__ = ["Lowered", "LoweringError", "RejectedError", "Request", "Resources", "Worker", "lower", "lower_once"]
 
 _EXTERNAL_FUNCTION = re.compile(r"^(?:\.extern \.func\s+(?:\(.*?\) )?|declare [^@]*@)([\w$]+)", re.MULTILINE)
 _FROM_THE_DRIVER = {"vprintf", "malloc", "free", "__assertfail"}
@@ -80,6 +80,15 @@ async def lower(document: Document, request: Request, worker: Worker) -> Lowered
     origins = {line: spans[number] for line, (_, number) in enumerate(listing) if number}
     cubin = assembled.cubin if request.emit == "cubin" else None
     return Lowered(text, target, origins, problems, assembled.resources, cubin)
+
+
+async def lower_once(document: Document, request: Request) -> Lowered:
+    """With a worker of its own."""
+    worker = Worker()
+    try:
+        return await lower(document, request, worker)
+    finally:
+        await worker.stop()
 
 
 def _emit(document: Document, request: Request) -> tuple[Module, Settled]:

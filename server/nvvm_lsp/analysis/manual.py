@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
 
@@ -9,9 +10,10 @@ from nvvm_lsp.dialects.registry import modules_in
 from nvvm_lsp.ir.findings import Rule
 from nvvm_lsp.ir.wording import did_you_mean, nearest
 
-_GROUPS = ("mlir", "ptx", "sync")
+EVERY_RULE = "all"
+_GROUPS = ("mlir", "ptx", "sync", EVERY_RULE)
 _PACKAGES = ("ir", "syntax", "dialects", "checks")
-_MODULES = ("lowering.rules", "analysis.settings")
+_MODULES = ("lowering.rules", "analysis.comments", "analysis.expected_errors")
 
 
 @cache
@@ -26,11 +28,14 @@ def all_rules() -> dict[str, Rule]:
     return dict(sorted(rules.items()))
 
 
-def parse_rule_names(names: list[str]) -> tuple[str, ...]:
+def parse_rule_names(names: Iterable[str]) -> tuple[str, ...]:
     """Rule codes and groups, as `select` and `ignore` take them. Raises `ValueError` with a message for the user."""
     wanted = tuple(name.strip().removesuffix("/") for name in names)
     for name in (name for name in wanted if name not in _GROUPS and name not in all_rules()):
-        raise ValueError(f"`{name}` is neither a rule nor a group{did_you_mean(nearest(name, all_rules())[0])}")
+        if not name:
+            raise ValueError("a rule or a group is missing, such as `ptx/chip` or `sync`")
+        suggestion, _ = nearest(name, [*_GROUPS, *all_rules()])
+        raise ValueError(f"`{name}` is neither a rule nor a group{did_you_mean(suggestion)}")
     return wanted
 
 

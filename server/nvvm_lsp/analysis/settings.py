@@ -1,43 +1,103 @@
-"""What the user has chosen, and the `// nvvm-lsp: ...` comments that choose for one file."""
+"""What the user has chosen, and which source of a choice comes first."""
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from nvvm_lsp.analysis.manual import EVERY_RULE, parse_rule_names
 from nvvm_lsp.catalog.catalog import DEFAULT_RELEASE, releases
 from nvvm_lsp.catalog.chips import Target, parse_chip, parse_ptx_version
-from nvvm_lsp.ir.findings import Finding, Rule
-from nvvm_lsp.ir.spans import Span
-from nvvm_lsp.ir.wording import one_of
+from nvvm_lsp.ir.wording import code_list, did_you_mean, nearest, one_of
 
-COMMENT_MARK = "nvvm-lsp:"
-_COMMENT = re.compile(rf"//[ \t]*{COMMENT_MARK}([^\r\n]*)")
-_SETTING = re.compile(r"\b(target|ptx-version)[ \t]*=[ \t]*([^\s,]*)")
+KEYS = ("target", "ptx-version", "mlir-version", "select", "ignore")
+RULE_KEYS = ("select", "ignore")
+_MISTAKEN_KEYS = {"chip": "target", "arch": "target", "ptx": "ptx-version", "release": "mlir-version"}
 
-TARGET_COMMENT = Rule(
-    "ptx/target-comment",
-    "A `// nvvm-lsp:` comment names a chip or PTX version that does not exist, so it has no effect.",
-    severity="warning",
-    wrong="// nvvm-lsp: target=sm90a",
-    right="// nvvm-lsp: target=sm_90a",
-)
+
+def names_covering(code: str) -> tuple[str, ...]:
+    """From the most specific. Only its own name covers `internal`, so that no failure is hidden by accident."""
+    return (code,) if code == "internal" else (code, code.partition("/")[0], EVERY_RULE)
+
+
+class Choices(NamedTuple):
+    """What one source sets: the flags, a file's comments, a table of the configuration, or the editor."""
+
+    target: Target = Target()
+    release: str | None = None
+    select: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+
+    def verdict(self, code: str) -> bool | None:
+        """Whether the rule is reported, or None where the next source decides."""
+        for name in names_covering(code):
+            if name in self.ignore or name in self.select:
+                return name not in self.ignore
+        return False if self.select and code != "internal" else None
+
+    def with_setting(self, key: str, value: object) -> Choices:
+        """Raises `ValueError` with a message for the user."""
+        check_key(key, KEYS)
+        if key in RULE_KEYS:
+            if not isinstance(value, list | tuple) or not all(isinstance(name, str) for name in value):
+                raise ValueError(f'`{key}` takes a list of rules or groups, such as ["sync", "ptx/chip"]')
+            names = parse_rule_names(value)
+            if key == "select":
+                return self._replace(select=self.select + names)
+            return self._replace(ignore=self.ignore + names)
+        if not isinstance(value, str | int | float) or value == "":
+            raise ValueError(f"`{key}` takes one value")
+        if key == "mlir-version":
+            return self._replace(release=self.release or parse_release(value))
+        part = Target(chip=parse_chip(str(value))) if key == "target" else Target(ptx=parse_ptx_version(str(value)))
+        return self._replace(target=self.target.otherwise(part))
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
+    """Every source but the file itself. `layered` builds one."""
+
     override: Target = Target()  # a flag or a command's argument: it comes before anything in the file
-    fallback: Target = Target()  # the editor's setting: it comes after anything in the file
+    fallback: Target = Target()  # the project's or the editor's: it comes after anything in the file
     release: str = DEFAULT_RELEASE
-    select: tuple[str, ...] = ()  # rule codes or whole groups, such as `ptx`; none means all
-    ignore: tuple[str, ...] = ()
+    flags: Choices = Choices()
+    defaults: tuple[Choices, ...] = ()
+
+    @classmethod
+    def layered(cls, flags: Choices, defaults: Iterable[Choices] = ()) -> Settings:
+        """Of the defaults, an earlier one comes before a later one."""
+        settings = cls(override=flags.target, release=flags.release or DEFAULT_RELEASE, flags=flags)
+        for choices in reversed(tuple(defaults)):
+            settings = settings.preferring(choices)
+        return settings
+
+    def preferring(self, choices: Choices) -> Settings:
+        """With one more source, which only the flags come before."""
+        return replace(
+            self,
+            fallback=choices.target.otherwise(self.fallback),
+            release=self.flags.release or choices.release or self.release,
+            defaults=(choices, *self.defaults),
+        )
 
     def reports(self, code: str) -> bool:
-        """A rule's own code counts for more than its group, and `ignore` for more than `select`."""
-        for name in (code, code.partition("/")[0]):
-            if name in self.ignore or name in self.select:
-                return name not in self.ignore
-        return not self.select or code == "internal"
+        verdicts = (choices.verdict(code) for choices in (self.flags, *self.defaults))
+        return next((verdict for verdict in verdicts if verdict is not None), True)
+
+
+def parse_choices(values: Iterable[tuple[str, object]]) -> Choices:
+    """None stands for a setting that is absent. Raises `ValueError` with a message for the user."""
+    choices = Choices()
+    for key, value in values:
+        choices = choices if value is None else choices.with_setting(key, value)
+    return choices
+
+
+def check_key(key: str, allowed: tuple[str, ...]) -> None:
+    if key not in allowed:
+        hint = did_you_mean(_MISTAKEN_KEYS.get(key) or nearest(key, allowed)[0])
+        raise ValueError(f"`{key}` is not a setting{hint or f'; choose {code_list(allowed)}'}")
 
 
 def parse_target(chip: object, ptx_version: object) -> Target:
@@ -49,16 +109,3 @@ def parse_release(text: object) -> str:
     if str(text) not in releases():
         raise ValueError(f"`{text}` is not an MLIR release that this version knows; choose {one_of(releases())}")
     return str(text)
-
-
-def commented_target(text: str) -> tuple[Target, list[Finding]]:
-    """The first comment that sets each part counts."""
-    target, findings = Target(), []
-    for comment in _COMMENT.finditer(text) if COMMENT_MARK in text else ():
-        for setting in _SETTING.finditer(text, *comment.span(1)):
-            try:
-                chip, version = (setting[2], None) if setting[1] == "target" else (None, setting[2])
-                target = target.otherwise(parse_target(chip, version))
-            except ValueError as error:
-                findings.append(TARGET_COMMENT.at(Span(*setting.span(2)), str(error)))
-    return target, findings

@@ -2,47 +2,90 @@
 
 from __future__ import annotations
 
-import codecs
-import json
 import sys
 from argparse import Namespace
 from collections import Counter
-from pathlib import Path
+from contextlib import closing
+from functools import partial
+from typing import TextIO
 
-from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.cli import inputs, reports
-from nvvm_lsp.cli.outputs import write
-from nvvm_lsp.cli.status import FAILURE, INPUT_ERRORS, SUCCESS, UsageError
-from nvvm_lsp.ide.fixes import fixed_text
+from nvvm_lsp.cli import reports, terminal
+from nvvm_lsp.cli.check_file import Options, Outcome, check_file
+from nvvm_lsp.cli.parallel import map_in_order
+from nvvm_lsp.cli.sources import sources_in
+from nvvm_lsp.cli.status import FAILURE, INPUT_ERRORS, SUCCESS
 from nvvm_lsp.ir.wording import counted
 
 
 def run(arguments: Namespace) -> int:
-    settings = inputs.settings_from(arguments)
-    severities: Counter[str] = Counter()
-    entries, checked, failed = [], 0, False
-    for path in inputs.expand(arguments.paths or ["."]):
-        try:
-            data = inputs.read_bytes(path)
-            document = Document(inputs.decode(data, path), settings)
-            if arguments.fix and path != inputs.STANDARD_INPUT and (fixed := fixed_text(document)) != document.text:
-                write(Path(path), codecs.BOM_UTF8 * data.startswith(codecs.BOM_UTF8) + fixed.encode())
-                document = Document(fixed, settings)
-        except UsageError as error:
-            print(f"error: {error}", file=sys.stderr)
-            failed = True
-            continue
-        checked += 1
-        for diagnostic in document.diagnostics():
-            severities[diagnostic.severity] += 1
-            failed |= diagnostic.code == "internal"
-            if arguments.output_format == "json":
-                entries.append(reports.as_json(inputs.display_name(path), document.lines, diagnostic))
-            else:
-                print(reports.as_full(inputs.display_name(path), document.lines, diagnostic))
-    if arguments.output_format == "json":
-        print(json.dumps(entries, indent=2))
+    sources = sources_in(arguments)
+    # Standard output takes the fixed text of standard input, so the findings then go to standard error.
+    stream = sys.stderr if arguments.fix and any(source.is_standard_input for source in sources) else sys.stdout
+    style = None if arguments.diff else arguments.output_format
+    verify, colour = arguments.verify_diagnostics, terminal.wants_colour(stream)
+    work = partial(check_file, Options(arguments.fix, arguments.diff, verify, style == "full", colour))
+    outcomes: list[Outcome] = []
+    progress = terminal.Progress(len(sources))
+    with closing(map_in_order(work, sources, arguments.jobs)) as results:
+        progress.show(0)
+        for outcome in results:
+            if outcome.failure or outcome.output or outcome.problems:
+                progress.hide()
+                _print_file(outcome, style, stream)
+            outcomes.append(outcome._replace(excerpts="", output=b""))
+            progress.show(len(outcomes))
+    progress.hide()
+    _print_run(outcomes, style, stream)
     sys.stdout.flush()
+    terminal.say(_summary(outcomes, arguments) if sources else "warning: no .mlir file was found")
+    return _status(outcomes, arguments)
+
+
+def _print_file(outcome: Outcome, style: str | None, stream: TextIO) -> None:
+    if outcome.output:
+        sys.stdout.buffer.write(outcome.output)
+    if outcome.failure:
+        terminal.say(f"error: {outcome.failure}")
+    if style == "full":
+        stream.write(outcome.excerpts)
+    elif style == "concise":
+        stream.writelines(terminal.printable(str(problem)) + "\n" for problem in outcome.problems)
+    elif style == "github":
+        stream.writelines(map(reports.as_annotation, outcome.problems))
+        stream.write(reports.failure_as_annotation(outcome.name, outcome.failure) if outcome.failure else "")
+
+
+def _print_run(outcomes: list[Outcome], style: str | None, stream: TextIO) -> None:
+    """The formats that are one document."""
+    problems = [problem for outcome in outcomes for problem in outcome.problems]
+    if style == "json":
+        print(reports.as_json(problems), file=stream)
+    elif style == "sarif":
+        from nvvm_lsp.cli.sarif import as_sarif  # it loads every rule
+
+        print(as_sarif(problems, [outcome.failure for outcome in outcomes if outcome.failure]), file=stream)
+
+
+def _summary(outcomes: list[Outcome], arguments: Namespace) -> str:
+    problems = [problem for outcome in outcomes for problem in outcome.problems]
+    severities = Counter(problem.severity for problem in problems)
+    failed = sum(bool(outcome.failure) for outcome in outcomes)
+    changed = counted(sum(outcome.changed for outcome in outcomes), "file")
     found = f"{counted(severities['error'], 'error')} and {counted(severities['warning'], 'warning')}"
-    print(f"{found} in {counted(checked, 'file')}", file=sys.stderr)
-    return FAILURE if failed else INPUT_ERRORS if severities["error"] else SUCCESS
+    summary = f"{found} in {counted(len(outcomes) - failed, 'file')}"
+    if arguments.diff:
+        summary = f"would fix {changed}, leaving {summary}"
+    elif arguments.fix:
+        summary = f"fixed {changed}, leaving {summary}"
+    elif fixable := sum(problem.fix is not None for problem in problems):
+        summary += f"; {fixable} fixable with --fix"
+    return f"{summary}; {counted(failed, 'file')} could not be checked" if failed else summary
+
+
+def _status(outcomes: list[Outcome], arguments: Namespace) -> int:
+    problems = [problem for outcome in outcomes for problem in outcome.problems]
+    if any(outcome.failure for outcome in outcomes) or any(problem.code == "internal" for problem in problems):
+        return FAILURE
+    failing = ("error", "warning") if arguments.deny_warnings else ("error",)
+    unapplied = arguments.diff and any(outcome.changed for outcome in outcomes)
+    return INPUT_ERRORS if unapplied or any(problem.severity in failing for problem in problems) else SUCCESS

@@ -2,44 +2,40 @@
 
 from __future__ import annotations
 
-import codecs
 import sys
 from argparse import Namespace
 from pathlib import Path
 
 from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.cli import inputs
+from nvvm_lsp.cli import inputs, terminal
+from nvvm_lsp.cli.inputs import Source
 from nvvm_lsp.cli.outputs import write
+from nvvm_lsp.cli.sources import sources_in
 from nvvm_lsp.cli.status import FAILURE, INPUT_ERRORS, SUCCESS, UsageError
 from nvvm_lsp.ide.formatting import formatted
 from nvvm_lsp.ir.wording import counted
 
 
 def run(arguments: Namespace) -> int:
-    paths, changed, failed = inputs.expand(arguments.paths or ["."]), 0, False
-    for path in paths:
+    sources, changed, failed = sources_in(arguments), 0, False
+    for source in sources:
         try:
-            changed += _format(path, only_check=arguments.check)
+            changed += _format(source, only_check=arguments.check)
         except UsageError as error:
-            print(f"error: {error}", file=sys.stderr)
+            terminal.say(f"error: {error}")
             failed = True
-    print(
-        f"{changed} of {counted(len(paths), 'file')} {'would change' if arguments.check else 'changed'}",
-        file=sys.stderr,
-    )
+    terminal.say(f"{changed} of {counted(len(sources), 'file')} {'would change' if arguments.check else 'changed'}")
     return FAILURE if failed else INPUT_ERRORS if changed and arguments.check else SUCCESS
 
 
-def _format(path: str, *, only_check: bool) -> bool:
-    data = inputs.read_bytes(path)
-    text = inputs.decode(data, path)
-    result = formatted(Document(text))
-    output = codecs.BOM_UTF8 * data.startswith(codecs.BOM_UTF8) + result.encode()
+def _format(source: Source, *, only_check: bool) -> bool:
+    contents = inputs.read(source)
+    result = formatted(Document(contents.text, source.settings))
     if only_check:
-        if result != text:
-            print(inputs.display_name(path))
-    elif path == inputs.STANDARD_INPUT:
-        sys.stdout.buffer.write(output)
-    elif result != text:
-        write(Path(path), output)
-    return result != text
+        if result != contents.text:
+            print(terminal.printable(source.name))
+    elif source.is_standard_input:
+        sys.stdout.buffer.write(contents.saved(result))
+    elif result != contents.text:
+        write(Path(source.path), contents.saved(result))
+    return result != contents.text

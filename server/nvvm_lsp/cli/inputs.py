@@ -1,56 +1,83 @@
-"""What the commands share: settings from flags, and files as text."""
+"""Reads a file or standard input as text, or says why it cannot."""
 
 from __future__ import annotations
 
+import codecs
+import re
 import sys
-from argparse import Namespace
+from contextlib import nullcontext
 from pathlib import Path
+from typing import NamedTuple
 
-from nvvm_lsp.analysis.settings import Settings, parse_release, parse_target
+from nvvm_lsp.analysis.comments import comment_start
+from nvvm_lsp.analysis.lines import LineTable
+from nvvm_lsp.analysis.settings import Settings
 from nvvm_lsp.cli.status import UsageError
 
 STANDARD_INPUT = "-"
+MAX_FILE_SIZE = 256 << 20
 _BYTECODE_MAGIC = b"ML\xefR"
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+_COLOUR_CODE = "\x1b["
 
 
-def settings_from(arguments: Namespace) -> Settings:
-    try:
-        release = parse_release(arguments.mlir_version or Settings().release)
-        return Settings(override=parse_target(arguments.target, arguments.ptx_version), release=release)
-    except ValueError as error:
-        raise UsageError(str(error)) from None
+class Source(NamedTuple):
+    path: str
+    name: str  # as reports show it
+    settings: Settings
+
+    @property
+    def is_standard_input(self) -> bool:
+        return self.path == STANDARD_INPUT
 
 
-def display_name(path: str) -> str:
-    return "<stdin>" if path == STANDARD_INPUT else path
+class Contents(NamedTuple):
+    text: str
+    byte_order_mark: bytes  # empty where the file has none
+
+    def saved(self, text: str) -> bytes:
+        """Another text as this file would hold it."""
+        return self.byte_order_mark + text.encode()
 
 
-def expand(paths: list[str]) -> list[str]:
-    """A folder stands for the .mlir files below it."""
-    files: list[str] = []
-    for path in paths:
-        is_folder = path != STANDARD_INPUT and Path(path).is_dir()
-        files += sorted(str(file) for file in Path(path).rglob("*.mlir") if not file.is_dir()) if is_folder else [path]
-    return list(dict.fromkeys(files))
-
-
-def read(path: str) -> str:
-    return decode(read_bytes(path), path)
-
-
-def read_bytes(path: str) -> bytes:
-    try:
-        return sys.stdin.buffer.read() if path == STANDARD_INPUT else Path(path).read_bytes()
-    except OSError as error:
-        raise UsageError(f"cannot read {display_name(path)}: {error.strerror}") from None
-
-
-def decode(data: bytes, path: str) -> str:
-    name = display_name(path)
+def read(source: Source) -> Contents:
+    """Raises `UsageError`."""
+    name, data = source.name, _read_bytes(source)
     if data.startswith(_BYTECODE_MAGIC):
         raise UsageError(f"{name} is MLIR bytecode; `mlir-opt` prints it as text")
+    if b"\0" in data[:4]:
+        raise UsageError(f"{name} is not UTF-8 (it starts like UTF-16 or a binary file); save it as UTF-8")
     try:
-        return data.decode("utf-8-sig")
+        text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{name} is not UTF-8 (line {line}); save it as UTF-8") from None
+    if line := _coloured_line(text):
+        raise UsageError(f"{name} has terminal colour codes (line {line}); remove them, or print it without colour")
+    return Contents(text, codecs.BOM_UTF8 * data.startswith(codecs.BOM_UTF8))
+
+
+def _read_bytes(source: Source) -> bytes:
+    try:
+        with nullcontext(sys.stdin.buffer) if source.is_standard_input else Path(source.path).open("rb") as file:
+            data = file.read(MAX_FILE_SIZE + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read {source.name}: {error.strerror}") from None
+    if len(data) > MAX_FILE_SIZE:
+        raise UsageError(
+            f"{source.name} is larger than the limit of {MAX_FILE_SIZE >> 20} MiB; "
+            "split it, or print it with --mlir-elide-elementsattrs-if-larger"
+        )
+    return data
+
+
+def _coloured_line(text: str) -> int | None:
+    """The first with a colour code outside strings and comments, where MLIR allows one."""
+    if _COLOUR_CODE not in text:
+        return None
+    lines = LineTable(text)
+    for number in range(lines.line_of(len(text)) + 1):
+        line = lines.text_of(number)
+        if _COLOUR_CODE in _STRING.sub("", line[: comment_start(line, 0)]):
+            return number + 1
+    return None

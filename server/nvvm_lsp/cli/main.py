@@ -10,13 +10,32 @@ from importlib import import_module
 from pathlib import Path
 
 from nvvm_lsp import __version__
-from nvvm_lsp.cli.status import FAILURE, UsageError
+from nvvm_lsp.cli.status import FAILURE, UsageError, describe_bug
+from nvvm_lsp.cli.terminal import say
+
+
+def _rule_names(text: str) -> list[str]:
+    return text.split(",")
+
+
+def _job_count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a number from 1 up, not {text!r}")
+    return int(text)
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="nvvm-lsp", description="Check, complete and compile MLIR for NVIDIA GPUs.")
     parser.add_argument("--version", action="version", version=f"nvvm-lsp {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    configuration = argparse.ArgumentParser(add_help=False)
+    which = configuration.add_mutually_exclusive_group()
+    which.add_argument("--config", type=Path, metavar="FILE", help="use this configuration, not the nearest")
+    which.add_argument("--isolated", action="store_true", help="use no configuration file")
+    configuration.add_argument("--stdin-filename", metavar="PATH", help="the file that standard input stands for")
+    files = argparse.ArgumentParser(add_help=False, parents=[configuration])
+    files.add_argument("paths", nargs="*", metavar="PATH", help="files, folders, or - for standard input (default: .)")
+    files.add_argument("--force-exclude", action="store_true", help="skip excluded paths even where they are named")
     settings = argparse.ArgumentParser(add_help=False)
     settings.add_argument("--target", metavar="CHIP", help="such as sm_90a; comes before any target in the file")
     settings.add_argument("--ptx-version", metavar="VERSION", help="such as 8.3 (default: the oldest that suffices)")
@@ -26,12 +45,20 @@ def _parser() -> argparse.ArgumentParser:
     serve.add_argument("--stdio", action="store_true", help="talk over standard input and output (the default)")
     serve.add_argument("--log-file", type=Path, metavar="FILE", help="write the log here, not to standard error")
 
-    check = commands.add_parser("check", parents=[settings], help="report the errors in files")
-    check.add_argument("paths", nargs="*", metavar="PATH", help="files, folders, or - for standard input (default: .)")
-    check.add_argument("--output-format", choices=("full", "json"), default="full")
-    check.add_argument("--fix", action="store_true", help="apply the fixes, then report what is left")
+    check = commands.add_parser("check", parents=[settings, files], help="report the errors in files")
+    check.add_argument("--output-format", choices=("full", "concise", "json", "github", "sarif"), default="full")
+    fixing = check.add_mutually_exclusive_group()
+    fixing.add_argument("--fix", action="store_true", help="apply the fixes, then report what is left")
+    fixing.add_argument("--diff", action="store_true", help="change nothing; print the fixes as a diff")
+    for flag, purpose in (("--select", "report only these"), ("--ignore", "do not report these")):
+        check.add_argument(
+            flag, type=_rule_names, action="extend", metavar="RULES", help=f"{purpose}, such as sync,ptx/chip"
+        )
+    check.add_argument("--deny-warnings", action="store_true", help="exit with 1 on a warning too")
+    check.add_argument("--verify-diagnostics", action="store_true", help="hold files to their expected-error comments")
+    check.add_argument("-j", "--jobs", type=_job_count, metavar="N", help="processes (default: up to one a core)")
 
-    lower = commands.add_parser("lower", parents=[settings], help="compile a file's device code")
+    lower = commands.add_parser("lower", parents=[settings, configuration], help="compile a file's device code")
     lower.add_argument("path", metavar="FILE", help="or - for standard input")
     lower.add_argument("--emit", choices=("llvm", "ptx", "cubin"), default="ptx")
     lower.add_argument("--function", metavar="NAME", help="only this function and what it uses")
@@ -42,10 +69,7 @@ def _parser() -> argparse.ArgumentParser:
     lower.add_argument("-O", dest="level", type=int, choices=range(4), help="default: 3 for PTX, none for LLVM IR")
     lower.add_argument("-o", dest="output", type=Path, metavar="OUT", help="write here, not to standard output")
 
-    format_ = commands.add_parser("format", help="tidy indentation and spacing")
-    format_.add_argument(
-        "paths", nargs="*", metavar="PATH", help="files, folders, or - for standard input (default: .)"
-    )
+    format_ = commands.add_parser("format", parents=[files], help="tidy indentation and spacing")
     format_.add_argument("--check", action="store_true", help="change nothing; list the files that would change")
 
     explain = commands.add_parser("explain", help="show the manual of a rule or an op")
@@ -62,13 +86,13 @@ def main() -> int:
         status: int = import_module(f"nvvm_lsp.cli.{arguments.command}").run(arguments)
         sys.stdout.flush()
     except UsageError as error:
-        print(f"error: {error}", file=sys.stderr)
+        say(f"error: {error}")
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except KeyboardInterrupt:
         return 130
     except Exception as error:
-        print(f"error: nvvm-lsp failed, which is a bug: {type(error).__name__}: {error}", file=sys.stderr)
+        say(f"error: {describe_bug(error)}")
     else:
         return status
     return FAILURE

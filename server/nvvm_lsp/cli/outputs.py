@@ -14,6 +14,8 @@ def write(path: Path, data: bytes) -> None:
     try:
         if path.exists() and not path.is_file():  # a device or a pipe
             path.write_bytes(data)
+        elif path.exists() and not os.access(path, os.W_OK):  # replacing it would get round that
+            raise UsageError(f"cannot write {path}: it is read-only")
         else:
             _replace(path.resolve(), data)
     except OSError as error:
@@ -21,11 +23,12 @@ def write(path: Path, data: bytes) -> None:
 
 
 def _replace(path: Path, data: bytes) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft = path.with_name(f".nvvm-lsp.{os.getpid()}")
     try:
-        draft.write_bytes(data)
-        if path.exists():
-            shutil.copymode(path, draft)
+        with draft.open("wb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            file.write(data)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

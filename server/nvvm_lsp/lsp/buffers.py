@@ -9,6 +9,7 @@ from lsprotocol import types as lsp
 from nvvm_lsp.analysis.diagnostics import Diagnostic
 from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.analysis.expected_errors import soften_expected
+from nvvm_lsp.analysis.settings import Choices
 from nvvm_lsp.ir.spans import Span
 
 # The Python codec for each position encoding, and its bytes in one unit.
@@ -22,6 +23,7 @@ class Buffer:
         self.document = document
         self.publication: asyncio.Task[None] | None = None  # that of the current version, until it is complete
         self.analysis_seconds = 0.0  # how long the last edit's took
+        self.project_choices: list[Choices] = []  # from the last configuration that was right
         self._encoding = encoding
         self._codec, self._unit = _CODECS[encoding]
 

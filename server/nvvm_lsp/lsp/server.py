@@ -16,11 +16,12 @@ from nvvm_lsp import __version__
 from nvvm_lsp.analysis.diagnostics import Diagnostic
 from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.analysis.lowering import Worker
-from nvvm_lsp.analysis.settings import Settings
+from nvvm_lsp.analysis.project import ConfigurationError, Projects
+from nvvm_lsp.analysis.settings import Choices, Settings
 from nvvm_lsp.ir.findings import INTERNAL
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.lsp.buffers import Buffer
-from nvvm_lsp.lsp.settings import SECTION, parse_settings
+from nvvm_lsp.lsp.settings import SECTION, editor_choices, project_choices
 
 REQUEST_FAILED = lsp.LSPErrorCodes.RequestFailed.value
 logger = logging.getLogger(__name__)
@@ -29,6 +30,8 @@ _PATIENCE = 0.1
 _INSTANT_SECONDS = 0.02
 # Slow analyses really sleep between steps, since the thread that reads requests needs the interpreter too.
 _STEP_SECONDS, _PAUSE_SECONDS = 0.002, 0.0005
+# Configuration files are polled, since not every editor watches files, and none watches above its workspace.
+_POLL_SECONDS = 1.0
 
 
 class _Protocol(LanguageServerProtocol):
@@ -47,7 +50,9 @@ class Server(LanguageServer):
     def __init__(self) -> None:
         super().__init__("nvvm-lsp", __version__, protocol_cls=_Protocol)
         self.buffers: dict[str, Buffer] = {}
-        self.settings = Settings()
+        self._editor_choices = Choices()
+        self._configuration_errors: set[str] = set()  # those that the user has been told
+        self._poll: asyncio.TimerHandle | None = None
         self.worker = Worker()
 
     def buffer(self, document: lsp.TextDocumentIdentifier | lsp.VersionedTextDocumentIdentifier | str) -> Buffer:
@@ -73,15 +78,31 @@ class Server(LanguageServer):
     def configure(self, options: object) -> None:
         """Wrong settings are reported, and the last good ones stay."""
         try:
-            settings = parse_settings(options)
+            self._editor_choices = editor_choices(options)
         except ValueError as error:
             self.tell(f"wrong setting: {error}")
-            return
-        if settings != self.settings:
-            self.settings = settings
-            for buffer in self.buffers.values():
+        self.refresh_settings()
+
+    def refresh_settings(self) -> None:
+        """Brings each buffer's up to date, now and from time to time. Its `override` stays as it is."""
+        projects, errors = Projects(), set()
+        for buffer in self.buffers.values():
+            try:
+                buffer.project_choices = project_choices(projects, buffer.uri, self.workspace.root_path)
+            except ConfigurationError as error:
+                errors.add(str(error))
+            flags = Choices(buffer.document.settings.override)
+            settings = Settings.layered(flags, [*buffer.project_choices, self._editor_choices])
+            if settings != buffer.document.settings:
                 buffer.document.configure(settings)
                 self.schedule_publication(buffer)
+        for message in sorted(errors - self._configuration_errors):
+            self.tell(message)
+        self._configuration_errors = errors
+        if self._poll is not None:
+            self._poll.cancel()
+        if self.buffers:
+            self._poll = asyncio.get_running_loop().call_later(_POLL_SECONDS, self.refresh_settings)
 
     def schedule_publication(self, buffer: Buffer) -> None:
         """Drops what is left of the work on an older version."""
@@ -131,6 +152,10 @@ def register(server: Server) -> None:
         else:
             await fetch_settings()
 
+    @server.feature(lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES)
+    def files_changed(_params: lsp.DidChangeWatchedFilesParams) -> None:
+        server.refresh_settings()
+
     async def fetch_settings() -> None:
         if server.supports("workspace.configuration"):
             request = lsp.ConfigurationParams([lsp.ConfigurationItem(section=SECTION)])
@@ -140,8 +165,8 @@ def register(server: Server) -> None:
     @server.feature(lsp.TEXT_DOCUMENT_DID_OPEN)
     def opened(params: lsp.DidOpenTextDocumentParams) -> None:
         item = params.text_document
-        document = Document(item.text, server.settings)
-        server.buffers[item.uri] = Buffer(item.uri, item.version, document, server.position_encoding)
+        server.buffers[item.uri] = Buffer(item.uri, item.version, Document(item.text), server.position_encoding)
+        server.refresh_settings()
         server.schedule_publication(server.buffers[item.uri])
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)

@@ -1,27 +1,30 @@
-"""The editor's settings, as initialization options or under the section `nvvm`."""
+"""A buffer's settings: the project's configuration, and after it the editor's, which are under the section `nvvm`."""
 
 from __future__ import annotations
 
-from nvvm_lsp.analysis.manual import parse_rule_names
-from nvvm_lsp.analysis.settings import Settings, parse_release, parse_target
+from pathlib import Path
+
+from pygls.uris import to_fs_path
+
+from nvvm_lsp.analysis.manual import EVERY_RULE
+from nvvm_lsp.analysis.project import Projects
+from nvvm_lsp.analysis.settings import KEYS, Choices, parse_choices
 
 SECTION = "nvvm"
 
 
-def parse_settings(options: object) -> Settings:
+def editor_choices(options: object) -> Choices:
     """Raises `ValueError` with a message for the user. Other keys are ignored: the section is the editor's too."""
     options = options.get(SECTION, options) if isinstance(options, dict) else None
     if not isinstance(options, dict):
-        return Settings()
-    return Settings(
-        fallback=parse_target(options.get("target"), options.get("ptxVersion")),
-        release=parse_release(options.get("mlirVersion") or Settings().release),
-        select=_rule_names("select", options.get("select")),
-        ignore=_rule_names("ignore", options.get("ignore")),
-    )
+        return Choices()
+    return parse_choices((key, options.get(key.replace("-version", "Version")) or None) for key in KEYS)
 
 
-def _rule_names(key: str, names: object) -> tuple[str, ...]:
-    if names and not isinstance(names, list):
-        raise ValueError(f"`{key}` must be a list of rule codes")
-    return parse_rule_names(list(map(str, names))) if isinstance(names, list) else ()
+def project_choices(projects: Projects, uri: str, workspace: str | None) -> list[Choices]:
+    """A buffer that is no file yet counts as one in the workspace's folder. Raises `ConfigurationError`."""
+    if file := to_fs_path(uri):
+        path = Path(file)
+        project = projects.around(path)
+        return [Choices(ignore=(EVERY_RULE,))] * project.excludes(path) + project.choices_for(path)
+    return [projects.around(Path(workspace, "untitled.mlir")).choices] if workspace else []

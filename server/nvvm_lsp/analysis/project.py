@@ -1,0 +1,111 @@
+"""A project's configuration: `nvvm-lsp.toml`, or `[tool.nvvm-lsp]` in `pyproject.toml`."""
+
+from __future__ import annotations
+
+import os
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from nvvm_lsp.analysis.patterns import Patterns
+from nvvm_lsp.analysis.settings import KEYS, Choices, check_key, parse_choices
+
+_OWN_FILE, _PYPROJECT, _TOOL = "nvvm-lsp.toml", "pyproject.toml", "nvvm-lsp"
+
+
+class ConfigurationError(Exception):
+    """The message names the file, and is for the user."""
+
+
+class Project(NamedTuple):
+    choices: Choices = Choices()
+    exclude: Patterns | None = None
+    overrides: tuple[tuple[Patterns, Choices], ...] = ()
+
+    def choices_for(self, path: Path) -> list[Choices]:
+        """The one that comes first is first: the last override that matches."""
+        path = absolute(path)
+        return [*(choices for paths, choices in reversed(self.overrides) if paths.cover(path)), self.choices]
+
+    def excludes(self, path: Path, *, is_folder: bool = False) -> bool:
+        return bool(self.exclude and self.exclude.cover(absolute(path), is_folder=is_folder))
+
+
+class Projects:
+    """Finds the configuration nearest to a file. One instance looks into each folder once."""
+
+    def __init__(self, only: Project | None = None) -> None:
+        self._only = only
+        self._by_folder: dict[Path, Project] = {}
+
+    def around(self, path: Path) -> Project:
+        """Raises `ConfigurationError`."""
+        return self._only or self._nearest(absolute(path).parent)
+
+    def _nearest(self, folder: Path) -> Project:
+        if folder not in self._by_folder:
+            # `os.path.isfile` says no for a folder that may not be entered, where `Path.is_file` raises.
+            files = filter(os.path.isfile, (folder / _OWN_FILE, folder / _PYPROJECT))
+            own = next(filter(None, map(read_project, files)), None)
+            self._by_folder[folder] = own or (Project() if folder == folder.parent else self._nearest(folder.parent))
+        return self._by_folder[folder]
+
+
+def absolute(path: Path) -> Path:
+    """Without `..`, and with links as they are: a file belongs to the project that it is reached through."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def read_project(file: Path) -> Project | None:
+    """None for a `pyproject.toml` without our table. Raises `ConfigurationError`."""
+    try:
+        return _parse(absolute(file), file.read_bytes())
+    except OSError as error:
+        raise ConfigurationError(f"cannot read {file}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ConfigurationError(f"{file} is not UTF-8; save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise ConfigurationError(f"{file}: {error}") from None
+
+
+@lru_cache(maxsize=64)
+def _parse(file: Path, data: bytes) -> Project | None:
+    if file.name == _PYPROJECT and _TOOL.encode() not in data:
+        return None
+    import tomllib  # most runs read no configuration
+
+    table: Any = tomllib.loads(data.decode("utf-8-sig"))
+    tools = table.get("tool")
+    if file.name == _PYPROJECT:
+        if not isinstance(tools, dict) or _TOOL not in tools:
+            return None
+        table = tools[_TOOL]
+    elif tools:
+        raise ValueError(f"only {_PYPROJECT} has a `[tool.{_TOOL}]` header; here the settings stand at the top")
+    choices = _choices(table, f"`tool.{_TOOL}`", ("exclude", "overrides"))
+    overrides = table.get("overrides", [])
+    if not isinstance(overrides, list):
+        raise ValueError("`overrides` is a list of tables; start each with double brackets, `[[overrides]]`")
+    exclude = _patterns(file, table, "exclude") if "exclude" in table else None
+    return Project(choices, exclude, tuple(_override(file, override) for override in overrides))
+
+
+def _override(file: Path, table: Any) -> tuple[Patterns, Choices]:
+    choices = _choices(table, "each of `overrides`", ("paths",))
+    return _patterns(file, table, "paths"), choices
+
+
+def _choices(table: object, name: str, other_keys: tuple[str, ...]) -> Choices:
+    if not isinstance(table, dict):
+        raise ValueError(f"{name} must be a table")
+    for key in table:
+        check_key(key, KEYS + other_keys)
+    return parse_choices((key, table.get(key)) for key in KEYS)
+
+
+def _patterns(file: Path, table: dict[str, object], key: str) -> Patterns:
+    lines = table.get(key)
+    if not isinstance(lines, list) or not all(isinstance(line, str) for line in lines):
+        raise ValueError(f'`{key}` needs a list of patterns, such as ["generated/", "*.old.mlir"]')
+    # Git would let `./name` match nothing, in silence.
+    return Patterns(file.parent, (line[1:] if line.startswith("./") else line for line in lines))

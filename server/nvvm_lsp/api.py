@@ -1,0 +1,89 @@
+"""The Python API, for compilers that generate MLIR. It reads no configuration file."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Literal, NamedTuple
+
+from nvvm_lsp.analysis import lowering
+from nvvm_lsp.analysis.document import Document
+from nvvm_lsp.analysis.lowering import Resources
+from nvvm_lsp.analysis.problems import Note, Problem, located
+from nvvm_lsp.analysis.settings import KEYS, Settings, parse_choices
+from nvvm_lsp.catalog.chips import ptx_text
+
+__all__ = ["CompileError", "Compiled", "Note", "Problem", "Resources", "check", "lower"]
+
+_EMITS = ("llvm", "ptx", "cubin")
+
+
+class Compiled(NamedTuple):
+    text: str  # LLVM IR or PTX; for a cubin, its PTX
+    cubin: bytes | None
+    target: str
+    ptx_version: str
+    warnings: list[Problem]
+    resources: list[Resources]  # of each kernel in a cubin
+
+
+class CompileError(Exception):
+    """`problems` is empty where the cause has no place in the text, such as a missing `ptxas`."""
+
+    def __init__(self, message: str, problems: Sequence[Problem] = ()) -> None:
+        super().__init__(message)
+        self.problems = list(problems)
+
+
+def check(
+    text: str,
+    *,
+    path: str = "<string>",
+    target: str | None = None,
+    ptx_version: str | None = None,
+    mlir_version: str | int | None = None,
+    select: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+) -> list[Problem]:
+    """The problems in the order of the text. `path` only labels them. Raises `ValueError` for a wrong setting."""
+    document = _document(text, target, ptx_version, mlir_version, select, ignore)
+    return [located(path, document.lines, found) for found in document.diagnostics()]
+
+
+def lower(
+    text: str,
+    *,
+    path: str = "<string>",
+    emit: Literal["llvm", "ptx", "cubin"] = "ptx",
+    target: str | None = None,
+    ptx_version: str | None = None,
+    mlir_version: str | int | None = None,
+    function: str | None = None,
+    level: int | None = None,
+    bare_pointers: bool = False,
+) -> Compiled:
+    """Compiles the device code. Raises `CompileError`, or `ValueError` for a wrong setting."""
+    if emit not in _EMITS:
+        raise ValueError(f"`emit` is `llvm`, `ptx` or `cubin`, not {emit!r}")
+    if level not in (None, *range(4)):
+        raise ValueError(f"`level` runs from 0 to 3, not {level!r}")
+    document = _document(text, target, ptx_version, mlir_version, None, None)
+    request = lowering.Request(emit, function=function, level=level, bare_pointers=bare_pointers)
+    try:
+        with ThreadPoolExecutor(1) as thread:  # the caller's may be running an event loop, as a notebook's does
+            lowered = thread.submit(asyncio.run, lowering.lower_once(document, request)).result()
+    except lowering.RejectedError as error:
+        problems = [located(path, document.lines, found) for found in error.diagnostics]
+        raise CompileError("\n".join(map(str, problems)), problems) from None
+    except lowering.LoweringError as error:
+        raise CompileError(f"{path}: {error}") from None
+    warnings = [located(path, document.lines, found) for found in lowered.warnings]
+    chosen = lowered.target
+    return Compiled(lowered.text, lowered.cubin, chosen.chip, ptx_text(chosen.ptx), warnings, lowered.resources)
+
+
+def _document(text: str, *settings: object) -> Document:
+    if not isinstance(text, str):
+        raise TypeError(f"expected MLIR as a str, not {type(text).__name__}")
+    return Document(text.removeprefix("\ufeff"), Settings.layered(parse_choices(zip(KEYS, settings, strict=True))))

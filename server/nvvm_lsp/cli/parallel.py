@@ -1,0 +1,47 @@
+"""Spreads files over processes where that pays, and keeps their order."""
+
+from __future__ import annotations
+
+import os
+import signal
+from collections.abc import Callable, Generator
+from pathlib import Path
+from typing import TypeVar
+
+from nvvm_lsp.cli.inputs import Source
+
+Result = TypeVar("Result")
+# Each process loads the dialects anew, so it needs a share of the work that outweighs that.
+_BYTES_A_PROCESS = 100_000
+_FIXED_BYTES_A_FILE = 1000
+_LARGEST_BATCH = 16
+
+
+def map_in_order(
+    work: Callable[[Source], Result], sources: list[Source], jobs: int | None
+) -> Generator[Result, None, None]:
+    processes = min(jobs or _worthwhile_processes(sources), len(sources))
+    if processes <= 1 or any(source.is_standard_input for source in sources):
+        yield from map(work, sources)
+        return
+    from concurrent.futures import ProcessPoolExecutor  # most runs need none
+
+    batch = max(1, min(_LARGEST_BATCH, len(sources) // (processes * 8)))
+    # Ctrl-C is the parent's to handle.
+    pool = ProcessPoolExecutor(processes, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
+    try:
+        yield from pool.map(work, sources, chunksize=batch)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _worthwhile_processes(sources: list[Source]) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, sum(_size(source) + _FIXED_BYTES_A_FILE for source in sources) // _BYTES_A_PROCESS)
+
+
+def _size(source: Source) -> int:
+    try:
+        return Path(source.path).stat().st_size
+    except OSError:  # reading it says why
+        return 0

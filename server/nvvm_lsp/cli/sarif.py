@@ -1,0 +1,77 @@
+"""The `sarif` format: SARIF 2.1.0, which code scanning services read."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from nvvm_lsp import __version__
+from nvvm_lsp.analysis.manual import all_rules, rule_manual
+from nvvm_lsp.analysis.problems import Note, Problem
+from nvvm_lsp.ir.findings import Rule
+
+Json = dict[str, Any]
+_LEVELS = {"error": "error", "warning": "warning", "info": "note", "hint": "note"}
+
+
+def as_sarif(problems: list[Problem], failures: list[str]) -> str:
+    """The failures say why files were not checked."""
+    rules = [_rule(all_rules()[code]) for code in sorted({problem.code for problem in problems})]
+    notifications = [{"level": "error", "message": _message(failure)} for failure in failures]
+    run = {
+        "tool": {"driver": {"name": "nvvm-lsp", "version": __version__, "rules": rules}},
+        "invocations": [{"executionSuccessful": not failures, "toolExecutionNotifications": notifications}],
+        "columnKind": "unicodeCodePoints",
+        "results": list(map(_result, problems)),
+    }
+    log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+    return json.dumps(log, indent=2)
+
+
+def _rule(rule: Rule) -> Json:
+    return {
+        "id": rule.code,
+        "shortDescription": {"text": rule.manual.partition(". ")[0].removesuffix(".") + "."},
+        "fullDescription": {"text": rule.manual},
+        "help": {"text": rule.manual, "markdown": rule_manual(rule)},
+        "defaultConfiguration": {"level": _LEVELS[rule.severity]},
+    }
+
+
+def _result(problem: Problem) -> Json:
+    artifact = {"uri": _uri(Path(problem.path))}
+
+    def location(place: Problem | Note) -> Json:
+        return {"physicalLocation": {"artifactLocation": artifact, "region": _region(place)}}
+
+    result = {
+        "ruleId": problem.code,
+        "level": _LEVELS[problem.severity],
+        "message": _message(problem.message),
+        "locations": [location(problem)],
+        "relatedLocations": [
+            {"id": number, **location(note), "message": _message(note.message)}
+            for number, note in enumerate(problem.related)
+        ],
+    }
+    if problem.fix is not None:
+        replacement = {"deletedRegion": _region(problem), "insertedContent": {"text": problem.fix}}
+        result["fixes"] = [{"artifactChanges": [{"artifactLocation": artifact, "replacements": [replacement]}]}]
+    return result
+
+
+def _message(text: str) -> Json:
+    """SARIF reads `[words](target)` as a link, so such a bracket is escaped."""
+    return {"text": text.replace("[", "\\[").replace("]", "\\]") if "](" in text else text}
+
+
+def _region(place: Problem | Note) -> Json:
+    start = {"startLine": place.line, "startColumn": place.column}
+    return {**start, "endLine": place.end_line, "endColumn": place.end_column}
+
+
+def _uri(path: Path) -> str:
+    return path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))

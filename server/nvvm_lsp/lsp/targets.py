@@ -1,0 +1,62 @@
+"""The commands behind an editor's chip indicator and picker."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcInvalidParams
+
+from nvvm_lsp.analysis.chosen_chip import chip_at, fitting_chips
+from nvvm_lsp.analysis.settings import parse_target
+from nvvm_lsp.catalog.chips import CHIPS
+from nvvm_lsp.lsp.buffers import Buffer
+from nvvm_lsp.lsp.server import Server
+
+TARGET, CHIP_LIST, OVERRIDE = "nvvm.target", "nvvm.chips", "nvvm.overrideTarget"
+
+
+def _only_object(arguments: tuple[Any, ...], shape: str) -> dict[str, Any]:
+    if len(arguments) != 1 or not isinstance(arguments[0], dict) or "uri" not in arguments[0]:
+        raise JsonRpcInvalidParams(f"the argument is `{shape}`")
+    return arguments[0]
+
+
+def _place(server: Server, arguments: tuple[Any, ...]) -> tuple[Buffer, int]:
+    argument = _only_object(arguments, "{uri, position?}")
+    buffer, position = server.buffer(str(argument["uri"])), argument.get("position")
+    try:
+        return buffer, buffer.offset(lsp.Position(**position)) if position else 0
+    except (ValueError, TypeError):
+        raise JsonRpcInvalidParams("`position` is `{line, character}`, both counted from 0") from None
+
+
+def register(server: Server) -> None:
+    @server.command(TARGET)
+    def target(*arguments: Any) -> dict[str, str | None]:
+        buffer, offset = _place(server, arguments)
+        chip, source = chip_at(buffer.document, offset)
+        if source != "defaults":
+            return {"target": chip, "source": source}
+        from_project = any(choices.target.chip for choices in buffer.project_choices)
+        return {"target": chip, "source": "project" if from_project else "editor"}
+
+    @server.command(CHIP_LIST)
+    def chips(*arguments: Any) -> list[dict[str, str | bool]]:
+        buffer, offset = _place(server, arguments)
+        fitting = fitting_chips(buffer.document, offset)
+        return [{"name": chip, "fits": chip in fitting} for chip in CHIPS]
+
+    @server.command(OVERRIDE)
+    def override(*arguments: Any) -> None:
+        """It lasts until the document is closed, or until a call without a target."""
+        argument = _only_object(arguments, "{uri, target?}")
+        buffer = server.buffer(str(argument["uri"]))
+        try:
+            chosen = parse_target(argument.get("target"), None)
+        except ValueError as error:
+            raise JsonRpcInvalidParams(str(error)) from None
+        buffer.document.configure(replace(buffer.document.settings, override=chosen))
+        server.refresh_settings()
+        server.schedule_publication(buffer)

@@ -4,7 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.cli import inputs
+from nvvm_lsp.ide.fixes import fitted
+from nvvm_lsp.ir.spans import Span
 from support.command import RIGHT_VOTE, WRONG_VOTE, found, run, write
 
 
@@ -78,6 +81,10 @@ def test_a_refusal_names_its_cause(contents, cause, monkeypatch):
     assert cause in done.stderr and "1 file could not be checked" in done.stderr
 
 
+def test_the_editor_names_a_colour_code_too():
+    assert "terminal colour code" in Document("\x1b[1mmodule {}").diagnostics()[0].message
+
+
 def test_a_colour_code_may_stand_in_a_string_or_a_comment():
     assert found("code", "-", stdin='module attributes {a.b = "\x1b[1m"} {} // \x1b[0m\n') == []
 
@@ -124,6 +131,12 @@ def test_a_fix_changes_nothing_else_and_the_diff_does_the_same(saved):
     write({file: before})
     subprocess.run(["git", "apply", "-p0", "--whitespace=nowarn"], input=diff.stdout.encode(), check=True)
     assert file.read_bytes() == after.encode()
+
+
+def test_a_fix_of_several_lines_keeps_the_comments_and_line_ends_in_it():
+    document = Document('a "//" // lost\r\nb // kept\r\nc // outside\r\n')
+    span = Span(0, document.text.index("c //") + 1)
+    assert fitted(document, span, "x // kept\ny") == "x // kept\r\ny // lost\r\n"
 
 
 def test_fixing_standard_input_prints_the_text_and_reports_beside_it():

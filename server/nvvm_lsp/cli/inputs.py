@@ -52,8 +52,8 @@ def read(source: Source) -> Contents:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{name} is not UTF-8 (line {line}); save it as UTF-8") from None
-    if line := _coloured_line(text):
-        raise UsageError(f"{name} has terminal colour codes (line {line}); remove them, or print it without colour")
+    if coloured := _coloured_line(text):
+        raise UsageError(f"{name} has terminal colour codes (line {coloured}); remove them, or print it without colour")
     return Contents(text, codecs.BOM_UTF8 * data.startswith(codecs.BOM_UTF8))
 
 

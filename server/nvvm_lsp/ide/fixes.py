@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+
+from nvvm_lsp.analysis.comments import comment_start
 from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.analysis.expected_errors import soften_expected
 from nvvm_lsp.ir.spans import Span
@@ -16,13 +19,26 @@ def fixed_text(document: Document) -> str:
         pieces, done = [], 0
         for found in soften_expected(draft, draft.diagnostics()):
             if found.fix is not None and found.span.start >= done:
-                pieces += [text[done : found.span.start], found.fix]
+                pieces += [text[done : found.span.start], fitted(draft, found.span, found.fix)]
                 done = found.span.end
         if not pieces:
             break
         text = "".join([*pieces, text[done:]])
         draft = Document(text, document.settings)
     return text
+
+
+def fitted(document: Document, span: Span, fix: str) -> str:
+    """The replacement with the file's own line ends, and with any comment that it would swallow."""
+    text, lines = document.text, document.lines
+    for line in range(lines.line_of(span.start), lines.line_of(span.end)):
+        start, end = lines.span(line)
+        code_end = comment_start(text, start)
+        comment = text[code_end:end]
+        if code_end >= span.start and comment.startswith("//") and comment not in fix:
+            fix += f" {comment}\n"
+    first_end = text[lines.span(0).end : lines.span(1).start] or "\n"
+    return re.sub(r"\r\n?|\n", first_end, fix)
 
 
 def line_edits(document: Document, text: str) -> list[tuple[Span, str]]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from lsprotocol import types as lsp
 
 from nvvm_lsp.analysis.kernels import is_kernel, kernels, needs_of
-from nvvm_lsp.ide.fixes import fixed_text, line_edits
+from nvvm_lsp.ide.fixes import fitted, fixed_text, line_edits
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.lsp.buffers import Buffer
 from nvvm_lsp.lsp.lowering import LANGUAGES, show_command
@@ -22,7 +22,7 @@ def _quick_fixes(buffer: Buffer, span: Span) -> Iterator[lsp.CodeAction]:
     for found in buffer.diagnostics():
         if found.fix is not None and lines.line_of(found.span.start) <= last and first <= lines.line_of(found.span.end):
             title = f"Change to `{found.fix}`" if found.fix else "Remove this"
-            edit = buffer.workspace_edit([(found.span, found.fix)])
+            edit = buffer.workspace_edit([(found.span, fitted(buffer.document, found.span, found.fix))])
             yield lsp.CodeAction(title, _QUICK_FIX, [buffer.to_lsp(found)], is_preferred=True, edit=edit)
 
 

@@ -149,6 +149,8 @@ class Cursor:
             self.reject(f"expected {wanted} after this", Span(self.previous_start, self.previous_end))
         if self.token == '"':
             self.reject("this string has no closing quote on its line", self.span)
+        if self.token == "\x1b":
+            self.reject("this is a terminal colour code, which came with pasted output; remove it", self.span)
         shown = repr(self.token)[1:-1] if not self.token.isprintable() else self.token[:40]
         words = [literal for literal in self.expected if isinstance(literal, str) and literal[0].isalpha()]
         suggestion, certain = nearest(self.token, words) if self.kind == WORD else (None, False)

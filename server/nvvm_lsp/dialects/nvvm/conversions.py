@@ -117,20 +117,23 @@ to_tf32 = family.op(
     "nvvm.convert.float.to.tf32",
     "Rounds an f32 to tf32, which has the same exponent and a 10-bit mantissa, and returns the bits as an i32 for "
     f"an mma.\n\n`rnd` must be `rn`, `rz` or `rna`. {_RELU} It does not go with `rna`.",
+    requires=since(80, ptx=70),
 )
 to_halves = family.ops(
     _documented(
         {f"f32x2.to.{half}x2": f"Rounds two f32 values to a vector of two {half}." for half in ("f16", "bf16")},
         "The first operand becomes element 1, the upper half, and the second becomes element 0. `rnd` must be `rn`, "
         f"`rz` or `rs`; `rs` takes the random bits for both halves as a third operand. {_RELU}",
-    )
+    ),
+    requires=since(80, ptx=70),
 )
 floats_to_f8 = family.ops(
     _documented(
         {"f32x2.to.f8x2": "Rounds two f32 values to 8-bit floats."},
         "`a` goes to the upper byte, element 1, and `b` to the lower. f8E4M3FN and f8E5M2 need the `rnd` `rn` and "
         f"the `sat` `satfinite`. {_RELU} {_EXPONENT} has no `relu`, and needs `rz` or `rp`.",
-    )
+    ),
+    requires=_FP8,
 )
 floats_to_tiny = family.ops(
     _documented(
@@ -139,7 +142,8 @@ floats_to_tiny = family.ops(
             "f32x2.to.f4x2": "Rounds two f32 values to 4-bit floats, which share one byte.",
         },
         f"`a` goes to the upper half and `b` to the lower. It rounds to the nearest value, and saturates. {_RELU}",
-    )
+    ),
+    requires=_MICROSCALING,
 )
 halves_to_f8 = family.ops(
     _documented(
@@ -149,7 +153,8 @@ halves_to_f8 = family.ops(
             "`rp`.",
         },
         "The elements keep their order: element 0 is the lower byte.",
-    )
+    ),
+    requires=_FP8,
 )
 stochastic = family.ops(
     _documented(
@@ -172,7 +177,8 @@ widening = family.ops(
             "f4x2.to.f16x2": f"Widens the two 4-bit floats in a byte to f16. {_RELU}",
         },
         "No value is rounded, and the lower half of the source becomes element 0.",
-    )
+    ),
+    requires=_FP8,
 )
 narrowing = floats_to_f8 | floats_to_tiny | halves_to_f8
 
@@ -247,7 +253,7 @@ def _(op: Statement) -> Findings:
 
 @(narrowing | widening).requirement
 def _(op: Statement) -> Requirement:
-    known = FORMATS.get(_format(op))  # the rules do not run where a type is unknown
+    known = FORMATS.get(_format(op))  # the format is an attribute, which may be of an unknown dialect
     return known.requires if known else ANY_CHIP
 
 

@@ -35,6 +35,10 @@ class Dominators(Generic[Node]):
     def is_reachable(self, node: Node) -> bool:
         return node in self._rank
 
+    def immediate(self, node: Node) -> Node:
+        """Of a reachable node. The entry is its own."""
+        return self.order[self._immediate[self._rank[node]]]
+
     def dominates(self, above: Node, below: Node) -> bool:
         """Every node dominates an unreachable one."""
         if below not in self._rank:

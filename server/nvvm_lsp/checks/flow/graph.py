@@ -1,0 +1,163 @@
+"""A function's flow graph with its order, loops and dominance, and the solver that runs on it."""
+
+from __future__ import annotations
+
+import heapq
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from itertools import count
+from typing import TypeVar
+
+from nvvm_lsp.checks.facts.integers import integers_of
+from nvvm_lsp.checks.flow.nodes import Builder, Loop, Node, UnclearFlowError, Work
+from nvvm_lsp.checks.functions import Function
+from nvvm_lsp.ir.dominance import Dominators
+from nvvm_lsp.ir.operations import Operation
+
+State = TypeVar("State")
+NODES_A_STEP = 200
+
+
+class DominatorTree:
+    """Answers in constant time, since each subtree has a range of numbers."""
+
+    def __init__(self, root: Node, successors: Callable[[Node], Iterable[Node]]) -> None:
+        dominators = Dominators(root, successors)
+        self.order = dominators.order
+        self.parents = {node: dominators.immediate(node) for node in self.order[1:]}
+        self._sizes = dict.fromkeys(self.order, 1)
+        for node in reversed(self.parents):
+            self._sizes[self.parents[node]] += self._sizes[node]
+        self._numbers, free = {root: 0}, {root: 1}
+        for node, parent in self.parents.items():
+            self._numbers[node], free[node] = free[parent], free[parent] + 1
+            free[parent] += self._sizes[node]
+
+    def dominates(self, above: Node, below: Node) -> bool:
+        numbers = self._numbers
+        return above in numbers and below in numbers and 0 <= numbers[below] - numbers[above] < self._sizes[above]
+
+
+class Graph:
+    """Holds only what the entry leads to. In `nodes`, a loop's are together and before all that follows it."""
+
+    def __init__(self, built: Builder) -> None:
+        self.entry, self.exit, self.merges = built.entry, built.exit, built.merges
+        self.counted_loops = built.counted_loops
+        self.dominators = DominatorTree(self.entry, lambda node: node.successors)
+        self.nodes = self.dominators.order[:]
+        self.positions: dict[Operation, int] = {}  # in the order of `nodes`
+        self.unknown = built.unknown
+        self._starts: list[int] = []
+
+    def arrange(self) -> Work[None]:
+        for rank, node in enumerate(self.nodes):
+            node.rank = rank
+            for successor in node.successors:
+                successor.predecessors.append(node)
+        for node in reversed(self.nodes):
+            if latches := [source for source in node.predecessors if source.rank >= node.rank]:
+                self._gather(Loop(node, latches))
+            if node.rank % NODES_A_STEP == NODES_A_STEP - 1:
+                yield None
+        self.nodes.sort(key=_nesting)
+        for rank, node in enumerate(self.nodes):
+            node.rank = rank
+            self._starts.append(len(self.positions))
+            self.positions.update(zip(node.ops, count(len(self.positions))))
+        self.unknown = self.in_order(self.unknown)
+
+    def _gather(self, loop: Loop) -> None:
+        """Inner loops have been gathered already."""
+        if not all(self.dominators.dominates(loop.header, latch) for latch in loop.latches):
+            raise UnclearFlowError  # with several ways in, it has no first pass
+        loop.header.loop, stack = loop, loop.latches[:]
+        while stack:
+            node = stack.pop()
+            inner = node.loop
+            while inner is not None and inner.parent is not None:
+                inner = inner.parent
+            if inner is None:
+                node.loop = loop
+                stack += node.predecessors
+            elif inner is not loop:
+                inner.parent = loop
+                stack += inner.header.predecessors
+
+    @cached_property
+    def postdominators(self) -> DominatorTree:
+        return DominatorTree(self.exit, lambda node: node.predecessors)
+
+    def node_of(self, op: Operation) -> Node:
+        return self.nodes[bisect_right(self._starts, self.positions[op]) - 1]
+
+    def in_order(self, ops: Iterable[Operation]) -> list[Operation]:
+        """Without those that never run, or lie in a region that the graph does not enter."""
+        return sorted(filter(self.positions.__contains__, ops), key=self.positions.__getitem__)
+
+    def by_node(self, ops: Iterable[Operation]) -> dict[Node, list[Operation]]:
+        if len(self.nodes) == 2:
+            return {self.entry: self.in_order(ops)}
+        grouped: dict[Node, list[Operation]] = {}
+        for op in self.in_order(ops):
+            grouped.setdefault(self.node_of(op), []).append(op)
+        return grouped
+
+    def always_before(self, earlier: Operation, later: Operation) -> bool:
+        ordered = self.positions[earlier] < self.positions[later]
+        return ordered and self.dominators.dominates(self.node_of(earlier), self.node_of(later))
+
+    def runs_in_every_pass(self, op: Operation, beside: Operation | None = None) -> bool:
+        """Of the loops around it, up to one that also holds `beside`."""
+        node = self.node_of(op)
+        loop = node.loop
+        while loop is not None and not (beside and loop.contains(self.node_of(beside))):
+            if not all(self.dominators.dominates(node, latch) for latch in loop.latches):
+                return False
+            loop = loop.parent
+        return True
+
+    def solve(
+        self, start: State, transfer: Callable[[Node, State], Work[State]], join: Callable[[State, State], State]
+    ) -> Work[None]:
+        """Runs forwards until nothing changes.
+
+        A node's first visit sees the first pass of the loops around it, and its last visit sees them all.
+        """
+        states, queue, queued = {self.entry: start}, [0], {0}
+        for visits in count(1):
+            if not queue:
+                return
+            node = self.nodes[heapq.heappop(queue)]
+            queued.remove(node.rank)
+            state = yield from transfer(node, states[node])
+            for successor in node.successors:
+                joined = join(states[successor], state) if successor in states else state
+                if successor not in states or joined != states[successor]:
+                    states[successor] = joined
+                    if successor.rank not in queued:
+                        queued.add(successor.rank)
+                        heapq.heappush(queue, successor.rank)
+            if visits % NODES_A_STEP == 0:
+                yield None
+
+
+def graph_of(function: Function) -> Work[Graph | None]:
+    """None where the function's control flow is broken or irreducible."""
+    builder = Builder(integers_of(function))
+    try:
+        yield from builder.build(function.op.regions[0])
+        graph = Graph(builder)
+        yield from graph.arrange()
+    except UnclearFlowError:
+        return None
+    return graph
+
+
+def _nesting(node: Node) -> list[int]:
+    ranks, loop = [node.rank], node.loop
+    while loop is not None:
+        ranks.append(loop.header.rank)
+        loop = loop.parent
+    return ranks[::-1]

@@ -31,7 +31,7 @@ _SPELLINGS = {
     "signed cast": "llvm.sext llvm.trunc arith.extsi arith.trunci arith.index_cast index.casts",
     "unsigned cast": "llvm.zext arith.extui arith.index_castui index.castu",
 }
-_MEANINGS = {name: meaning for meaning, names in _SPELLINGS.items() for name in names.split()}
+MEANINGS = {name: meaning for meaning, names in _SPELLINGS.items() for name in names.split()}
 _CONVERSION = "builtin.unrealized_conversion_cast"
 _ON_SIGNED: dict[str, Callable[[int, int], int]] = {
     "add": operator.add,
@@ -86,7 +86,7 @@ class Integers:
         if "constant" in op.statement.traits and (number := op.statement.find("value", IntegerAttr)):
             return Sum(wrapped(number.value, width))
         sums = [known for source in _inputs(value) if (known := self._tracer.known(source)) is not None]
-        meaning, found = _MEANINGS.get(op.name, "signed cast"), None
+        meaning, found = MEANINGS.get(op.name, "signed cast"), None
         if sums and len(sums) == len(op.statement.operands):
             if len(sums) == 2:
                 found = _combined(meaning, sums[0], sums[1], width)
@@ -104,6 +104,13 @@ def integers_of(function: Function) -> Integers:
     return found
 
 
+def folded(meaning: str, operands: tuple[int, ...], width: int) -> int | None:
+    """Arithmetic or a cast on numbers of that width. None where it is undefined; the result is not wrapped yet."""
+    sums = [Sum(number) for number in operands]
+    found = _combined(meaning, sums[0], sums[1], width) if len(sums) == 2 else _cast(meaning, sums[0], width)
+    return found.exact if found else None
+
+
 def _inputs(value: Value) -> list[Value | None]:
     op = value.defined_by
     if op is None:
@@ -113,7 +120,7 @@ def _inputs(value: Value) -> list[Value | None]:
         types = (*statement.operand_types, *statement.result_types)
         keeps_value = len(statement.operands) == 1 and [width_of(type_) for type_ in types] == [64, 64]
         return [op.value(statement.operands[0])] if keeps_value else []
-    return [op.value(operand) for operand in statement.operands] if statement.name in _MEANINGS else []
+    return [op.value(operand) for operand in statement.operands] if statement.name in MEANINGS else []
 
 
 def _cast(meaning: str, source: Sum, source_width: int) -> Sum | None:

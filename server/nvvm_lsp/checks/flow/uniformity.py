@@ -59,6 +59,8 @@ class Uniformity:
             return self._merged(merge)
         if value.block in self._function.regions[0].blocks[:1]:
             return [] if is_kernel(self._function) else [None]
+        if self._function.name == "gpu.launch" and value.owner not in self._graph.positions:
+            return []  # the host computed it
         op = value.defined_by
         if op and (op.name in MEANINGS or op.name in _PURE or op.name.startswith(_PURE_DIALECTS)):
             return [op.value(operand) for operand in op.statement.operands]

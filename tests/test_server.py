@@ -324,3 +324,50 @@ async def test_a_lens_and_an_action_open_the_result(client, file):
         )
         assert instruction in Path(to_fs_path(client.shown_documents[-1].uri)).read_text()
     assert [report.kind for report in list(client.progress_reports.values())[-1]] == ["begin", "end"]
+
+
+RACING = """\
+llvm.func @fetch(%from: !llvm.ptr<1>, %to: !llvm.ptr<3>) {
+  %step = llvm.mlir.constant(1 : i32) : i32
+  nvvm.cp.async.shared.global %to, %from, 16, cache = cg : !llvm.ptr<3>, !llvm.ptr<1>
+  nvvm.cp.async.commit.group
+  nvvm.cp.async.wait.group 1
+  %first = llvm.load %to : !llvm.ptr<3> -> i32
+  llvm.return
+}
+"""
+
+
+async def test_a_race_comes_in_a_second_publication_and_does_not_flicker(client, file):
+    published, deliver = [], client.protocol.fm.features[lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS]
+    arrived = asyncio.Event()
+
+    def record(params):
+        if params.uri == file.uri:
+            published.append((params.version, [(found.code, found.range.start.line) for found in params.diagnostics]))
+            arrived.set()
+        return deliver(params)
+
+    async def until(publication):
+        while publication not in published:
+            arrived.clear()
+            await asyncio.wait_for(arrived.wait(), 30)
+
+    client.protocol.fm.features[lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS] = record
+    try:
+        file.type(file.text, RACING)
+        await until((2, [("sync/copy-in-flight", 5)]))
+        [warning] = client.diagnostics[file.uri]
+        assert [related.location.range.start.line for related in warning.related_information] == [2, 3, 4]
+        file.type("(1 : i32) : i32", "(2 : i32) : i32\n  nvvm.barrier")
+        await until((3, [("sync/copy-in-flight", 6)]))
+        file.type("wait.group 1", "wait.group 0")
+        await until((4, []))
+    finally:
+        client.protocol.fm.features[lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS] = deliver
+    assert [found for version, found in published if version == 2] == [[], [("sync/copy-in-flight", 5)]]
+    assert [found for version, found in published if version == 3] == [[("sync/copy-in-flight", 6)]]
+    hints = await client.text_document_inlay_hint_async(lsp.InlayHintParams(file.id, file.range("wait.group 0")))
+    assert [(hint.position, hint.label) for hint in hints] == [
+        (file.range("wait.group 0").end, "complete: groups up to line 5")
+    ]

@@ -5,7 +5,7 @@ A module of `checks.ptx` or `checks.sync` takes part by defining `analyse`, whic
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
@@ -60,6 +60,15 @@ def functions_in(ops: Iterable[Operation]) -> Iterator[Operation]:
                 yield from functions_in(region.items)
 
 
+def survey(op: Operation, targets: TargetChoice, registry: Registry) -> Generator[None, None, Function]:
+    by_name: dict[str, list[Operation]] = {}
+    for count, inner in enumerate(inner for region in op.regions for inner in region.walk()):
+        by_name.setdefault(inner.statement.name, []).append(inner)
+        if count % _OPS_A_STEP == 0:
+            yield None
+    return Function(op, targets.at(op), registry, by_name)
+
+
 class FunctionChecker:
     """Until an edited function has been analysed again, its old findings stay, so that they do not flicker."""
 
@@ -103,13 +112,8 @@ class FunctionChecker:
             del self.pending[op]
 
     def _analyse(self, op: Operation) -> Steps:
-        by_name: dict[str, list[Operation]] = {}
-        for count, inner in enumerate(inner for region in op.regions for inner in region.walk()):
-            by_name.setdefault(inner.statement.name, []).append(inner)
-            if count % _OPS_A_STEP == 0:
-                yield None
-        function = Function(op, self._targets.at(op), self._registry, by_name)
-        for analysis in _analyses() if op.statement.sound and by_name else ():
+        function = yield from survey(op, self._targets, self._registry)
+        for analysis in _analyses() if op.statement.sound and function.ops else ():
             try:
                 yield from analysis(function)
             except Exception as error:

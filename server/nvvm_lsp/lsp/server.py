@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 _PATIENCE = 0.1
 _INSTANT_SECONDS = 0.02
 # Slow analyses really sleep between steps, since the thread that reads requests needs the interpreter too.
-_STEP_SECONDS, _PAUSE_SECONDS = 0.002, 0.0005
+STEP_SECONDS, PAUSE_SECONDS = 0.002, 0.0005
 # Configuration files are polled, since not every editor watches files, and none watches above its workspace.
 _POLL_SECONDS = 1.0
 
@@ -122,8 +122,8 @@ class Server(LanguageServer):
             pause_at = 0.0
             for _ in buffer.document.slow_steps():
                 if time.perf_counter() >= pause_at:
-                    await asyncio.sleep(_PAUSE_SECONDS)
-                    pause_at = time.perf_counter() + _STEP_SECONDS
+                    await asyncio.sleep(PAUSE_SECONDS)
+                    pause_at = time.perf_counter() + STEP_SECONDS
             if (complete := buffer.diagnostics()) != first:
                 self._send_diagnostics(buffer, complete)
         except Exception as error:  # the next edit analyses the whole text afresh

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import time
 
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcContentModified
@@ -13,11 +14,12 @@ from nvvm_lsp.ide.completion.items import Completion
 from nvvm_lsp.ide.fixes import line_edits
 from nvvm_lsp.ide.formatting import formatted
 from nvvm_lsp.ide.hover import hover
-from nvvm_lsp.ide.inlay_hints import inlay_hints
+from nvvm_lsp.ide.inlay_hints import Hint, inlay_hints, wait_hints
 from nvvm_lsp.ide.signature_help import signature_at
 from nvvm_lsp.ide.snippets import as_plain_text
+from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.lsp.buffers import Buffer
-from nvvm_lsp.lsp.server import Server
+from nvvm_lsp.lsp.server import PAUSE_SECONDS, STEP_SECONDS, Server
 
 _KINDS = {
     "attribute": lsp.CompletionItemKind.Constant,
@@ -70,6 +72,21 @@ async def _semantic_tokens(buffer: Buffer, first: int, last: int) -> lsp.Semanti
     return lsp.SemanticTokens(data)
 
 
+async def _hints(buffer: Buffer, span: Span) -> list[Hint]:
+    """In steps, so that the analysis of a large function does not hold up other requests."""
+    found, version = list(inlay_hints(buffer.document, span)), buffer.version
+    pause_at = time.perf_counter() + STEP_SECONDS
+    for hint in wait_hints(buffer.document, span):
+        if hint is not None:
+            found.append(hint)
+        elif time.perf_counter() >= pause_at:
+            await asyncio.sleep(PAUSE_SECONDS)
+            if buffer.version != version:
+                raise JsonRpcContentModified
+            pause_at = time.perf_counter() + STEP_SECONDS
+    return found
+
+
 def register(server: Server) -> None:
     @server.feature(lsp.TEXT_DOCUMENT_COMPLETION, lsp.CompletionOptions(trigger_characters=list('<"#!%@^.:[ ')))
     def completion(params: lsp.CompletionParams) -> lsp.CompletionList:
@@ -108,16 +125,18 @@ def register(server: Server) -> None:
         return lsp.SignatureHelp([signature], 0, len(parameters) if found.active is None else found.active)
 
     @server.feature(lsp.TEXT_DOCUMENT_INLAY_HINT)
-    def hints(params: lsp.InlayHintParams) -> list[lsp.InlayHint]:
+    async def hints(params: lsp.InlayHintParams) -> list[lsp.InlayHint]:
         buffer = server.buffer(params.text_document)
+        found = await _hints(buffer, buffer.span(params.range))
         return [
             lsp.InlayHint(
                 buffer.position(hint.offset),
                 hint.text,
-                lsp.InlayHintKind.Type if hint.is_type else lsp.InlayHintKind.Parameter,
-                padding_right=not hint.is_type,
+                None if hint.is_remark else lsp.InlayHintKind.Type if hint.is_type else lsp.InlayHintKind.Parameter,
+                padding_left=hint.is_remark or None,
+                padding_right=not (hint.is_type or hint.is_remark),
             )
-            for hint in inlay_hints(buffer.document, buffer.span(params.range))
+            for hint in found
         ]
 
     legend = lsp.SemanticTokensLegend(highlighting.TOKEN_TYPES, [])

@@ -93,12 +93,12 @@ def _check_published(flow: Flow, buffers: list[Barriers]) -> Steps:
             reach = reaches.of(use)
             strangers = reach.threads & ~initializers if reach.uniform else 0
             same = (op for op in pending.at(use, things) if _is_same(barriers, op, use))
-            if strangers and (init := next((op for op in same if reaches.of(op).goes_with(reach)), None)):
+            if strangers and (unseen := next((op for op in same if reaches.of(op).goes_with(reach)), None)):
                 message = (
                     f"thread {strangers.bit_length() - 1} can get here before another has initialized the mbarrier; "
                     "put a barrier after the init"
                 )
-                yield use, NOT_PUBLISHED.at(barrier_span(use), message, related=[note(init, "the init")])
+                yield use, NOT_PUBLISHED.at(barrier_span(use), message, related=[note(unseen, "the init")])
                 break
 
 

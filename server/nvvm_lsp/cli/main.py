@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -22,6 +23,9 @@ def _job_count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a number from 1 up, not {text!r}")
     return int(text)
+
+
+_ALLOCATIONS_A_COLLECTION = 20_000  # start-up makes many objects and little garbage
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -78,6 +82,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main() -> int:
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     arguments = _parser().parse_args()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from nvvm_lsp.catalog.catalog import Catalog
 from nvvm_lsp.catalog.specs import OpSpec
+from nvvm_lsp.checks.facts.sizes import size_of
 from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, LlvmBlock, LlvmValue
 from nvvm_lsp.dialects.registry import Registry
 from nvvm_lsp.ir.findings import Finding, internal_failure
@@ -19,6 +20,10 @@ from nvvm_lsp.lowering.module import Function, Module, header_text
 from nvvm_lsp.lowering.outlining import LAUNCH, lower_kernel
 from nvvm_lsp.lowering.rules import NO_LOWERING
 from nvvm_lsp.lowering.types import TypeConverter
+
+# NVPTX turns a load of this many bytes that only a store uses into a loop at the store, even across a barrier or
+# another store. A `freeze` between the two prevents that.
+_COPIED_BY_LOOP = 128
 
 
 class _OperandFailedError(Exception):
@@ -118,6 +123,8 @@ class ModuleEmitter(Emitter):
         name = "" if type_ == VOID else self._result_name()
         result = LlvmValue(type_, name)
         self._function.append(f"{name} = {text}" if name else text, self.operation, result)
+        if text.startswith("load ") and (size_of(type_) or 0) >= _COPIED_BY_LOOP:
+            return self.instruction(type_, f"freeze {result}")
         return result
 
     def stack_slot(self, type_: Type, alignment: int = 0) -> LlvmValue:

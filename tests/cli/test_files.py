@@ -96,8 +96,11 @@ def test_a_colour_code_may_stand_in_a_string_or_a_comment():
         "module {\n" * 20_000,
         "!t = " + "tuple<" * 20_000 + "i32" + ">" * 20_000,
         "#a = " + "[" * 20_000 + "]" * 20_000,
+        '"builtin.module"() ({\n' * 20_000 + "}) : () -> ()\n" * 20_000,
+        "module attributes " + "{a.b = " * 20_000 + "1" + "}" * 20_000 + " {}",
+        "#m = affine_map<(d0) -> (" + "d0 + " * 20_000 + "1)>",
     ],
-    ids=["regions", "open regions", "types", "attributes"],
+    ids=["regions", "open regions", "types", "attributes", "generic ops", "dictionaries", "terms"],
 )
 def test_nesting_past_the_limit_is_one_finding(text):
     assert found("code", "-", stdin=text) == ["mlir/nesting-limit"]

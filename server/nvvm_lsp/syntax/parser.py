@@ -38,6 +38,7 @@ class Parser:
         self.reader.depth = depth
         # A broken op is read twice. Without this, nested ones would be read an exponential number of times.
         self._regions: dict[tuple[int, int], Region] = {}
+        self._gave_up = False  # at the nesting limit, which leaves every op around that place unfinished
 
     def items(self, base: int, stop: Callable[[int], bool] | None = None) -> list[Operation]:
         """Statements with offsets from `base`, up to a region's `}`, the end, or a start that `stop` accepts."""
@@ -107,6 +108,8 @@ class Parser:
             statement = read_statement(p, top_level=top_level)
         except SyntaxFault as fault:
             return fault.finding
+        except RecursionError:  # nesting that no bracket shows, as in a sum of thousands of terms
+            return rules.NESTING_LIMIT.at(p.name_span, f"this nests more than {MAX_NESTING} levels deep")
         except Exception as error:
             return internal_failure(p.name_span, error)
         if statement is None:
@@ -132,7 +135,7 @@ class Parser:
         end = reader.previous_end
         if finding and failed_at >= end and not p.regions:  # it ran into the next op
             finding = self._finding_within(Span(start, end), top_level) or finding
-        if finding:
+        if finding and not self._gave_up:
             if finding.span.end > end or finding.span.start < start:
                 finding = finding.rule.at(Span(start, end), finding.message)
             statement.findings = (relative(finding, start),)
@@ -167,6 +170,7 @@ class Parser:
     def _read_region(self, origin: int) -> Region:
         reader, start = self.reader, self.reader.start
         if reader.depth >= MAX_NESTING:  # everything from here on is given up, as one statement
+            self._gave_up = True
             too_deep = rules.NESTING_LIMIT.at(Span(0, 1), f"regions nest more than {MAX_NESTING} levels deep here")
             rest = Operation(Statement(Kind.OPAQUE, "", Span(0, 1), findings=(too_deep,)), (), 0, reader.limit - start)
             return Region(Span(start, reader.limit).shifted(-origin), [rest], closed=False)

@@ -15,6 +15,8 @@ from nvvm_lsp.syntax.tokens import END, LABEL, RESULT_LIST, STATEMENT_START, STR
 # Inside brackets, `%x = %y` and a bare `^label` may well continue the op, so only these end it.
 _CERTAIN_START = re.compile(rf'{RESULT_LIST}[ \t]*[A-Za-z_"]|\^[^\n]*:[ \t]*(?://.*)?\r?$|[^%^]', re.MULTILINE)
 _INDENT = re.compile(r"[ \t]*")
+_CLOSING = frozenset(CLOSERS.values())
+_DEEPEST_REGION = 16  # within more brackets than this a `{` is only counted, or deep nesting would take quadratic time
 
 
 def line_start(text: str, offset: int) -> int:
@@ -40,9 +42,10 @@ def skim(p: OpParser, *, may_have_regions: bool = True) -> None:
         token = reader.token
         if reader.start > p.origin and _ends_op(reader, open_brackets, indentation):
             return
-        if token == "{" and may_have_regions and ">" not in open_brackets and _opens_region(reader):
+        may_open = token == "{" and may_have_regions and len(open_brackets) <= _DEEPEST_REGION
+        if may_open and ">" not in open_brackets and _opens_region(reader):
             p.region(REGIONS)
-        elif token == "{" and may_have_regions and _passes_dictionary(reader):
+        elif may_open and _passes_dictionary(reader):
             continue
         elif reader.kind == VALUE:
             p.name()
@@ -51,7 +54,7 @@ def skim(p: OpParser, *, may_have_regions: bool = True) -> None:
         else:
             if token in CLOSERS:
                 open_brackets.append(CLOSERS[token])
-            elif token in open_brackets and (token != ">" or open_brackets[-1] == ">"):
+            elif token in _CLOSING and token in open_brackets and (token != ">" or open_brackets[-1] == ">"):
                 while open_brackets.pop() != token:
                     pass
             elif reader.kind == SYMBOL and not open_brackets:  # perhaps the symbol that it defines

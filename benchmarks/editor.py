@@ -55,8 +55,8 @@ def generated(lines: int, lines_a_function: int = 200) -> str:
 
 
 def compiled(lines: int) -> str:
-    """What MLIR's own passes make of the nvgpu examples, repeated in modules of their own."""
-    sources = [path for path in sorted(EXAMPLES.glob("*.mlir")) if "nvgpu." in path.read_text()]
+    """What MLIR's own passes make of three examples, repeated in modules of their own."""
+    sources = [EXAMPLES / f"{name}.mlir" for name in ("async_copy", "mma_matmul", "sparse_mma")]
     command = ["mlir-opt-22", *_TO_LLVM.split(), "--convert-vector-to-llvm", "--mlir-print-local-scope"]
     once = "".join(subprocess.check_output([*command, str(path)], text=True) for path in sources)
     return once * max(lines // once.count("\n"), 1)

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 Json = dict[str, Any]
 NVVM_LSP = [sys.executable, "-m", "nvvm_lsp", "serve"]
+_INCREMENTAL = 2
 URI = "file:///benchmark.mlir"
 
 
@@ -21,7 +22,9 @@ class Client:
         )
         self._requests = self._version = 0
         capabilities = {"textDocument": {"publishDiagnostics": {"versionSupport": True}}}
-        self.request("initialize", {"processId": None, "rootUri": None, "capabilities": capabilities})
+        reply = self.request("initialize", {"processId": None, "rootUri": None, "capabilities": capabilities})
+        self._takes_ranges = reply["capabilities"]["textDocumentSync"]["change"] == _INCREMENTAL
+        self._lines: list[str] = []
         self._send({"method": "initialized", "params": {}})
 
     def __enter__(self) -> Self:
@@ -64,11 +67,15 @@ class Client:
 
     def open(self, text: str) -> list[Json]:
         """Opens the text as `URI`, and waits for its diagnostics."""
+        self._lines = text.split("\n")
         return self._diagnostics_after("textDocument/didOpen", {"languageId": "mlir", "text": text})
 
     def replace(self, line: int, start: int, end: int, text: str) -> list[Json]:
+        """A server that takes no ranges gets the whole text."""
+        self._lines[line] = self._lines[line][:start] + text + self._lines[line][end:]
         span = {"start": {"line": line, "character": start}, "end": {"line": line, "character": end}}
-        return self._diagnostics_after("textDocument/didChange", {}, contentChanges=[{"range": span, "text": text}])
+        change = {"range": span, "text": text} if self._takes_ranges else {"text": "\n".join(self._lines)}
+        return self._diagnostics_after("textDocument/didChange", {}, contentChanges=[change])
 
     def peak_megabytes(self) -> float:
         """On Linux."""

@@ -78,7 +78,8 @@ def measure(command: list[str], text: str) -> Figures:
         opened = time.perf_counter() - began
 
         def edit(line: int, column: int, *, undo: bool) -> None:
-            if bool(client.replace(line, column, column + 3 * undo, "" if undo else "bad")) == undo:
+            found = client.replace(line, column, column + 3 * undo, "" if undo else "bad")
+            if [diagnostic["range"]["start"]["line"] for diagnostic in found] != [line] * (not undo):
                 raise SystemExit(f"wrong diagnostics after an edit of line {line + 1}")
 
         edits, completions = [], []

@@ -87,10 +87,24 @@ def test_the_examples_are_clean(name):
     assert codes((EXAMPLES / f"{name}.mlir").read_text()) == []
 
 
-def test_the_async_example_fails_without_its_wait():
-    lines = (EXAMPLES / "async_copy.mlir").read_text().split("\n")
-    text = "\n".join(line for line in lines if "device_async_wait" not in line and "async.wait.group" not in line)
-    assert "sync/copy-in-flight" in codes(text)
+@pytest.mark.parametrize(
+    ("name", "removed", "code"),
+    [
+        ("async_copy", "nvgpu.device_async_wait %", "sync/copy-in-flight"),
+        ("async_copy", "gpu.barrier", "sync/shared-race"),
+        ("block_reduce", "nvvm.barrier", "sync/shared-race"),
+        ("mma_matmul", "nvgpu.device_async_wait %", "sync/copy-in-flight"),
+        ("tma_wgmma_matmul", "nvgpu.mbarrier.init %", "sync/mbarrier-not-initialized"),
+        ("tma_wgmma_matmul", "gpu.barrier", "sync/mbarrier-not-published"),
+        ("tma_wgmma_matmul", "nvgpu.mbarrier.arrive.expect_tx %", "sync/mbarrier-count"),
+        ("tma_wgmma_matmul", "nvgpu.tma.async.load %B", "sync/mbarrier-bytes"),
+        ("tma_wgmma_matmul", "nvgpu.mbarrier.try_wait.parity %", "sync/copy-in-flight"),
+        ("tma_wgmma_matmul", ", waitGroup = 0 : i64", "sync/wgmma-in-flight"),
+    ],
+)
+def test_an_example_fails_without_a_step(name, removed, code):
+    text = (EXAMPLES / f"{name}.mlir").read_text()
+    assert set(codes(text.replace(removed, "" if removed.startswith(",") else "// "))) == {code}
 
 
 def hints(steps, **options):

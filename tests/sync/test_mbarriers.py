@@ -2,7 +2,8 @@
 
 import pytest
 
-from support.kernels import check
+from support.fixtures import codes
+from support.kernels import check, kernel
 
 UNSET, UNSEEN = "// mbarrier-not-initialized", "// mbarrier-not-published"
 COUNT, BYTES, IGNORED = "// mbarrier-count", "// mbarrier-bytes", "// mbarrier-test-ignored"
@@ -32,6 +33,10 @@ READY = "INIT(%bar, %c1) | nvvm.barrier"
 )
 def test_an_mbarrier_is_used_between_a_published_init_and_its_inval(steps):
     check(steps)
+
+
+def test_a_misspelt_name_is_the_only_finding():
+    assert codes(kernel("INIT(%bra, %c1)\nnvvm.barrier\nARRIVE(%bar)")) == ["mlir/undefined-value"]
 
 
 def test_the_caller_of_a_device_function_may_have_initialized_it():

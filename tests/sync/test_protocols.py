@@ -42,6 +42,8 @@ def test_a_wgmma_needs_a_whole_warpgroup():
     check(f"{FENCE} | WGMMA(%zero) {PARTIAL}", threads=160)
     check(f"{FENCE} | %low = arith.cmpi ult, %tid, %c128 : i32 | scf.if %low {{ | WGMMA(%zero) | }}", threads=160)
     check(f"{FENCE} | WGMMA(%zero)", threads=None)
+    parting = "%low = arith.cmpi ult, %tid, %c128 : i32 | cf.cond_br %low, ^work, ^spin | ^spin: | cf.br ^spin"
+    check(f"{FENCE} | {parting} | ^work: | WGMMA(%zero)", threads=160)
 
 
 def test_the_first_wgmma_of_a_kernel_needs_a_fence():

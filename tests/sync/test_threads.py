@@ -18,6 +18,8 @@ TORN, RACE = "// divergent-barrier", "// shared-race"
         f"scf.for %i = %tid to %c256 step %c127 : i32 {{ | nvvm.barrier {TORN} | }}",
         "scf.for %i = %tid to %c256 step %c128 : i32 { | nvvm.barrier | }",
         "scf.if %flag { | nvvm.barrier | }",
+        "%one = nvvm.elect.sync %n -> i1 | scf.if %one { | nvvm.barrier | }",
+        "cf.br ^spin | ^spin: | nvvm.barrier | cf.br ^spin | ^never:",
         "%inside = arith.cmpi slt, %tid, %n : i32 | scf.if %inside { | nvvm.barrier | }",
         "%all = arith.cmpi slt, %tid, %c128 : i32 | scf.if %all { | nvvm.barrier | }",
         "cf.cond_br %first, ^a, ^b | ^a: | llvm.return | ^b: | nvvm.barrier",
@@ -48,6 +50,8 @@ def test_the_block_decides_whether_a_branch_parts_threads():
         "WRITE(%own) | nvvm.barrier | READ(%mirror)",
         "WRITE(%own) | READ(%own) | READ(%upper) | READ(%anywhere) | READ(%spare)",
         "WRITE(%tile) | READ(%tile)",
+        f"WRITE(%own) | scf.if %first {{ | llvm.load %tile : !llvm.ptr<3> -> vector<8xi32> {RACE} | }}",
+        "WRITE(%own) | llvm.load %own : !llvm.ptr<3> -> vector<4xi32>",
         f"scf.if %first {{ | WRITE(%tile) | }} | READ(%tile) {RACE}",
         "scf.if %first { | WRITE(%tile) | } | scf.if %first { | READ(%tile) | }",
         "WRITE(%own) | scf.if %flag { | nvvm.barrier | } | READ(%mirror)",
@@ -89,5 +93,23 @@ def test_a_launch_has_its_threads_and_buffers_as_arguments(between, mark):
             gpu.terminator
           }}
           return
+        }}
+    """)
+
+
+@pytest.mark.parametrize(("between", "mark"), [("", RACE), ("gpu.barrier", "")])
+def test_a_warpgroup_stores_each_row_of_its_accumulator_from_one_warp(between, mark):
+    assert_sync(f"""
+        !sums = !nvgpu.warpgroup.accumulator<fragmented = vector<64x8xf32>>
+        gpu.module @kernels {{
+          gpu.func @rows() workgroup(%tile: memref<64x8xf32, 3>) kernel
+              attributes {{known_block_size = array<i32: 128, 1, 1>}} {{
+            %c0 = arith.constant 0 : index
+            %sums = nvgpu.warpgroup.mma.init.accumulator -> !sums
+            nvgpu.warpgroup.mma.store %sums, %tile : !sums to memref<64x8xf32, 3>
+            {between}
+            %corner = memref.load %tile[%c0, %c0] : memref<64x8xf32, 3> {mark}
+            gpu.return
+          }}
         }}
     """)

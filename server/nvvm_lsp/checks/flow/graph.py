@@ -97,7 +97,7 @@ class Graph:
         return sorted(filter(self.positions.__contains__, ops), key=self.positions.__getitem__)
 
     def by_node(self, ops: Iterable[Operation]) -> dict[Node, list[Operation]]:
-        if len(self.nodes) == 2:
+        if self.entry.successors == [self.exit]:
             return {self.entry: self.in_order(ops)}
         grouped: dict[Node, list[Operation]] = {}
         for op in self.in_order(ops):

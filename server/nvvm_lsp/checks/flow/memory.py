@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from nvvm_lsp.checks.facts.addresses import DERIVING_OPS, Address, addresses_of
+from nvvm_lsp.checks.facts.addresses import DERIVING_OPS, Address, addresses_of, byte_strides
 from nvvm_lsp.checks.facts.buffers import Buffer
 from nvvm_lsp.checks.facts.integers import integers_of
 from nvvm_lsp.checks.facts.sizes import buffer_layout, size_of
@@ -17,6 +17,7 @@ from nvvm_lsp.checks.flow.threads import ThreadValues
 from nvvm_lsp.checks.flow.uniformity import Uniformity
 from nvvm_lsp.checks.functions import Function
 from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.type_facts import bit_width
 from nvvm_lsp.ir.types import DialectType, MemRefType, PointerType, VectorType
 
 _UNTRACED = "?"  # in place of the indices of an op whose first byte is not simply at them
@@ -58,8 +59,10 @@ BULK_STORES = {
     "nvvm.cp.async.bulk.tensor.reduce": ("srcMem", ""),
     "nvgpu.tma.async.store": ("src", ""),
 }
-_ACCESSED = READS | WRITES | ASYNC_COPIES | BULK_LOADS | BULK_STORES
+TILE_DESCRIPTOR = "nvgpu.warpgroup.generate.descriptor"  # names the tile that a wgmma reads later
+_ACCESSED = READS | WRITES | ASYNC_COPIES | BULK_LOADS | BULK_STORES | {TILE_DESCRIPTOR: ("tensor", "")}
 _MATRIX_ROWS = {"nvvm.ldmatrix": "num", "nvgpu.ldmatrix": "numTiles"}
+_WARPGROUP = 128
 _OPS_A_STEP = 100
 
 
@@ -72,17 +75,15 @@ class Footprint(NamedTuple):
     shift: frozenset[object]  # the terms that are added to each start and are not known
     shift_is_uniform: bool
 
-    def meetings(self, other: Footprint) -> Iterator[tuple[int, int]]:
-        """For each of its places that the other touches too: the threads of this op there, and those of the other."""
+    def meetings(self, other: Footprint) -> Iterator[tuple[int, int, int]]:
+        """For each two places that overlap: this op's threads there, the other's threads, and the other's start."""
         if self.shift != other.shift or not other.starts:
             return
         first = bisect_left(self.starts, other.starts[0] - self.width + 1)
         for start in self.starts[first : bisect_left(self.starts, other.starts[-1] + other.width)]:
-            theirs, low = 0, bisect_left(other.starts, start - other.width + 1)
+            low = bisect_left(other.starts, start - other.width + 1)
             for near in other.starts[low : bisect_left(other.starts, start + self.width)]:
-                theirs |= other.threads[near]
-            if theirs:
-                yield self.threads[start], theirs
+                yield self.threads[start], other.threads[near], near
 
 
 class Memory:
@@ -135,7 +136,7 @@ class Memory:
 
     def _measure(self, op: Operation, threads: int) -> Footprint | None:
         address, node = self.address(op), self._graph.node_of(op)
-        if address is None or address.offset is None:
+        if address is None or address.offset is None or _is_packed(op):
             return None
         starts, shift, uniform = list(self._values.each((address.offset.constant,))), set[object](), True
         for value, factor in address.offset.terms:
@@ -144,6 +145,13 @@ class Memory:
             else:
                 shift.add((key_of(value), factor))
                 uniform &= self._uniformity.is_uniform(value)
+        if op.name == "nvgpu.warpgroup.mma.store":
+            strides = byte_strides(op.statement.type_of("dstMemref")) or []
+            if len(starts) != _WARPGROUP or len(strides) != 2 or not (strides[0] and strides[1]):
+                return None
+            # Of its part of the accumulator, this is each thread's first element.
+            rows, columns = strides[0], strides[1]
+            starts = [s + (n // 32 * 16 + n % 32 // 4) * rows + n % 4 * 2 * columns for n, s in enumerate(starts)]
         lanes, by_start = _addressing_lanes(op), dict[int, int]()
         for thread, start in enumerate(starts):
             if threads >> thread & 1 and thread % 32 < lanes:
@@ -154,6 +162,8 @@ class Memory:
         """How many bytes in a row a thread touches."""
         statement = op.statement
         accessed = statement.type_of(_ACCESSED[op.name][0])
+        if _is_packed(op):
+            return None
         if op.name in _MATRIX_ROWS or op.name == "nvvm.stmatrix":
             return 16
         if op.name == "nvvm.cp.async.shared.global":
@@ -179,6 +189,12 @@ def is_access(op: Operation, operand: str) -> bool:
 
 def accessed_operand(op: Operation) -> str:
     return _ACCESSED[op.name][0]
+
+
+def _is_packed(op: Operation) -> bool:
+    """Whether several elements may share a byte."""
+    accessed = op.statement.type_of(accessed_operand(op))
+    return isinstance(accessed, MemRefType) and (bit_width(accessed.element) or 8) < 8
 
 
 def _addressing_lanes(op: Operation) -> int:

@@ -41,10 +41,11 @@ class Reaches:
     def compute(self) -> Work[None]:
         graph = self._graph
         parents, tops = graph.dominators.parents, {graph.entry: graph.entry}
+        all_end = len(graph.postdominators.order) == len(graph.nodes)  # else threads may stay in a loop for good
         for node in graph.nodes[1:]:
             # A node runs in the same threads as the highest dominator that always leads to it.
             top = node
-            while top in parents and graph.postdominators.dominates(node, parents[top]):
+            while all_end and top in parents and graph.postdominators.dominates(node, parents[top]):
                 top = tops[parents[top]]
             tops[node] = top
             self._nodes[node] = self._nodes[top] if top is not node else self._guarded(node)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from itertools import cycle, islice
 from typing import NamedTuple
 
-from nvvm_lsp.checks.facts.integers import MEANINGS, folded, width_of
+from nvvm_lsp.checks.facts.integers import MEANINGS, folded, integers_of, width_of
 from nvvm_lsp.checks.facts.tracing import Tracer, key_of
 from nvvm_lsp.checks.flow.graph import Graph
 from nvvm_lsp.checks.flow.nodes import Loop, Node
@@ -37,6 +37,7 @@ class _Known(NamedTuple):
 class ThreadValues:
     def __init__(self, function: Function, graph: Graph, block: ThreadBlock) -> None:
         self._function, self._graph, self._block = function, graph, block
+        self._integers = integers_of(function)
         self._tracer: Tracer[_Known | None] = Tracer(self._inputs, self._derive)
 
     def of(self, value: Value | None, node: Node, *, first_pass: bool = False) -> Numbers | None:
@@ -72,7 +73,8 @@ class ThreadValues:
         if width is None:
             return None
         if register := register_of(value, self._function.op):
-            numbers = self._register(*register)
+            among_some = op and op.statement.has("membermask") and self._integers.constant(op, "membermask") != -1
+            numbers = None if among_some else self._register(*register)
             return _Known(numbers) if numbers else None
         if op and "constant" in op.statement.traits and (number := op.statement.find("value", IntegerAttr)):
             return _Known((wrapped(number.value, width),))

@@ -73,6 +73,7 @@ def _grouped(flow: Flow) -> Work[list[Barriers]]:
         if done % _OPS_A_STEP == 0:
             yield None
     traced = all(buffer.kind not in ("argument", "unknown") for buffer in places)
+    traced &= sum(map(len, places.values())) == len(flow.named(_ALL))  # else a name is undefined
     multicast = any(op.statement.has("multicastMask") or op.statement.has("multicast") for op in flow.named(_ALL))
     is_closed = flow.is_kernel and traced and not multicast and not flow.graph.unknown
     users = (yield from flow.memory.users()) if is_closed else {}

@@ -9,7 +9,6 @@ from nvvm_lsp.checks.flow.facts import Flow, flow_of, has_any, note
 from nvvm_lsp.checks.flow.memory import ASYNC_COPIES, READS, WRITES, accessed_operand
 from nvvm_lsp.checks.flow.nodes import Work
 from nvvm_lsp.checks.flow.pending import COMMIT, FINISH_ALL, START, Effect, Pending
-from nvvm_lsp.checks.flow.thread_block import WARP
 from nvvm_lsp.checks.functions import Function, Steps, is_kernel
 from nvvm_lsp.checks.sync.async_copies import copies_in_flight
 from nvvm_lsp.checks.sync.vocabulary import (
@@ -18,7 +17,6 @@ from nvvm_lsp.checks.sync.vocabulary import (
     COPY_WAITS,
     MBARRIER_ARRIVALS,
     MBARRIER_WAITS,
-    WARP_BARRIER,
     example_kernel,
 )
 from nvvm_lsp.ir.findings import Rule
@@ -47,7 +45,7 @@ SHARED_RACE = Rule(
 # With atomics and fences, threads can build a barrier of their own.
 _HANDMADE = ("llvm.atomicrmw", "llvm.cmpxchg", "llvm.fence", "memref.atomic_rmw", "nvvm.memory.barrier")
 _ORDERING = (*BARRIERS, *MBARRIER_ARRIVALS, *MBARRIER_WAITS, COPY_ARRIVAL, *_HANDMADE)
-_IN_LOCKSTEP = ("nvvm.shfl.sync", "nvvm.vote.sync", "gpu.shuffle", "gpu.subgroup_reduce", WARP_BARRIER)
+_IN_LOCKSTEP = (".sync", "gpu.shuffle", "gpu.subgroup_", "gpu.rotate")  # parts of the names of ops that join a warp
 _SCALAR_ACCESSES = ("llvm.", "memref.", "vector.", "nvvm.cp.", "nvgpu.device_async")
 _UNORDERED = ("", "not_atomic")
 _BUFFER_SOURCES = (*SYMBOL_READERS, "memref.alloc", "memref.alloca", "gpu.dynamic_shared_memory")
@@ -104,27 +102,27 @@ def _races(flow: Flow, effects: dict[Operation, Effect], reads: list[Operation],
 def _race(flow: Flow, read: Operation, writes: Iterable[Operation]) -> Work[tuple[Operation, int, int] | None]:
     """A write, a thread that reads its bytes without having written any there itself, and the writing thread."""
     reaches = yield from flow.reaches(first_pass=True)
-    reach, meetings, own = reaches.of(read), [], 0
+    reach = reaches.of(read)
+    meetings: list[tuple[Operation, int, int, int]] = []
+    own: dict[int | None, int] = {}  # the readers that wrote a place themselves; under None, all that they read
     for write in writes:
         here, there = (yield from flow.footprint(read)), (yield from flow.footprint(write))
         if here is None or there is None or not here.shift_is_uniform:
             continue
         certain = reach.uniform and reaches.of(write).uniform and reach.goes_with(reaches.of(write))
-        for readers, writers in here.meetings(there):
-            own |= readers & writers
-            meetings += [(write, readers, writers)] if certain and readers & ~writers else []
-    lanes_may_sync = has_any(flow.function, _IN_LOCKSTEP) or not read.name.startswith(_SCALAR_ACCESSES)
-    for write, readers, writers in meetings:
-        writer = _lowest(writers)
-        in_step = lanes_may_sync or not write.name.startswith(_SCALAR_ACCESSES)
-        excused = sum(_warp(first) for first in range(0, flow.block.size, WARP) if in_step and writers & _warp(first))
-        if others := readers & ~own & ~excused:
-            return write, _lowest(others), writer
+        for readers, writers, start in here.meetings(there):
+            place = None if there.width >= here.width else start
+            own[place] = own.get(place, 0) | readers & writers
+            meetings += [(write, readers, writers, start)] if certain and readers & ~writers else []
+    lanes_may_sync = meetings and any(part in name for name in flow.function.ops for part in _IN_LOCKSTEP)
+    warps = flow.block.groups(flow.block.everyone)
+    for write, readers, writers, start in meetings:
+        others = readers & ~own.get(None, 0) & ~own.get(start, 0)
+        if others and (lanes_may_sync or not all(op.name.startswith(_SCALAR_ACCESSES) for op in (read, write))):
+            others &= ~sum(warp for warp in warps if warp & writers)
+        if others:
+            return write, _lowest(others), _lowest(writers)
     return None
-
-
-def _warp(first: int) -> int:
-    return (1 << WARP) - 1 << first
 
 
 def _lowest(threads: int) -> int:

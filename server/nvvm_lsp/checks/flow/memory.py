@@ -90,7 +90,7 @@ class Memory:
     def __init__(self, function: Function, graph: Graph, values: ThreadValues, uniformity: Uniformity) -> None:
         self._graph, self._values, self._uniformity = graph, values, uniformity
         self._addresses, self._integers = addresses_of(function), integers_of(function)
-        self._footprints: dict[Operation, Footprint | None] = {}
+        self._footprints: dict[object, Footprint | None] = {}
         self._users: dict[Buffer, list[tuple[Operation, str]]] | None = None
 
     def address(self, op: Operation) -> Address | None:
@@ -129,9 +129,13 @@ class Memory:
         return self._users
 
     def footprint(self, op: Operation, threads: int) -> Footprint | None:
-        """`threads` are those that run the op."""
+        """`threads` are those that run the op. Unrolled code repeats its addresses, and then gets the same object."""
         if op not in self._footprints:
-            self._footprints[op] = self._measure(op, threads)
+            address = self.address(op)
+            key = (op.statement, self.width(op), address and address.offset, self._graph.node_of(op).loop, threads)
+            if key not in self._footprints:
+                self._footprints[key] = self._measure(op, threads)
+            self._footprints[op] = self._footprints[key]
         return self._footprints[op]
 
     def _measure(self, op: Operation, threads: int) -> Footprint | None:

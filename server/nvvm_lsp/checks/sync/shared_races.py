@@ -9,6 +9,7 @@ from nvvm_lsp.checks.flow.facts import Flow, flow_of, has_any, note
 from nvvm_lsp.checks.flow.memory import ASYNC_COPIES, READS, WRITES, accessed_operand
 from nvvm_lsp.checks.flow.nodes import Work
 from nvvm_lsp.checks.flow.pending import COMMIT, FINISH_ALL, START, Effect, Pending
+from nvvm_lsp.checks.flow.reach import Reach
 from nvvm_lsp.checks.functions import Function, Steps, is_kernel
 from nvvm_lsp.checks.sync.async_copies import copies_in_flight
 from nvvm_lsp.checks.sync.vocabulary import (
@@ -105,10 +106,12 @@ def _race(flow: Flow, read: Operation, writes: Iterable[Operation]) -> Work[tupl
     reach = reaches.of(read)
     meetings: list[tuple[Operation, int, int, int]] = []
     own: dict[int | None, int] = {}  # the readers that wrote a place themselves; under None, all that they read
+    compared: set[tuple[int, Reach]] = set()
     for write in writes:
         here, there = (yield from flow.footprint(read)), (yield from flow.footprint(write))
-        if here is None or there is None or not here.shift_is_uniform:
+        if here is None or there is None or not here.shift_is_uniform or (id(there), reaches.of(write)) in compared:
             continue
+        compared.add((id(there), reaches.of(write)))
         certain = reach.uniform and reaches.of(write).uniform and reach.goes_with(reaches.of(write))
         for readers, writers, start in here.meetings(there):
             place = None if there.width >= here.width else start

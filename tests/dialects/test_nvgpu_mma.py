@@ -125,7 +125,7 @@ def test_sparse_metadata_is_one_word_and_comes_before_the_selector():
         (mma(c="2x2xf16", d="2x2xf32"), "cannot give an f32 result"),
         (mma(c="2x2xi32"), "add up in f16 or f32"),
         (mma(b="4x2xf16", c="4x2xf32", shape="16, 16, 16"), "not m16n16k16"),
-        (mma("4x4xi8", "4x4xi8", "2x2xi32", "16, 8, 64", ", sparsitySelector = 1 : i32", sparse=True), "constant 0"),
+        (mma("4x4xi8", "4x4xi8", "2x2xi32", "16, 8, 64", ", sparsitySelector = 1 : i32", sparse=True), "must be 0"),
     ],
     ids=lambda value: value if len(value) < 40 else "",
 )

@@ -143,7 +143,7 @@ def test_a_register_of_an_unknown_dialect_raises_nothing():
     ],
 )
 def test_a_variant_without_an_instruction_says_why(sample, reason):
-    assert problems(sample.text()) == []
+    assert [found.code for found in problems(sample.text())] == ["ptx/no-instruction"]
     assert [reason in found.message for found in problems(sample.text(), target="sm_120a")] == [True]
     assert [reason in found.message for found in refusals(sample.text())] == [True]
 

@@ -148,7 +148,7 @@ def test_operands_and_flags_reach_the_intrinsic_in_order(op, intrinsic, argument
     ],
 )
 def test_what_mlir_accepts_and_ptx_lacks_is_refused_with_the_reason(op, reason):
-    assert codes(with_constant(op, 16)) == []
+    assert set(codes(with_constant(op, 16))) <= {"ptx/no-instruction"}
     assert reason in refusals(with_constant(op, 16))[0].message
 
 

@@ -66,7 +66,7 @@ def test_mlir_counts_the_accumulators_members_but_does_not_check_their_type():
     ],
 )
 def test_a_variant_without_an_instruction_says_why(sample, reason):
-    assert problems(sample.text()) == []
+    assert [found.code for found in problems(sample.text())] == ["ptx/no-instruction"]
     assert [reason in found.message for found in refusals(sample.text())] == [True]
 
 

@@ -54,11 +54,7 @@ def _objection(cutoff: Cutoff, choice: str, after: str) -> Finding | None:
 def _chip_objection(cutoff: Cutoff, op: Statement) -> Finding | None:
     knowledge = cutoff.document.toolchain.registry.op(op.name)
     needs = knowledge.requirement(op) if knowledge else None
-    return (
-        next((found for target in cutoff.targets for found in check_requirement(op, needs, target)), None)
-        if needs
-        else None
-    )
+    return next(check_requirement(op, needs, cutoff.targets), None) if needs else None
 
 
 def _closers(text: str) -> str:

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from nvvm_lsp.catalog.catalog import Catalog
-from nvvm_lsp.catalog.chips import ANY_CHIP, Target
+from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, Target
 from nvvm_lsp.catalog.specs import OpSpec
 from nvvm_lsp.checks import structure
 from nvvm_lsp.checks.functions import FunctionChecker
 from nvvm_lsp.checks.mlir_chips import check_mlir_chips
-from nvvm_lsp.checks.signature import until_error
+from nvvm_lsp.checks.ptx.module_level import check_module_member, is_module_body
+from nvvm_lsp.checks.ptx.spellings import unknown_op
+from nvvm_lsp.checks.signature import is_fatal, until_error
 from nvvm_lsp.checks.targets import TargetChoice, check_requirement
 from nvvm_lsp.checks.values import check_values
 from nvvm_lsp.dialects.family import OpKnowledge
 from nvvm_lsp.dialects.registry import Registry
 from nvvm_lsp.ir.findings import Finding, Findings, Rule
 from nvvm_lsp.ir.operations import Operation, Region
-from nvvm_lsp.ir.statements import Kind
+from nvvm_lsp.ir.statements import Kind, Statement
 from nvvm_lsp.syntax.reparse import Change
 
 UNKNOWN_DIALECT = Rule(
@@ -39,6 +42,7 @@ class _Plan(NamedTuple):
     knowledge: OpKnowledge | None
     placed: bool  # whether it has rules beyond those on its values, wherever it stands
     needs_chip: bool
+    has_variants: bool  # one of which may have no instruction, whatever the chip
 
 
 class SectionChecker:
@@ -81,21 +85,24 @@ class SectionChecker:
             placed = structural or bool(spec and ("sym_name" in spec.attributes or spec.min_sm or spec.exact_sm))
             placed |= bool(knowledge and knowledge.context_rules)
             needs_chip = bool(knowledge and (knowledge.requires or knowledge.variant_requires))
-            plan = self._plans[name] = _Plan(spec, knowledge, placed, needs_chip)
+            has_variants = bool(knowledge and knowledge.variant_requires)
+            plan = self._plans[name] = _Plan(spec, knowledge, placed, needs_chip, has_variants)
         return plan
 
     def _check_all(self, ops: Iterable[Operation]) -> None:
         plans, all_findings, known = self._plans, self.findings, Kind.KNOWN
-        region, targets = self.section, self._targets_in(self.section)
+        region, targets, in_module = self.section, self._targets_in(self.section), True
         for op in ops:
             statement, block = op.statement, op.block
             if block.region is not region:
-                region, targets = block.region, self._targets_in(block.region)
+                region, targets, in_module = block.region, self._targets_in(block.region), is_module_body(block.region)
             found = list(statement.findings)
             check_values(op, found)
             plan = plans.get(statement.name) or self._plan(statement.name)
             if (
                 plan.placed
+                or plan.has_variants
+                or in_module
                 or (targets and plan.needs_chip)
                 or statement.kind is not known
                 or op is block.operations[-1]
@@ -117,7 +124,7 @@ class SectionChecker:
                 found.clear()  # an op that we do not know may give its regions a default dialect
         if op.regions:
             found += structure.check_braces(op)
-        if not any(finding.severity == "error" for finding in found):
+        if not any(map(is_fatal, found)):
             found += until_error(statement.name_span, lambda: self._place_findings(op, plan, targets))
 
     def _place_findings(self, op: Operation, plan: _Plan, targets: list[Target]) -> Findings:
@@ -130,6 +137,8 @@ class SectionChecker:
                 yield UNKNOWN_DIALECT.at(statement.name_span, f"ops of the `{dialect}` dialect are not checked")
         if statement.kind is Kind.FOREIGN:
             yield from structure.check_place(op, None)
+            if statement.name.startswith("nvvm."):
+                yield unknown_op(statement, self._catalog)
         if statement.kind is not Kind.KNOWN or spec is None:
             return
         if plan.placed:
@@ -141,10 +150,16 @@ class SectionChecker:
         parent = op.parent
         if op is op.block.operations[-1] and parent and parent.statement.kind is Kind.KNOWN:
             yield from structure.check_last(op, self._plan(parent.name).spec or spec)
-        if plan.knowledge and statement.sound and targets:
-            needs = plan.knowledge.requirement(statement) or ANY_CHIP
-            for target in targets:
-                yield from check_requirement(statement, needs, target)
+        if statement.sound and is_module_body(op.region):
+            yield from check_module_member(op)
+        if statement.sound and (plan.has_variants or (targets and plan.needs_chip)):
+            yield from check_requirement(statement, _requirement(self._registry, statement), targets)
+
+
+@lru_cache(maxsize=4096)
+def _requirement(registry: Registry, op: Statement) -> Requirement:
+    knowledge = registry.op(op.name)
+    return (knowledge and knowledge.requirement(op)) or ANY_CHIP
 
 
 def _walk(ops: Iterable[Operation]) -> Iterator[Operation]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from nvvm_lsp.catalog.catalog import Catalog
 from nvvm_lsp.catalog.constraints import describe, satisfies
 from nvvm_lsp.catalog.specs import AttributeSpec, OpSpec
+from nvvm_lsp.checks.ptx.spellings import check_attribute_names
 from nvvm_lsp.checks.type_relations import check_elementwise, check_relations
 from nvvm_lsp.dialects.registry import Registry
 from nvvm_lsp.ir.attributes import ArrayAttr, Attribute, DictionaryAttr, EnumAttr, IntegerAttr, UnknownAttr
@@ -46,13 +47,18 @@ ATTRIBUTE_VALUE = Rule(
 )
 
 
+def is_fatal(finding: Finding) -> bool:
+    """Whether checking stops at it. A `ptx/` error is in valid MLIR, and must not hide what MLIR would reject."""
+    return finding.severity == "error" and not finding.rule.code.startswith("ptx/")
+
+
 def until_error(span: Span, findings: Callable[[], Iterable[Finding]]) -> list[Finding]:
-    """Runs rules up to their first error. A rule that fails is reported as our fault, at `span`."""
+    """Runs rules up to the first error that MLIR would give. A rule that fails is reported as our fault, at `span`."""
     found = []
     try:
         for finding in findings():
             found.append(finding)
-            if finding.severity == "error":
+            if is_fatal(finding):
                 break
     except Exception as error:
         found.append(internal_failure(span, error))
@@ -67,7 +73,7 @@ class StatementChecker:
     def __call__(self, op: Statement) -> None:
         if op.kind is Kind.KNOWN:
             op.findings = tuple(until_error(op.name_span, lambda: self._check(op)))
-            op.sound &= all(f.severity != "error" or f.rule.code.startswith("ptx/") for f in op.findings)
+            op.sound &= not any(map(is_fatal, op.findings))
 
     def _check(self, op: Statement) -> Findings:
         spec = self._catalog.op(op.name)
@@ -85,6 +91,7 @@ class StatementChecker:
         for rule in knowledge.rules if knowledge and not op.vague else ():
             yield from rule(op)
         yield from self._check_dialect_attributes(op)
+        yield from check_attribute_names(op, spec, self._registry)
 
     def _check_dialect_attributes(self, op: Statement) -> Findings:
         for name, value in op.attributes.items():

@@ -21,6 +21,15 @@ CHIP = Rule(
     wrong="nvvm.fence.proxy.release #nvvm.mem_scope<gpu>",
     right="nvvm.barrier",
 )
+_LOAD = "%m = nvgpu.ldmatrix %tile[%i, %i] {{numTiles = {0} : i32, transpose = false}} : {1} -> vector<{0}x2xf16>"
+NO_INSTRUCTION = Rule(
+    "ptx/no-instruction",
+    "MLIR accepts this variant of the op, but PTX has no instruction for its shape, types or count on any chip. It "
+    "is reported with or without a target.",
+    given="%tile: memref<32x8xf16, 3>, %i: index",
+    wrong=_LOAD.format(3, "memref<32x8xf16, 3>"),
+    right=_LOAD.format(4, "memref<32x8xf16, 3>"),
+)
 PTX_VERSION = Rule(
     "ptx/version",
     "The op needs a newer PTX version than the one chosen. Without a choice, the version follows from the ops.",
@@ -58,9 +67,13 @@ class TargetChoice:
         return list(dict.fromkeys(self.override.otherwise(target).otherwise(self.fallback) for target in stated))
 
 
-def check_requirement(op: Statement, needs: Requirement, target: Target) -> Findings:
-    if target.chip and target.chip not in needs.chips:
-        yield CHIP.at(op.name_span, f"{target.chip} lacks this `{op.name}`; it needs {needs.describe_chips()}")
-    if target.ptx and target.ptx < (version := needs.ptx_on(target.chip)):
-        message = f"this `{op.name}` needs PTX {ptx_text(version)}, but the version is {ptx_text(target.ptx)}"
-        yield PTX_VERSION.at(op.name_span, message)
+def check_requirement(op: Statement, needs: Requirement, targets: list[Target]) -> Findings:
+    if not needs.chips:
+        yield NO_INSTRUCTION.at(op.name_span, f"no chip has this `{op.name}`" + (needs.reason and f": {needs.reason}"))
+        return
+    for target in targets:
+        if target.chip and target.chip not in needs.chips:
+            yield CHIP.at(op.name_span, f"{target.chip} lacks this `{op.name}`; it needs {needs.describe_chips()}")
+        elif target.ptx and target.ptx < (version := needs.ptx_on(target.chip)):
+            message = f"this `{op.name}` needs PTX {ptx_text(version)}, but the version is {ptx_text(target.ptx)}"
+            yield PTX_VERSION.at(op.name_span, message)

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from nvvm_lsp.catalog.chips import Requirement
 from nvvm_lsp.dialects.emitter import Emitter
+from nvvm_lsp.dialects.limits import Limit
 from nvvm_lsp.ir.findings import Finding
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.spans import Span
@@ -23,6 +24,7 @@ LocalRule = Callable[[Statement], Iterable[Finding]]
 ContextRule = Callable[[Operation], Iterable[Finding]]
 Lowering = Callable[[Statement, Emitter], None]
 Suggestions = Callable[[str, tuple[Type, ...]], dict[str, str]]
+Limits = Callable[[Statement], Iterable[Limit]]
 AttributeRule = Callable[[Statement, str], Iterable[Finding]]
 LiteralRule = Callable[[Any, Span], Iterable[Finding]]
 TypeConversion = Callable[[DialectType, Callable[[Type], Type]], Type]
@@ -42,6 +44,7 @@ class OpKnowledge:
     form: str = ""
     details: Callable[[Statement], str] | None = None
     suggestions: Suggestions | None = None
+    limits: list[Limits] = field(default_factory=list)
 
     def requirement(self, op: Statement) -> Requirement | None:
         if self.variant_requires is None or op.vague:
@@ -89,6 +92,17 @@ class Ops:
         """What one variant needs beyond the op's `requires`."""
         return self._set("variant_requires", requires)
 
+    def limits(self, *limits: Limit) -> Ops:
+        """What PTX asks of the operands' values. A limit on an optional operand holds where that is given."""
+        self.variant_limits(lambda op: limits)
+        return self
+
+    def variant_limits(self, limits: Limits) -> Limits:
+        """Limits that depend on the variant. It is asked about sound ops whose types are all known."""
+        for op in self._ops:
+            op.limits.append(limits)
+        return limits
+
     def lowering(self, lower: Lowering) -> Lowering:
         return self._set("lowering", lower)
 
@@ -96,7 +110,7 @@ class Ops:
         """A rule on the op's own text. Its verdict is cached with the statement.
 
         It runs once the signature has passed, and only where no type is unknown or foreign. Checking stops at the
-        first error that any rule yields, so the code after a `yield` can assume that the condition held.
+        first `mlir/` error that any rule yields, so the code after it can assume that the condition held.
         """
         for op in self._ops:
             op.rules.append(check)

@@ -38,6 +38,7 @@ from nvvm_lsp.ir.types import (
 )
 
 GENERIC, GLOBAL, SHARED, CONSTANT, LOCAL, TENSOR_MEMORY, SHARED_CLUSTER = 0, 1, 3, 4, 5, 6, 7
+PARAMETER = 101  # a kernel's by-value arguments; MLIR has no name for it
 SPACE_NAMES = {
     GENERIC: "generic",
     GLOBAL: "global",

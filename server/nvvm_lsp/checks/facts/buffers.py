@@ -7,15 +7,15 @@ from typing import Literal
 
 from nvvm_lsp.checks.facts.sizes import Layout, buffer_layout, layout_of
 from nvvm_lsp.checks.facts.tracing import key_of
-from nvvm_lsp.checks.functions import is_function
+from nvvm_lsp.checks.functions import is_function, is_kernel
 from nvvm_lsp.dialects.common.functions import attributes_of
 from nvvm_lsp.dialects.gpu.attributions import workgroup_count
-from nvvm_lsp.ir.attributes import DictionaryAttr, IntegerAttr, SymbolRef, TypeAttr
+from nvvm_lsp.ir.attributes import DictionaryAttr, IntegerAttr, StringAttr, SymbolRef, TypeAttr
 from nvvm_lsp.ir.findings import Related
 from nvvm_lsp.ir.operations import Operation, Value
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import GENERIC, GLOBAL, LOCAL, SHARED, address_space, space_number
+from nvvm_lsp.ir.type_facts import GENERIC, GLOBAL, LOCAL, PARAMETER, SHARED, address_space, space_number
 from nvvm_lsp.ir.types import DialectType, FunctionType, MemRefType, Type
 
 BufferKind = Literal["global", "allocation", "dynamic shared", "argument", "unknown"]
@@ -89,7 +89,18 @@ def global_buffer(symbol: Operation) -> Buffer | None:
     span, name = statement.span_of("sym_name"), f"@{statement.symbol_name}"
     if space == SHARED and layout and layout.size == 0:  # every such array starts at the launch's bytes
         return Buffer("dynamic shared", "dynamic shared", symbol, span, name, SHARED, alignment)
-    return Buffer(symbol, "global", symbol, span, name, space or GLOBAL, alignment, (layout and layout.size) or None)
+    size = layout.size if layout and not _is_only_declared(symbol) else None
+    return Buffer(symbol, "global", symbol, span, name, space or GLOBAL, alignment, size or None)
+
+
+def _is_only_declared(symbol: Operation) -> bool:
+    """The size in such a type is often a placeholder."""
+    statement = symbol.statement
+    if statement.name == "memref.global":
+        visibility = statement.find("sym_visibility", StringAttr)
+        return not statement.has("initial_value") and (visibility is None or visibility.value == "public")
+    defined = statement.has("value") or any(region.blocks for region in symbol.regions)
+    return not defined and statement.case("linkage") in ("external", "extern_weak")
 
 
 def stated_alignment(op: Statement) -> int:
@@ -127,7 +138,7 @@ def _argument(value: Value, space: int) -> Buffer:
         return _allocation(value, home, buffer_layout(value.type), _promised_alignment(stated))
     attributes = attributes_of(owner.statement, position)
     if isinstance(attributes.get("llvm.byval"), TypeAttr):
-        space = GENERIC
+        space = PARAMETER if is_kernel(owner) else GENERIC
     alignment = _promised_alignment(attributes) or 1
     return Buffer(key_of(value), "argument", value.owner, value.binding.span, value.name, space, alignment)
 

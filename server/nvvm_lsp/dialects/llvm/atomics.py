@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.flags import alignment_suffix
@@ -81,6 +82,8 @@ fence = family.op(
     "llvm.fence",
     f"Orders this thread's memory accesses before it with those after it. It waits for no thread.\n\n{_SCOPES}",
 )
+
+(update | exchange).limits(limits.Access("ptr", "this atomic", size=1, writes=True))
 
 
 @(update | exchange | fence).requirement

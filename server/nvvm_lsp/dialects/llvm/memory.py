@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.common.constants import known_integer
+from nvvm_lsp.dialects.common.memrefs import natural_alignment
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.atomics import (
@@ -23,6 +27,8 @@ from nvvm_lsp.ir.type_facts import address_space
 from nvvm_lsp.syntax.op_parser import OpParser
 
 family = Family()
+
+_WIDEST_ACCESS = 16  # in bytes; LLVM splits a wider one, on most chips
 
 # The metadata that each unit attribute of a load or store becomes.
 _HINTS = {
@@ -126,3 +132,13 @@ def _(op: Statement, emit: Emitter) -> None:
 @family.op("llvm.va_arg").lowering
 def _(op: Statement, emit: Emitter) -> None:
     emit.define(emit.instruction(emit.result_type, f"va_arg {emit.operand('arg')}, {type_text(emit.result_type)}"))
+
+
+@(load | store).variant_limits
+def _(op: Statement) -> Iterator[limits.Limit]:
+    # Without a stated alignment, LLVM assumes the type's own.
+    moved = op.result.type if op.results else op.type_of("value")
+    alignment = op.integer("alignment") if op.flag("alignment") else natural_alignment(moved)
+    yield limits.Access(
+        "addr", f"this access to {moved}", min(alignment, _WIDEST_ACCESS), size=1, writes=not op.results
+    )

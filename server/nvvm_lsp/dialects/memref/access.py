@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import ExitStack
 
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.common.indexing import check_index_count, counting_to, product
 from nvvm_lsp.dialects.common.memrefs import (
     Descriptor,
@@ -31,6 +32,9 @@ copy = family.op(
     "memref.copy",
     "Copies all elements between two memrefs of one shape. Each thread that gets here makes the whole copy.",
 )
+
+load.limits(limits.element("memref"))
+store.limits(limits.element("memref", writes=True))
 
 
 @(load | store | prefetch).rule

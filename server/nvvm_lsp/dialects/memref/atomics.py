@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.common.indexing import check_index_count
 from nvvm_lsp.dialects.common.memrefs import Descriptor, memref_type
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
@@ -59,6 +60,8 @@ generic = family.op(
     "as long as other threads get in between.",
 )
 yield_ = family.op("memref.atomic_yield", "Gives the new element of a `memref.generic_atomic_rmw`.")
+
+(simple | generic).limits(limits.element("memref", writes=True))
 
 
 @simple.rule

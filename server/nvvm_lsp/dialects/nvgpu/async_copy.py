@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.emitter import Emitter, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvgpu.memory import check_shared, dimensions, element_bits, indexed_address, memref_of
@@ -84,6 +85,8 @@ wait = family.op(
     "The count decides what is awaited, and the token does not. Copies of other threads need a barrier as well.",
     requires=CP_ASYNC,
 )
+
+wait.limits(limits.pending_groups("numGroups"))
 
 
 def _may_be_contiguous(memref: MemRefType) -> bool:
@@ -174,3 +177,14 @@ def _(op: Statement, emit: Emitter) -> None:
 @wait.lowering
 def _(op: Statement, emit: Emitter) -> None:
     wait_group(emit, op.integer("numGroups") if op.has("numGroups") else 0)
+
+
+@copy.variant_limits
+def _(op: Statement) -> Iterator[limits.Limit]:
+    size, count = _copy_bytes(op), op.integer("dstElements")
+    yield limits.Bounds("srcElements", f"the number of elements that a copy of {count} reads", 0, count)
+    yield limits.Access("dst", "the destination of this copy", size, indices="dstIndices", size=size, writes=True)
+    if not op.has("srcElements"):  # with it, nothing need be read
+        # `COPY_SOURCE` speaks of a space that the type names.
+        spaces = limits.IN_GLOBAL if address_space(op.type_of("src")) == GENERIC else ()
+        yield limits.Access("src", "the source of this copy", size, spaces, "srcIndices", size)

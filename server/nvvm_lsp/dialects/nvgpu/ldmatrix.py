@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import Requirement, since
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvgpu.memory import check_shared, element_bits, indexed_address, memref_of
@@ -44,6 +45,8 @@ ldmatrix = family.op(
     "tile. `transpose` swaps rows and columns within each tile. All 32 threads must execute the same op.",
     requires=since(75, ptx=65),
 )
+
+ldmatrix.limits(limits.matrix_row("srcMemref", "indices"))
 
 
 @ldmatrix.rule

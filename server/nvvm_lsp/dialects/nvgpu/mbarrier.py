@@ -5,16 +5,28 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from nvvm_lsp.catalog.chips import ANY_CHIP
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm import mbarrier_instructions as instructions
 from nvvm_lsp.dialects.nvvm.mbarrier import MBARRIER, TRANSACTIONS, TRY_WAIT
+from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import SHARED, space_number
 from nvvm_lsp.ir.types import I32, I64, POINTER, DialectType, PointerType, Type
 
 family = Family()
+
+GROUP_SPACE = Rule(
+    "ptx/mbarrier-group-space",
+    "The hardware has mbarriers only in shared memory. MLIR takes a group in any memory space.",
+    severity="warning",
+    given="",
+    wrong="%group = nvgpu.mbarrier.create -> !nvgpu.mbarrier.group<memorySpace = #gpu.address_space<global>>",
+    right="%group = nvgpu.mbarrier.create -> !nvgpu.mbarrier.group<memorySpace = #gpu.address_space<workgroup>>",
+)
+BARRIER_IN_GROUP = limits.element("barriers", "mbarId")
 
 create = family.op(
     "nvgpu.mbarrier.create",
@@ -69,6 +81,21 @@ wait_for_parity = family.op(
     "Despite its name it never gives up: `ticks` only limits, in nanoseconds, how long each attempt may sleep.",
     requires=TRY_WAIT,
 )
+
+# `GROUP_SPACE` speaks of the space once, where the group is created.
+(get | init | arrive | arrive_nocomplete | expect_tx | test_wait | wait_for_parity).limits(BARRIER_IN_GROUP)
+init.limits(limits.expected_arrivals("count"))
+arrive_nocomplete.limits(limits.arrivals("count"))
+expect_tx.limits(limits.transaction_bytes("txcount"))
+
+
+@create.rule
+def _(op: Statement) -> Findings:
+    group = op.result.type
+    assert isinstance(group, DialectType)
+    if space_number(group["memorySpace"]) not in (SHARED, None):
+        message = "mbarriers work only in shared memory; write `memorySpace = #gpu.address_space<workgroup>`"
+        yield GROUP_SPACE.at(op.result.span, message)
 
 
 @family.type_conversion("nvgpu.mbarrier.group")

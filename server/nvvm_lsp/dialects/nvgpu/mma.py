@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
 
 from nvvm_lsp.catalog.chips import Requirement, no_chip, since
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvgpu.mma_rules import check_element, check_fragments, check_selector, is_sparse, vector_of
@@ -86,7 +88,17 @@ def _requirement(op: Statement) -> Requirement:
     accumulator, result = vector_of(op, "matrixC"), vector_of(op, "res")
     if accumulator.shape != result.shape:
         return no_chip(f"the result must have the shape of the accumulator, {accumulator}, but is {result}")
-    return _instruction(op).requirement
+    instruction = _instruction(op)
+    needs = instruction.requirement
+    if needs.chips and is_sparse(op) and op.integer("sparsitySelector") not in instruction.selectors:
+        shape = f"{instruction.shape} on {instruction.a}"
+        return no_chip(f"all four threads supply the metadata of a sparse {shape}, so `sparsitySelector` must be 0")
+    return needs
+
+
+@sparse.variant_limits
+def _(op: Statement) -> Iterator[limits.Limit]:
+    yield limits.SparsePositions("sparseMetadata", paired=_instruction(op).a == "tf32", ordered=False)
 
 
 @(dense | sparse).lowering

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, since
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.common.memrefs import Descriptor
 from nvvm_lsp.dialects.common.tensor_copies import tma_load, tma_store
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.dialects.nvgpu.mbarrier import barrier_address
+from nvvm_lsp.dialects.nvgpu.mbarrier import BARRIER_IN_GROUP, barrier_address
 from nvvm_lsp.dialects.nvgpu.memory import dimensions, memref_of
 from nvvm_lsp.dialects.nvgpu.tensor_maps import TensorMap, check_map, check_tile, example_store
 from nvvm_lsp.dialects.nvvm.bulk_copy import BULK_COPIES
@@ -67,6 +68,9 @@ create = family.op(
     "Pass the descriptor to the kernel as an argument.",
     requires=ANY_CHIP,
 )
+
+load.limits(limits.tma_tile("dst", writes=True), BARRIER_IN_GROUP)
+store.limits(limits.tma_tile("src"))
 
 
 def _check_dimension_count(op: Statement, group: str, noun: str) -> Findings:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, no_chip
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.common.memrefs import Descriptor
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, zero
 from nvvm_lsp.dialects.family import Family
@@ -70,6 +71,9 @@ store = family.op(
     "It neither waits for the multiplication nor synchronizes afterwards.",
     requires=ANY_CHIP,
 )
+
+descriptor.limits(limits.Access("tensor", "a warpgroup's matrix", 16, limits.IN_SHARED))
+multiply.limits(limits.pending_groups("waitGroup"))
 
 descriptor.rule(rules.check_descriptor)
 multiply.rule(rules.check_product)

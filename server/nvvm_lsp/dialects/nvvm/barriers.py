@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.common.users import users_of
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
@@ -70,6 +71,14 @@ cluster = family.ops(
     },
     requires=since(90, ptx=78),
 )
+
+_THREADS = limits.Bounds("numberOfThreads", "a barrier's number of threads", 0, None, 32, rejected=True)
+(barrier | arrive).limits(
+    limits.Bounds("barrierId", "a barrier's id", 0, 15, rejected=True), limits.ThreadCount("numberOfThreads")
+)
+barrier.limits(_THREADS)
+arrive.limits(_THREADS._replace(low=32))
+warp_sync.limits(limits.LaneMask("mask"))
 
 
 @barrier.rule

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.common.intrinsic_arguments import cache_hint_arguments, multicast_arguments
 from nvvm_lsp.dialects.emitter import Emitter, constant
 from nvvm_lsp.dialects.family import Family
@@ -83,6 +84,18 @@ fill = family.op(
     "Sets `size` bytes of this block's shared memory to zero.\n\n`size` must be a multiple of 8, and a generic "
     "`addr` must point into shared memory. `init` can only be 0.",
     requires=since(100, ptx=86),
+)
+
+_SOURCE = limits.Access("srcMem", "the source of a bulk copy", 16, size="size")
+_DESTINATION = limits.Access("dstMem", "the destination of a bulk copy", 16, size="size", writes=True)
+(load | share | store | prefetch).limits(
+    limits.Bounds("size", "the size of a bulk copy, in bytes,", 0, (1 << 20) - 16, 16), _SOURCE
+)
+(load | share | store).limits(_DESTINATION)
+(load | share).limits(limits.mbarrier("mbar"))
+fill.limits(
+    limits.Bounds("size", "the number of bytes to fill", 0, 1 << 24, 8),
+    limits.Access("addr", "the memory to fill", 8, limits.IN_SHARED, size="size", writes=True),
 )
 
 

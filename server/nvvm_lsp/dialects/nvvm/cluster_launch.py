@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, families, since
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -43,6 +44,11 @@ query = family.op(
     "Decodes the response to `nvvm.clusterlaunchcontrol.try.cancel`, loaded as an i128.\n\n"
     "Ask `is_canceled` first: after a failed request, the block indices are undefined.",
     requires=since(100, ptx=86),
+)
+
+try_cancel.limits(
+    limits.Access("smemAddress", "the response", 16, limits.IN_SHARED, size=16, writes=True),
+    limits.mbarrier("mbarrier"),
 )
 
 

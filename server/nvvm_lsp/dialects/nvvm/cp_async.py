@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from nvvm_lsp.catalog.chips import since
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -73,6 +76,9 @@ arrive = family.op(
     requires=CP_ASYNC,
 )
 
+wait.limits(limits.pending_groups("n"))
+arrive.limits(limits.mbarrier("addr"))
+
 
 @copy.rule
 def _(op: Statement) -> Findings:
@@ -126,3 +132,12 @@ def _(op: Statement, emit: Emitter) -> None:
 def _(op: Statement, emit: Emitter) -> None:
     suffix = ".noinc" * op.flag("noinc") + ".shared" * (address_space(op.type_of("addr")) == SHARED)
     emit.intrinsic(f"llvm.nvvm.cp.async.mbarrier.arrive{suffix}", emit.operands())
+
+
+@copy.variant_limits
+def _(op: Statement) -> Iterator[limits.Limit]:
+    size = op.integer("size")
+    yield limits.Bounds("cpSize", f"the number of bytes that a copy of {size} reads", 0, size, rejected=True)
+    yield limits.Access("dst", "the destination of this copy", size, size=size, writes=True)
+    if not op.has("cpSize"):  # with it, nothing need be read
+        yield limits.Access("src", "the source of this copy", size, size=size)

@@ -9,6 +9,8 @@ from nvvm_lsp.catalog.chips import ANY_CHIP
 from nvvm_lsp.dialects.common.users import users_of
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.nvvm.ptx_text import syntax_slip
+from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.operations import Operation, Value
 from nvvm_lsp.ir.statements import Statement
@@ -31,6 +33,15 @@ from nvvm_lsp.ir.types import (
 from nvvm_lsp.ir.wording import counted
 
 family = Family()
+
+INLINE_PTX = Rule(
+    "ptx/inline-ptx",
+    "The text of `nvvm.inline_ptx` names an operand that the op does not have, lacks a `;`, or leaves a bracket open. "
+    "Its instructions are not checked; `lower --emit cubin` has `ptxas` do that.",
+    given="%x: f32",
+    wrong='%y = nvvm.inline_ptx "ex2.approx.f32 $1, $2;" ro(%x : f32) -> f32',
+    right='%y = nvvm.inline_ptx "ex2.approx.f32 $0, $1;" ro(%x : f32) -> f32',
+)
 
 _CONSTRAINTS: dict[Type, str] = {I1: "b", I16: "h", I32: "r", I64: "l", I128: "q", F32: "f", F64: "d"}
 _ROLES = {"rw": "read-write register", "w": "result register", "r": "read-only register"}
@@ -124,6 +135,23 @@ def _template(code: str, counts: dict[str, int], *, predicated: bool) -> str:
     if predicated and text.lstrip().startswith("{"):  # PTX has no guard for a block
         return f"{{\n\t@!${total} bra PREDICATE_OFF;\n\t{text}\n\tPREDICATE_OFF:\n\t}}"
     return f"@${total} {text}" if predicated else text
+
+
+def _register_count(types: Iterable[Type]) -> int:
+    return sum(_register_count(type_.fields) if isinstance(type_, StructType) else 1 for type_ in types)
+
+
+@inline.rule
+def _(op: Statement) -> Findings:
+    code, span = op.string("ptxCode"), op.span_of("ptxCode")
+    roles = {"rw": op.types_of("readWriteArgs"), "w": op.result_types, "r": op.types_of("readOnlyArgs")}
+    try:
+        _template(code, {role: _register_count(types) for role, types in roles.items()}, predicated=op.has("predicate"))
+    except CannotLowerError as error:
+        yield INLINE_PTX.at(span, str(error))
+    else:
+        if slip := syntax_slip(code):
+            yield INLINE_PTX.at(span, f"in this PTX, {slip}")
 
 
 def _runs_before(first: Operation, then: Operation) -> bool:

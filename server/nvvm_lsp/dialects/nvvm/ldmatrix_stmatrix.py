@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm.matrix.fragment_rules import check_result
@@ -74,6 +75,9 @@ store = family.op(
     "of `sources` is this lane's part of one tile.\n\n" + _ADDRESSES,
     requires=since(90, ptx=78),
 )
+
+load.limits(limits.matrix_row("ptr"))
+store.limits(limits.matrix_row("ptr", writes=True))
 
 
 def _move(op: Statement) -> TileMove:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm import mbarrier_instructions as instructions
@@ -122,6 +125,15 @@ wait_for_parity = family.op(
     requires=TRY_WAIT,
 )
 
+_COUNTING_BYTES = arrive_expect_tx | drop_expect_tx | byte_counts
+_PARITY = limits.Bounds("phase", "a parity", 0, 1, advice="pass the lowest bit of the phase's number")
+(init | invalidate | arrive | arrive_nocomplete | _COUNTING_BYTES).limits(limits.mbarrier("addr"))
+(test_wait | try_wait | wait_for_parity).limits(limits.mbarrier("addr"))
+init.limits(limits.expected_arrivals("count"))
+(arrive | arrive_nocomplete).limits(limits.arrivals("count"))
+_COUNTING_BYTES.limits(limits.transaction_bytes("txcount"))
+wait_for_parity.limits(_PARITY)
+
 
 def _is_remote(op: Statement) -> bool:
     return address_space(op.type_of("addr")) == SHARED_CLUSTER
@@ -223,3 +235,9 @@ def _(op: Statement, emit: Emitter) -> None:
 @wait_for_parity.lowering
 def _(op: Statement, emit: Emitter) -> None:
     instructions.wait_for_parity(emit, *emit.operands())
+
+
+@(test_wait | try_wait).variant_limits
+def _(op: Statement) -> Iterator[limits.Limit]:
+    if op.type_of("stateOrPhase") == I32:
+        yield _PARITY._replace(name="stateOrPhase")

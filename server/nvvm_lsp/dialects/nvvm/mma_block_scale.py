@@ -86,6 +86,7 @@ dense.suggestions(mma_shapes(mma_tables.BLOCK_SCALED_FORMS.values(), scaled=True
 declare_syntax(sparse, sparse=True, scaled=True)
 sparse.suggestions(mma_shapes(mma_tables.SPARSE_BLOCK_SCALED_FORMS.values(), sparse=True, scaled=True))
 (dense | sparse).requirement(mma_ops.mma_requirement)
+sparse.variant_limits(mma_ops.sparse_limits)
 (dense | sparse).lowering(mma_ops.lower_mma)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.common.constants import known_integer
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
@@ -89,6 +90,8 @@ release = family.op(
     "it with `nvvm.fence.proxy.acquire`.",
     requires=since(90, ptx=83),
 )
+
+acquire.limits(limits.Access("addr", "the tensor map that this fence acquires", spaces=limits.IN_GLOBAL))
 
 
 @fence.rule

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import families
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.common.intrinsic_arguments import CTA_GROUPS, generic_address
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
@@ -67,6 +68,14 @@ commit = family.op(
     "at the same offset in the cluster's block of rank N.",
     requires=TCGEN05,
 )
+
+_COLUMNS = limits.Bounds("nCols", "the number of columns", 32, 512, powers_of_two=True)
+alloc.limits(
+    _COLUMNS,
+    limits.Access("addr", "the slot for the allocation's address", 4, limits.IN_SHARED, size=4, writes=True),
+)
+dealloc.limits(_COLUMNS)
+commit.limits(limits.mbarrier("addr"))
 
 
 def group_suffix(op: Statement, attribute: str = "group") -> str:

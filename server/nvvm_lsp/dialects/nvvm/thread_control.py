@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, since
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.emitter import Emitter, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -58,6 +59,12 @@ dependency = family.op(
     "Lets a kernel overlap the next in its stream, where that was launched as a programmatic dependent.\n\n"
     "`launch_dependents` publishes no writes: the later kernel must `wait` before it reads the earlier one's output.",
     requires=since(90, ptx=78),
+)
+
+sleep.limits(
+    limits.Bounds(
+        "duration", "a sleep, in nanoseconds,", 0, 1_000_000, advice="a longer one is cut short, so sleep in a loop"
+    )
 )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, families, since
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.common.intrinsic_arguments import cache_hint_arguments, generic_address
 from nvvm_lsp.dialects.common.tensor_copies import FOUR_ROW_MODES, tensor_intrinsic, tma_load, tma_store
 from nvvm_lsp.dialects.emitter import Emitter
@@ -136,6 +137,10 @@ prefetch = family.op(
     "To prefetch the tensor map itself, use `nvvm.prefetch`.",
     requires=BULK_COPIES,
 )
+
+(load | store | reduce | prefetch).limits(limits.tensor_map("tmaDescriptor"))
+load.limits(limits.tma_tile("dstMem", writes=True), limits.mbarrier("mbar"))
+(store | reduce).limits(limits.tma_tile("srcMem"))
 
 
 @reduce.rule

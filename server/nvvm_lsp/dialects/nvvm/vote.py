@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import since
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -36,6 +37,8 @@ vote = family.op(
     "mask names and that branches around the vote hangs the warp. The calling lane must be in the mask.",
     requires=since(30, ptx=60),
 )
+
+vote.limits(limits.LaneMask("mask"))
 
 
 @vote.rule

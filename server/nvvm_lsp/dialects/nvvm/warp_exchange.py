@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, families, since
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -102,6 +103,20 @@ elect = family.op(
     "Is true in exactly one lane of `membermask`, by default the whole warp, and always in the same one for a mask."
     f"\n\nEach warp elects its own, so a block of several warps has several leaders. {_CONVERGES}",
     requires=since(90, ptx=80),
+)
+
+(shfl | match).limits(limits.LaneMask("thread_mask"))
+redux.limits(limits.LaneMask("mask_and_clamp"))
+elect.limits(limits.LaneMask("membermask"))
+shfl.limits(
+    limits.Bounds("offset", "a shuffle's lane or distance", 0, 31, advice="only its low 5 bits count"),
+    limits.Bounds(
+        "mask_and_clamp",
+        "a shuffle's last operand",
+        0,
+        0x1F1F,
+        advice="bits 0 to 4 are the clamp and bits 8 to 12 the segment mask; the member mask comes first",
+    ),
 )
 
 

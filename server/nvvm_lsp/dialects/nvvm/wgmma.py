@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import Requirement
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm.matrix import wgmma_tables
@@ -117,7 +118,7 @@ family.op(
     "Waits until at most the newest `group` committed groups of products are still running; 0 waits for all. The "
     "accumulators of the older groups can then be read, and their A and B overwritten.",
     requires=WGMMA,
-).lowering(lambda op, emit: emit_wgmma_wait(emit, op.integer("group")))
+).limits(limits.pending_groups("group")).lowering(lambda op, emit: emit_wgmma_wait(emit, op.integer("group")))
 
 
 def _instruction(op: Statement) -> Wgmma:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import Requirement, since
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm.matrix.fragment_rules import FRAGMENT_OPERANDS, check_registers, check_result
@@ -75,6 +76,10 @@ mma = family.op(
     "must execute the same op together.",
     requires=since(70, ptx=60),
 )
+
+_MATRIX = limits.Access("ptr", "a wmma matrix", 16)
+load.limits(_MATRIX)
+store.limits(_MATRIX._replace(writes=True))
 
 
 def _shape(op: Statement) -> Shape:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.common.indexing import check_index_count, index, plus
 from nvvm_lsp.dialects.common.memrefs import (
     Descriptor,
@@ -44,6 +45,9 @@ expand_load = family.op("vector.expandload", "Reads consecutive elements into th
 compress_store = family.op("vector.compressstore", "Writes the lanes whose mask bit is set to consecutive elements.")
 gather = family.op("vector.gather", "Reads each unmasked lane from its own distance, in elements, past the indices.")
 scatter = family.op("vector.scatter", "Writes each unmasked lane to its own distance, in elements, past the indices.")
+
+load.limits(limits.element("base"))
+store.limits(limits.element("base", writes=True))
 
 
 def _moved(op: Statement) -> str:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement
+from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.nvvm.matrix.fragment_rules import check_registers, check_result, describe_result
 from nvvm_lsp.dialects.nvvm.matrix.fragments import INT4, INT8, shape_of
@@ -108,6 +111,14 @@ def instruction_of(op: Statement) -> Mma:
 def mma_requirement(op: Statement) -> Requirement:
     unchecked = any(map(is_vague, op.operand_types + op.result_types))
     return ANY_CHIP if unchecked else instruction_of(op).requirement
+
+
+def sparse_limits(op: Statement) -> Iterator[limits.Limit]:
+    mma = instruction_of(op)
+    if mma.requirement.chips:
+        subject = f"the selector of a sparse {mma.shape} on {mma.a}"
+        yield limits.Bounds("sparsitySelector", subject, 0, mma.selectors[-1], rejected=True)
+        yield limits.SparsePositions("sparseMetadata", paired=mma.a == "tf32", ordered=mma.ordered_metadata)
 
 
 def lower_mma(op: Statement, emit: Emitter) -> None:

@@ -1,0 +1,114 @@
+"""Kernels that use more static shared or constant memory than the chip has."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+
+from nvvm_lsp.checks.facts.buffers import SYMBOL_READERS, Buffer, buffer_of, first_attribution
+from nvvm_lsp.checks.facts.execution import has_effect, is_device_code
+from nvvm_lsp.checks.facts.integers import integers_of
+from nvvm_lsp.checks.facts.launches import is_entry
+from nvvm_lsp.checks.functions import Function, Steps, is_function
+from nvvm_lsp.ir.attributes import SymbolRef
+from nvvm_lsp.ir.findings import Finding, Rule
+from nvvm_lsp.ir.operations import Operation, Value
+from nvvm_lsp.ir.type_facts import CONSTANT, SHARED, SPACE_NAMES, address_space
+
+_EXAMPLE = """
+    llvm.mlir.global internal @tile() {{addr_space = 3 : i32}} : !llvm.array<{} x f32>
+    llvm.func @step(%i: i32, %x: f32) attributes {{nvvm.kernel}} {{
+      %tile = llvm.mlir.addressof @tile : !llvm.ptr<3>
+      %slot = llvm.getelementptr %tile[%i] : (!llvm.ptr<3>, i32) -> !llvm.ptr<3>, f32
+      llvm.store volatile %x, %slot : f32, !llvm.ptr<3>
+      llvm.return
+    }}"""
+MEMORY_SIZE = Rule(
+    "ptx/memory-size",
+    "A kernel, with the functions that it calls, may use 48 KiB of static shared memory and 64 KiB of constant "
+    "memory. The `a` targets allow more shared memory: 227 KiB, or 99 KiB on sm_120a and sm_121a. On the others, more "
+    "must be dynamic shared memory. Without a chip, the largest limit counts. A `gpu.launch` that asks for more "
+    "dynamic shared memory than any block of the chip can have is a warning.",
+    target="sm_80",
+    wrong=_EXAMPLE.format(12289),
+    right=_EXAMPLE.format(12288),
+)
+_KIB = 1024
+_STATIC_SHARED, _MOST_SHARED, _MOST_CONSTANT = 48 * _KIB, 227 * _KIB, 64 * _KIB
+# What one block can have, static and dynamic together, where that is less than `_MOST_SHARED`.
+_SHARED_BY_CHIP = {"sm_75": 64, "sm_80": 163, "sm_87": 163} | dict.fromkeys(("sm_86", "sm_89", "sm_120", "sm_121"), 99)
+_SOURCES = (*SYMBOL_READERS, "memref.alloc", "memref.alloca", "nvgpu.mbarrier.create")
+_CALLS = ("llvm.call", "func.call")
+_NOTES = 4
+
+
+def analyse(function: Function) -> Steps:
+    kernel = function.op
+    if not is_entry(kernel) or not is_device_code(function):
+        return
+    own = [value for name in _SOURCES for op in function.ops.get(name, ()) for value in op.results()]
+    if (first := first_attribution(kernel)) is not None:
+        own += kernel.regions[0].blocks[0].arguments[first:]
+    buffers: list[tuple[Buffer, Value | None]] = []
+    for count, value in enumerate(own):
+        buffers.append((buffer_of(value), value))
+        if count % 100 == 0:
+            yield None
+    buffers += [(buffer, None) for buffer in (yield from _used_by_callees(function))]
+    chip = min((target.chip for target in function.targets), key=_static_limit)
+    limits = {SHARED: _static_limit(chip), CONSTANT: _MOST_CONSTANT}
+    # For a kernel that takes a pointer to constant memory, `ptxas` may move the constants to global memory.
+    if any(address_space(value.type) == CONSTANT for value in kernel.regions[0].blocks[0].arguments):
+        del limits[CONSTANT]
+    for space, limit in limits.items():
+        candidates = [(buffer, value) for buffer, value in buffers if buffer.space == space and buffer.size]
+        if _total({buffer for buffer, _ in candidates}) > limit:
+            kept = dict.fromkeys(buffer for buffer, value in candidates if not value or has_effect(function, value))
+            if _total(set(kept)) > limit:
+                yield kernel, _too_much(kernel, list(kept), space, limit, chip)
+    asked = integers_of(function).constant(kernel, "dynamicSharedMemorySize") if kernel.name == "gpu.launch" else None
+    if asked is not None and asked > (limit := _block_limit(chip)):
+        message = f"a block on {chip or 'any chip'} has at most {limit} bytes of shared memory, not {asked}"
+        yield kernel, MEMORY_SIZE.at(kernel.statement.span_of("dynamicSharedMemorySize"), message, severity="warning")
+
+
+def _block_limit(chip: str | None) -> int:
+    return _SHARED_BY_CHIP.get((chip or "").rstrip("af"), _MOST_SHARED // _KIB) * _KIB
+
+
+def _static_limit(chip: str | None) -> int:
+    return _block_limit(chip) if chip is None or chip.endswith("a") else _STATIC_SHARED
+
+
+def _total(buffers: set[Buffer]) -> int:
+    return sum(buffer.size or 0 for buffer in buffers)
+
+
+def _used_by_callees(function: Function) -> Generator[None, None, list[Buffer]]:
+    calls = [op for name in _CALLS for op in function.ops.get(name, ())]
+    seen = {function.op}
+    found: list[Buffer] = []
+    while calls:
+        call = calls.pop()
+        reference = call.statement.find("callee", SymbolRef)
+        callee = call.resolve(reference) if reference else None
+        if callee is None or callee in seen or not is_function(callee):
+            continue
+        seen.add(callee)
+        for count, op in enumerate(callee.walk()):
+            if op.name in _CALLS:
+                calls.append(op)
+            elif op.name in _SOURCES:
+                found += map(buffer_of, op.results())
+            if count % 1000 == 0:
+                yield None
+    return found
+
+
+def _too_much(kernel: Operation, buffers: list[Buffer], space: int, limit: int, chip: str | None) -> Finding:
+    kind, way_out = ("static shared", "dynamic shared") if space == SHARED else (SPACE_NAMES[space], "global")
+    total = _total(set(buffers))
+    message = f"this kernel uses {total} bytes of {kind} memory, but {chip or 'the largest chip'} allows {limit}"
+    advice = f"; use {way_out} memory" * (space != SHARED or total <= _block_limit(chip))
+    largest = sorted(buffers, key=lambda buffer: -(buffer.size or 0))[:_NOTES]
+    notes = [buffer.note(f"`{buffer.name}` takes {buffer.size} bytes") for buffer in largest]
+    return MEMORY_SIZE.at(kernel.statement.span_of("sym_name"), message + advice, related=notes)

@@ -1,0 +1,53 @@
+"""What stands directly in a module and cannot work there: instructions, and initial values of shared memory."""
+
+from __future__ import annotations
+
+from nvvm_lsp.checks.facts.execution import is_for_nvptx
+from nvvm_lsp.ir.attributes import ElementsAttr
+from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.operations import Operation, Region
+from nvvm_lsp.ir.type_facts import SHARED, address_space
+
+OUTSIDE_FUNCTION = Rule(
+    "ptx/outside-function",
+    "An nvvm or nvgpu op is an instruction, so it must stand in a function. MLIR accepts it in a module, and then "
+    "crashes when it translates that.",
+    wrong="gpu.module @kernels {\n  nvvm.fence.sc.cluster\n}",
+    right="gpu.module @kernels {\n  gpu.func @step() kernel {\n    nvvm.fence.sc.cluster\n    gpu.return\n  }\n}",
+)
+SHARED_INITIALIZER = Rule(
+    "ptx/shared-initializer",
+    "Shared memory holds garbage when a block starts. LLVM drops a global's initial value without a word, so the "
+    "kernel must store it, and then pass a barrier.",
+    severity="warning",
+    wrong="llvm.mlir.global internal @count(0 : i32) {addr_space = 3 : i32} : i32",
+    right="llvm.mlir.global internal @count() {addr_space = 3 : i32} : i32",
+)
+_GARBAGE = ("llvm.mlir.undef", "llvm.mlir.poison", "llvm.return")
+
+
+def is_module_body(region: Region) -> bool:
+    return region.owner is None or region.owner.name in ("builtin.module", "module", "gpu.module")
+
+
+def check_module_member(op: Operation) -> Findings:
+    """For a sound op."""
+    statement, module = op.statement, op.parent
+    in_gpu_module = module is not None and module.name == "gpu.module"
+    if op.name.startswith(("nvvm.", "nvgpu.")) and in_gpu_module and not op.in_unknown_surroundings:
+        yield OUTSIDE_FUNCTION.at(statement.name_span, f"`{op.name}` is an instruction; move it into a function")
+    if (name := _shared_initial_value(op)) and (module is None or not in_gpu_module or is_for_nvptx(module)):
+        message = "shared memory cannot have an initial value, so this is dropped; store it in the kernel"
+        yield SHARED_INITIALIZER.at(statement.span_of(name), message)
+
+
+def _shared_initial_value(op: Operation) -> str:
+    """The attribute at which to report it."""
+    statement = op.statement
+    if op.name == "memref.global" and address_space(statement.type_attribute("type")) == SHARED:
+        return "initial_value" * bool(statement.find("initial_value", ElementsAttr))
+    if op.name != "llvm.mlir.global" or statement.integer("addr_space") != SHARED:
+        return ""
+    if statement.has("value"):
+        return "value" * (str(statement.attributes["value"]) not in ("#llvm.undef", "#llvm.poison"))
+    return "sym_name" * any(inner.name not in _GARBAGE for region in op.regions for inner in region.operations)

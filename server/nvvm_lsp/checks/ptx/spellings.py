@@ -1,0 +1,81 @@
+"""Names that MLIR accepts without knowing them, so that a slip in one goes unnoticed."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+
+from nvvm_lsp.catalog.catalog import Catalog
+from nvvm_lsp.catalog.specs import OpSpec
+from nvvm_lsp.dialects.common.functions import span_of_argument
+from nvvm_lsp.dialects.registry import Registry
+from nvvm_lsp.ir.attributes import ArrayAttr, DictionaryAttr
+from nvvm_lsp.ir.findings import Finding, Findings, Rule
+from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.wording import did_you_mean, nearest
+
+UNKNOWN_ATTRIBUTE = Rule(
+    "ptx/unknown-attribute",
+    "MLIR keeps an attribute that it does not know, and nothing ever reads it. This is reported for an unknown "
+    "`nvvm.*` attribute, and for a name that is very like one of the op's own optional attributes.",
+    severity="warning",
+    given="",
+    wrong="nvvm.cluster.arrive {alinged}",
+    right="nvvm.cluster.arrive {aligned}",
+)
+UNKNOWN_OP = Rule(
+    "ptx/unknown-op",
+    "In generic form, MLIR accepts any name in the nvvm dialect. An op that the release does not have cannot be "
+    "translated to LLVM IR.",
+    given="",
+    wrong='"nvvm.barier0"() : () -> ()',
+    right='"nvvm.barrier0"() : () -> ()',
+)
+_NVVM = "nvvm."
+# MLIR's names for what LLVM IR calls otherwise.
+_FROM_LLVM = {"nvvm.maxclusterrank": "nvvm.cluster_max_blocks"}
+_DEVICE_DIALECTS = (_NVVM, "nvgpu.", "gpu.", "llvm.", "memref.", "vector.")
+
+
+def check_attribute_names(op: Statement, spec: OpSpec, registry: Registry) -> Findings:
+    for key, span in op.key_spans.items():
+        if key.startswith(_NVVM):
+            yield from _check_nvvm_name(key, span, registry, fixable=op.attributes)
+        elif key not in spec.attributes and "." not in key and op.name.startswith(_DEVICE_DIALECTS):
+            yield from _check_own_name(op, spec, key, registry)
+    arguments = op.find("arg_attrs", ArrayAttr) if "function" in op.traits else None
+    for position, dictionary in enumerate(arguments.items if arguments else ()):
+        for key, _ in dictionary.entries if isinstance(dictionary, DictionaryAttr) else ():
+            if key.startswith(_NVVM):
+                yield from _check_nvvm_name(key, span_of_argument(op, position), registry, fixable=None)
+
+
+def _check_nvvm_name(key: str, span: Span, registry: Registry, *, fixable: Container[str | None] | None) -> Findings:
+    """`fixable` holds the names that a fix must not repeat; None where the span is not just the key."""
+    known = registry.dialect_of(_NVVM).attribute_docs
+    if key not in known:
+        bare, certain = nearest(key.removeprefix(_NVVM), (name.removeprefix(_NVVM) for name in known))
+        meant = _FROM_LLVM.get(key) or (bare and _NVVM + bare)
+        certain = (certain or key in _FROM_LLVM) and fixable is not None and meant not in fixable
+        message = f"the nvvm dialect has no attribute `{key}`, so it has no effect{did_you_mean(meant)}"
+        yield UNKNOWN_ATTRIBUTE.at(span, message, fix=meant if certain else None)
+
+
+def _check_own_name(op: Statement, spec: OpSpec, key: str, registry: Registry) -> Findings:
+    unwritten = [name for name in spec.attributes if name not in op.key_spans and name not in op.attribute_spans]
+    # Compilers put marks of their own on an `llvm.func`, under names such as `noinline`.
+    meant, certain = nearest(key, () if op.name == "llvm.func" else unwritten)
+    if op.name == "llvm.func" and _NVVM + key in registry.dialect_of(_NVVM).attribute_docs:
+        meant, certain = _NVVM + key, not op.has(_NVVM + key)
+    if meant and (certain or (op.name.startswith((_NVVM, "nvgpu.")) and abs(len(key) - len(meant)) <= 2)):
+        message = f"`{op.name}` has no attribute `{key}`, so it has no effect{did_you_mean(meant)}"
+        # Under its real name the value is checked, so only a flag is certain to stay valid.
+        is_flag = str(op.attributes.get(key)) == "unit" and op.name.startswith((_NVVM, "nvgpu."))
+        yield UNKNOWN_ATTRIBUTE.at(op.key_spans[key], message, fix=meant if certain and is_flag else None)
+
+
+def unknown_op(op: Statement, catalog: Catalog) -> Finding:
+    """For an nvvm op in generic form that the catalog lacks."""
+    meant, _ = nearest(op.name, catalog.op_names("nvvm"))
+    message = f"the nvvm dialect has no op `{op.name}` in MLIR {catalog.release}, so this cannot be translated"
+    return UNKNOWN_OP.at(op.name_span, message + did_you_mean(meant))

@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
 from typing import Generic, TypeVar
 
 Node = TypeVar("Node", bound=Hashable)
+_NODES_A_STEP = 200
 
 
 class Dominators(Generic[Node]):
-    def __init__(self, entry: Node, successors: Callable[[Node], Iterable[Node]]) -> None:
-        self.order = _reverse_postorder(entry, successors)  # the reachable nodes, each after its dominators
+    def __init__(self, entry: Node, successors: Callable[[Node], Iterable[Node]], *, in_steps: bool = False) -> None:
+        """With `in_steps`, nothing is known until the caller has run through `steps`."""
+        self.order: list[Node] = []  # the reachable nodes, each after its dominators
+        self.steps = self._compute(entry, successors)
+        for _ in () if in_steps else self.steps:
+            pass
+
+    def _compute(self, entry: Node, successors: Callable[[Node], Iterable[Node]]) -> Iterator[None]:
+        self.order = yield from _reverse_postorder(entry, successors)
         self._rank = {node: rank for rank, node in enumerate(self.order)}
         predecessors: list[list[int]] = [[] for _ in self.order]
         for rank, node in enumerate(self.order):
@@ -26,6 +34,8 @@ class Dominators(Generic[Node]):
                     common = self._meet(common, other)
                 changed |= self._immediate.get(rank) != common
                 self._immediate[rank] = common
+                if rank % _NODES_A_STEP == 0:
+                    yield None
 
     def _meet(self, one: int, other: int) -> int:
         while one != other:
@@ -46,7 +56,7 @@ class Dominators(Generic[Node]):
         return above in self._rank and self._meet(self._rank[above], self._rank[below]) == self._rank[above]
 
 
-def _reverse_postorder(entry: Node, successors: Callable[[Node], Iterable[Node]]) -> list[Node]:
+def _reverse_postorder(entry: Node, successors: Callable[[Node], Iterable[Node]]) -> Generator[None, None, list[Node]]:
     order: list[Node] = []
     seen = {entry}
     stack = [(entry, list(successors(entry)))]
@@ -58,4 +68,6 @@ def _reverse_postorder(entry: Node, successors: Callable[[Node], Iterable[Node]]
         elif (successor := pending.pop()) not in seen:
             seen.add(successor)
             stack.append((successor, list(successors(successor))))
+            if len(seen) % _NODES_A_STEP == 0:
+                yield None
     return order[::-1]

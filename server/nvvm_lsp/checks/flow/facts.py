@@ -22,6 +22,7 @@ class Flow:
     def __init__(self, function: Function, graph: Graph) -> None:
         self.function, self.graph = function, graph
         self.is_kernel = is_kernel(function.op)
+        self._named: dict[tuple[str, ...], list[Operation]] = {}
         self._reaches: dict[bool, Reaches] = {}
 
     @cached_property
@@ -55,12 +56,17 @@ class Flow:
     def all_threads_agree(self, ops: Iterable[Operation]) -> Work[bool]:
         """Whether each of the ops runs in all threads of the block or in none."""
         reaches = yield from self.reaches()
-        return all(reach.uniform and reach.threads == self.block.everyone for reach in map(reaches.of, ops))
+        everyone = self.block.everyone
+        return all(reach.uniform and reach.threads == everyone for reach in map(reaches.of, ops))
 
     def named(self, names: Iterable[str]) -> list[Operation]:
         """The sound ops of these names that can run, in the graph's order."""
         by_name = self.function.ops
-        return self.graph.in_order([op for name in names for op in by_name.get(name, ()) if op.statement.sound])
+        present = tuple(name for name in names if name in by_name)
+        if present not in self._named:
+            ops = [op for name in present for op in by_name[name] if op.statement.sound]
+            self._named[present] = self.graph.in_order(ops)
+        return self._named[present][:]
 
     def between(self, ops: list[Operation], first: Operation, last: Operation) -> list[Operation]:
         """The first and the last of the ordered `ops` that lie between two others."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import heapq
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from itertools import count
 from typing import TypeVar
 
@@ -16,23 +15,33 @@ from nvvm_lsp.ir.dominance import Dominators
 from nvvm_lsp.ir.operations import Operation
 
 State = TypeVar("State")
-NODES_A_STEP = 200
+_NODES_A_STEP = 200
 
 
 class DominatorTree:
     """Answers in constant time, since each subtree has a range of numbers."""
 
-    def __init__(self, root: Node, successors: Callable[[Node], Iterable[Node]]) -> None:
-        dominators = Dominators(root, successors)
+    def __init__(self) -> None:
+        self.order: list[Node] = []
+        self.parents: dict[Node, Node] = {}
+        self._sizes: dict[Node, int] = {}
+        self._numbers: dict[Node, int] = {}
+
+    def grow(self, root: Node, successors: Callable[[Node], Iterable[Node]]) -> Work[None]:
+        dominators = Dominators(root, successors, in_steps=True)
+        yield from dominators.steps
         self.order = dominators.order
         self.parents = {node: dominators.immediate(node) for node in self.order[1:]}
         self._sizes = dict.fromkeys(self.order, 1)
+        yield None
         for node in reversed(self.parents):
             self._sizes[self.parents[node]] += self._sizes[node]
         self._numbers, free = {root: 0}, {root: 1}
         for node, parent in self.parents.items():
             self._numbers[node], free[node] = free[parent], free[parent] + 1
             free[parent] += self._sizes[node]
+            if len(free) % _NODES_A_STEP == 0:
+                yield None
 
     def dominates(self, above: Node, below: Node) -> bool:
         numbers = self._numbers
@@ -45,13 +54,16 @@ class Graph:
     def __init__(self, built: Builder) -> None:
         self.entry, self.exit, self.merges = built.entry, built.exit, built.merges
         self.counted_loops = built.counted_loops
-        self.dominators = DominatorTree(self.entry, lambda node: node.successors)
-        self.nodes = self.dominators.order[:]
+        self.dominators = DominatorTree()
+        self.postdominators = DominatorTree()  # empty until `find_postdominators`
+        self.nodes: list[Node] = []
         self.positions: dict[Operation, int] = {}  # in the order of `nodes`
         self.unknown = built.unknown
         self._starts: list[int] = []
 
     def arrange(self) -> Work[None]:
+        yield from self.dominators.grow(self.entry, lambda node: node.successors)
+        self.nodes = self.dominators.order[:]
         for rank, node in enumerate(self.nodes):
             node.rank = rank
             for successor in node.successors:
@@ -59,13 +71,15 @@ class Graph:
         for node in reversed(self.nodes):
             if latches := [source for source in node.predecessors if source.rank >= node.rank]:
                 self._gather(Loop(node, latches))
-            if node.rank % NODES_A_STEP == NODES_A_STEP - 1:
+            if node.rank % _NODES_A_STEP == _NODES_A_STEP - 1:
                 yield None
         self.nodes.sort(key=_nesting)
         for rank, node in enumerate(self.nodes):
             node.rank = rank
             self._starts.append(len(self.positions))
             self.positions.update(zip(node.ops, count(len(self.positions))))
+            if rank % _NODES_A_STEP == 0:
+                yield None
         self.unknown = self.in_order(self.unknown)
 
     def _gather(self, loop: Loop) -> None:
@@ -85,9 +99,9 @@ class Graph:
                 inner.parent = loop
                 stack += inner.header.predecessors
 
-    @cached_property
-    def postdominators(self) -> DominatorTree:
-        return DominatorTree(self.exit, lambda node: node.predecessors)
+    def find_postdominators(self) -> Work[None]:
+        if not self.postdominators.order:
+            yield from self.postdominators.grow(self.exit, lambda node: node.predecessors)
 
     def node_of(self, op: Operation) -> Node:
         return self.nodes[bisect_right(self._starts, self.positions[op]) - 1]
@@ -139,7 +153,7 @@ class Graph:
                     if successor.rank not in queued:
                         queued.add(successor.rank)
                         heapq.heappush(queue, successor.rank)
-            if visits % NODES_A_STEP == 0:
+            if visits % _NODES_A_STEP == 0:
                 yield None
 
 

@@ -57,8 +57,10 @@ class Pending:
     def watch(self, ops: Iterable[Operation]) -> Work[Pending]:
         """Finds the state just before each of the ops."""
         watched = set(ops)
+        yield None
         events = self._graph.by_node(watched | self._effects.keys())
         depth = min(max((effect.allows or 0 for effect in set(self._effects.values())), default=0), _OLDEST_GROUP)
+        yield None
 
         def transfer(node: Node, state: _State) -> Work[_State]:
             for done, op in enumerate(events.get(node, ()), 1):

@@ -40,6 +40,7 @@ class Reaches:
 
     def compute(self) -> Work[None]:
         graph = self._graph
+        yield from graph.find_postdominators()
         parents, tops = graph.dominators.parents, {graph.entry: graph.entry}
         all_end = len(graph.postdominators.order) == len(graph.nodes)  # else threads may stay in a loop for good
         for node in graph.nodes[1:]:

@@ -36,7 +36,10 @@ def analyse(function: Function) -> Steps:
         return
     reaches, barriers = (yield from flow.reaches()), flow.named(BARRIERS)
     everyone = flow.block.everyone
-    reached = {op: _with_passes(flow, op, reaches.of(op)) for op in barriers}
+    reached: dict[Operation, Reach] = {}
+    for op in barriers:
+        reached[op] = _with_passes(flow, op, reaches.of(op))
+        yield None
     takers = {reach.threads | reach.returned for reach in reached.values() if reach.uniform}
     # No other set of warps has barriers, which could be the partners of these.
     unpaired = len(takers - {everyone}) == 1 and all(reach.uniform for reach in reached.values())

@@ -29,6 +29,7 @@ SOURCES = {
     "ub": ["Dialect/UB/IR/UBOps.td"],
     "vector": ["Dialect/Vector/IR/VectorOps.td"],
 }
+EARLIER_NAMES = {"Dialect/NVGPU/IR/NVGPUOps.td": "Dialect/NVGPU/IR/NVGPU.td"}
 # In these, a constraint that we cannot translate would be a silent hole in the checks.
 STRICT = ("nvvm", "nvgpu")
 
@@ -36,7 +37,7 @@ STRICT = ("nvvm", "nvgpu")
 def dialect_facts(dialect: str, tblgen: str, include: Path) -> dict[str, Json]:
     facts: dict[str, Json] = {"enums": {}, "attributes": {}, "types": {}, "ops": {}}
     for file in SOURCES[dialect]:
-        records = Records(tblgen, include, file)
+        records = Records(tblgen, include, file if (include / "mlir" / file).exists() else EARLIER_NAMES[file])
         for section, kind in (("attributes", "AttrDef"), ("types", "TypeDef")):
             for definition in records.instances(kind):
                 if definition["mnemonic"] and records[definition["dialect"]]["name"] == dialect != "builtin":

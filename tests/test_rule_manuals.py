@@ -17,6 +17,7 @@ WITHOUT_EXAMPLES = {
     "ptx/no-target",
     "ptx/assembly",
     "ptx/no-libdevice",
+    "ptx/rejected-by-later-mlir",
 }
 RULES = [rule for rule in all_rules().values() if rule.code not in WITHOUT_EXAMPLES]
 each_rule = pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.code)

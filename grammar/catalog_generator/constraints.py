@@ -78,6 +78,11 @@ _LEAVES: dict[str, Callable[..., Constraint]] = {
     r"cast<\w+>\(@\)\.hasRank\(\)": lambda: ["min-rank", 0],
     r"cast<\w+>\(@\)\.hasStaticShape\(\)": lambda: ["kind", "static"],
     r"cast<MemRefType>\(@\)\.isStrided\(\)": lambda: ["kind", "strided"],
+    r"isStrided\(cast<MemRefType>\(@\)\)": lambda: ["kind", "strided"],
+    r"isa<VectorType>\(@\) && (!?)cast<VectorType>\(@\)\.isScalable\(\)": lambda negated: [
+        "kind",
+        "fixed-vector" if negated else "scalable-vector",
+    ],
     r"cast<VectorType>\(@\)\.getNumElements\(\) == (\d+)": lambda count: ["count", int(count)],
     r"cast<\w*ArrayAttr>\(@\)\.size\(\) == (\d+)": lambda count: ["count", int(count)],
     r"cast<ArrayAttr>\(@\)\.size\(\) >= (\d+)": lambda count: ["min-count", int(count)],
@@ -92,6 +97,7 @@ _PARTS = {
     r"cast<(?:Integer|Float)Attr>\(@\)\.getType\(\)": "typed",
     r"cast<TypeAttr>\(@\)\.getValue\(\)": "holds",
     r"cast<(?:VectorType|gpu::MMAMatrixType)>\(@\)\.getElementType\(\)": "element",
+    r"LLVM::getVectorElementType\(@\)": "element",
 }
 
 

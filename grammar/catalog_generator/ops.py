@@ -6,7 +6,7 @@ import re
 
 from catalog_generator import constraints
 from catalog_generator.definitions import case_of_symbol, enum_facts, enum_of_definition
-from catalog_generator.records import Json, NotUnderstoodError, Record, Records, is_a, plain
+from catalog_generator.records import Json, NotUnderstoodError, Record, Records, cpp_class, is_a, plain
 from catalog_generator.traits import trait_facts
 
 
@@ -47,8 +47,10 @@ def _value(records: Records, name: str, record: Record, *, strict: bool) -> Json
     facts["constraint"] = constraints.translate(records, records[record["predicate"]], strict=strict)
     if record.get("builderCall"):
         facts["type"] = constraints.built_type(records, record["builderCall"])
-    if definition := records.definition(record["cppType"]):
+    if definition := records.definition(cpp_class(record)):
         facts["definition"] = records.qualified_name(definition)
+    elif plain(cpp_class(record)) == "LLVM::LLVMPointerType":  # not every file sees its definition
+        facts["definition"] = "llvm.ptr"
     return facts
 
 
@@ -60,7 +62,8 @@ def _attribute(records: Records, name: str, record: Record, enums: dict[str, Jso
     enum = None
     if is_a(base, "EnumAttrInfo"):  # stored as a plain integer
         enum = base
-        facts["constraint"] = ["all", ["kind", "integer-attr"], ["typed", ["type", f"i{base['bitwidth']}"]]]
+        stored = constraints.built_type(records, records[records[base["baseAttrClass"]]["valueType"]]["builderCall"])
+        facts["constraint"] = ["all", ["kind", "integer-attr"], ["typed", ["type", stored]]]
     else:
         facts["constraint"] = constraints.translate(records, records[record["predicate"]], strict=strict)
         if definition := records.definition(base["storageType"] or ""):
@@ -92,6 +95,8 @@ def _default(records: Records, cpp: str, enum: Record | None, *, strict: bool) -
 
 def _property(records: Records, name: str, record: Record, enums: dict[str, Json]) -> Json:
     facts: Json = {"name": name, "constraint": ["kind", "unit"], "optional": True}
+    if "enum" not in record and plain(record["storageType"]) != "bool":  # an enum, before MLIR 21 said which
+        facts["constraint"] = constraints.ANYTHING
     if "enum" in record:
         enum = records[record["enum"]]
         enums[enum["className"]] = enum_facts(records, enum)

@@ -27,9 +27,14 @@ def is_a(record: Record, *classes: str) -> bool:
     return any(name in record["!superclasses"] for name in classes)
 
 
+def cpp_class(constraint: Record) -> str:
+    return str(constraint.get("cppType") or constraint["cppClassName"])  # the field's name in MLIR 19
+
+
 class Records:
     def __init__(self, tblgen: str, include: Path, file: str) -> None:
-        dump = subprocess.check_output([tblgen, "--dump-json", "-I", str(include), str(include / "mlir" / file)])
+        path = include / "mlir" / file
+        dump = subprocess.check_output([tblgen, "--dump-json", "-I", str(include), "-I", str(path.parent), str(path)])
         self._records: dict[str, Record] = json.loads(dump)
 
     def __getitem__(self, reference: Record) -> Record:
@@ -59,4 +64,5 @@ class Records:
 
     def enum(self, cpp_type: str) -> Record | None:
         name = plain(cpp_type)
-        return next((e for e in self.instances("EnumInfo") if f"::{plain(e['cppType'])}".endswith(f"::{name}")), None)
+        enums = self.instances("EnumInfo") or self.instances("EnumAttrInfo")  # the class's name before MLIR 21
+        return next((e for e in enums if f"::{plain(e['cppNamespace'])}::{e['className']}".endswith(f"::{name}")), None)

@@ -90,12 +90,12 @@ def test_a_predicated_store_is_judged_as_by_mlir():
 def test_findings_lie_on_what_is_wrong():
     assert_marks("""
         llvm.func @f(%tile: !llvm.ptr<3>, %map: !llvm.ptr, %x: i32, %o: i16) {
-          nvvm.cp.async.bulk.tensor.prefetch %map, box[%x, %x, %x] im2col[%o] : !llvm.ptr
+          nvvm.cp.async.bulk.tensor.prefetch %map, box[%x, %x, %x] im2col[%o] {mode = #nvvm.tma_load_mode<tile>} : !llvm.ptr
           //                                                              ^^ mlir/tma-offsets
           nvvm.cp.async.bulk.tensor.prefetch %map, box[%x, %x] {mode = #nvvm.tma_load_mode<im2col>} : !llvm.ptr
           //                                           ^^^^^^ mlir/tma-coordinates
-          nvvm.cp.async.bulk.tensor.shared.cluster.global %tile, %map, %tile, box[%x] : !llvm.ptr<3>, !llvm.ptr
-          //                                                                            ^^^^^^^^^^^^ mlir/bulk-destination
+          nvvm.cp.async.bulk.tensor.shared.cluster.global %tile, %map, %tile, box[%x] {isCTAOnly = false} : !llvm.ptr<3>, !llvm.ptr
+          //                                                                                                ^^^^^^^^^^^^ mlir/bulk-destination
           llvm.return
         }
     """)

@@ -10,6 +10,9 @@ from pathlib import Path
 
 import pytest
 
+# Before MLIR 22, a line counts from the start of its split, and the message first says where that is.
+_ERROR = re.compile(r"^(?:(?:within split at <stdin>:(\d+) offset |(\S+?)):(\d+):\d+: )?error: (.*)", re.MULTILINE)
+
 
 @cache
 def _find(name):
@@ -30,19 +33,27 @@ def run(name, *arguments, text=""):
     return subprocess.run(command, input=text, capture_output=True, text=True, errors="replace", env=environment)
 
 
-def mlir_errors(texts):
+def mlir_errors(texts, release="22"):
     """For each text, the first error of `mlir-opt`, or None where it is accepted. One process judges them all."""
     flags = ["--split-input-file", "--allow-unregistered-dialect", "--mlir-print-op-on-diagnostic=false"]
-    done = run("mlir-opt-22", *flags, "--mlir-disable-threading", "-o", os.devnull, text="\n// -----\n".join(texts))
-    errors = re.findall(r"^(?:(\S+?):(\d+):\d+: )?error: (.*)", done.stderr, re.MULTILINE)
-    if done.returncode not in (0, 1) or any(file != "<stdin>" for file, _, _ in errors):
-        half = len(texts) // 2
-        return mlir_errors(texts[:half]) + mlir_errors(texts[half:]) if half else [f"crash: {done.stderr[:200]}"]
+    flags += ["--mlir-disable-threading", "-o", os.devnull]
+    done = run(f"mlir-opt-{release}", *flags, text="\n// -----\n".join(texts))
+    errors = _ERROR.findall(done.stderr)
     owners = [position for position, text in enumerate(texts) for _ in range(text.count("\n") + 2)]
     found = [None] * len(texts)
-    for _, line, message in reversed(errors):
-        found[owners[int(line) - 1]] = message
-    return found
+    for split, file, line, message in reversed(errors):
+        if split or file == "<stdin>":
+            found[owners[int(split or line) - 1 + (bool(split) and int(split) > 1)]] = message
+    placed = all(split or file == "<stdin>" for split, file, _, _ in errors)
+    if placed and done.returncode in (0, 1):
+        return found
+    if len(texts) == 1:
+        return [f"crash: {done.stderr[:200]}"]
+    # The verdicts up to the last error stand, and the crash is a few texts further on.
+    settled = max((at for at, error in enumerate(found) if error and placed), default=0)
+    cut = settled + max(min((len(texts) - settled) // 2, 8 if settled else len(texts)), 1)
+    rest = [error for part in (texts[settled:cut], texts[cut:]) if part for error in mlir_errors(part, release)]
+    return found[:settled] + rest
 
 
 def ptxas_errors(ptx, chip=None):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from nvvm_lsp.analysis import collector
 from nvvm_lsp.analysis.comments import COMMENT_MARK, read_comments
@@ -13,13 +13,16 @@ from nvvm_lsp.analysis.diagnostics import Diagnostic, placed
 from nvvm_lsp.analysis.lines import LineTable
 from nvvm_lsp.analysis.settings import Settings, names_covering
 from nvvm_lsp.analysis.toolchain import toolchain
-from nvvm_lsp.checks.checker import UNKNOWN_DIALECT, SectionChecker
+from nvvm_lsp.checks.checker import UNKNOWN_DIALECT, UNREGISTERED_OP, SectionChecker
 from nvvm_lsp.checks.targets import TargetChoice
 from nvvm_lsp.ir.findings import Finding
 from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.syntax.reparse import innermost_region, item_before, reparse, whole_lines
 from nvvm_lsp.syntax.sections import SEPARATOR, parse_sections
+
+if TYPE_CHECKING:
+    from nvvm_lsp.analysis.other_releases import Revision
 
 
 class _Edits(NamedTuple):
@@ -43,6 +46,7 @@ class Document:
         self._checkers: list[SectionChecker] = []  # none until the first analysis
         self._sections: list[Region] = []
         self._edits: _Edits | None = None
+        self._revision: Revision | None = None
 
     def _read_comments(self) -> None:
         self._comments = read_comments(self.text)
@@ -51,7 +55,7 @@ class Document:
 
     def close(self) -> None:
         """Frees the tree now: it is full of cycles, which an idle process would otherwise keep."""
-        self._checkers, self._sections = [], []
+        self._checkers, self._sections, self._revision = [], [], None
         collector.sweep()
 
     @cached_property
@@ -81,6 +85,7 @@ class Document:
         if edits is None and self._checkers:
             return
         checkers, self._checkers = self._checkers, []  # so that a failure leaves nothing stale behind
+        self._revision = None
         self.toolchain.language.trim_caches()
         if not (edits and checkers and self._update(checkers, edits)):
             checkers.clear()
@@ -94,7 +99,9 @@ class Document:
         self._sections = []
         with collector.building(len(self.text)):
             self._sections = parse_sections(tools.language, self.text)
-            return [SectionChecker(section, tools.catalog, tools.registry, self._targets) for section in self._sections]
+            return [
+                SectionChecker(section, tools.tree_catalog, tools.registry, self._targets) for section in self._sections
+            ]
 
     def _update(self, checkers: list[SectionChecker], edits: _Edits) -> bool:
         """False where the edits touch what the whole file depends on."""
@@ -151,6 +158,16 @@ class Document:
                 for finding in findings:
                     yield op, finding
 
+    def explained(self, op: Operation, finding: Finding) -> list[Diagnostic]:
+        """One of `findings` as the user gets it: an error may turn out to be another release's spelling."""
+        if finding.severity != "error" and finding.rule is not UNREGISTERED_OP:
+            return [placed(op, finding)]
+        if self._revision is None:
+            from nvvm_lsp.analysis.other_releases import Revision  # a clean file never needs it
+
+            self._revision = Revision(self.text, self.settings.release)
+        return self._revision.diagnostics(op, finding)
+
     def diagnostics(self, *, wait: bool = True) -> list[Diagnostic]:
         """In the order of the text. Without `wait`, those of whole functions are as far as `slow_steps` has got."""
         self._refresh()
@@ -163,7 +180,7 @@ class Document:
         first_foreign: dict[str, tuple[int, Operation, Finding]] = {}
         for op, finding in self.findings():
             if finding.rule is not UNKNOWN_DIALECT:
-                found.append(placed(op, finding))
+                found += self.explained(op, finding)
             elif (start := op.start) < first_foreign.get(finding.message, (len(self.text),))[0]:
                 first_foreign[finding.message] = (start, op, finding)
         found += [placed(op, finding) for _, op, finding in first_foreign.values()]

@@ -22,6 +22,7 @@ from nvvm_lsp.lowering.ptxas import Assembled, AssemblyError, Resources, assembl
 from nvvm_lsp.lowering.rules import ASSEMBLY, CODE_GENERATION, NO_LIBDEVICE, LoweringError
 from nvvm_lsp.lowering.target_inference import NoCommonChipError, Settled, settle
 from nvvm_lsp.lowering.worker import CodeGenerationError, TimeLimitError, Worker
+from nvvm_lsp.releases.rules import REJECTED_LATER
 
 __all__ = ["Lowered", "LoweringError", "RejectedError", "Request", "Resources", "Worker", "lower", "lower_once"]
 
@@ -103,7 +104,9 @@ def _emit(document: Document, request: Request) -> tuple[Module, Settled]:
         target = settle(symbols, snapshot.targets, tools.registry)
     except NoCommonChipError as error:
         raise RejectedError([placed(error.op, error.finding)]) from None
-    emitter = ModuleEmitter(tools.catalog, tools.registry, target.chip, target.ptx, bare_pointers=request.bare_pointers)
+    emitter = ModuleEmitter(
+        tools.tree_catalog, tools.registry, target.chip, target.ptx, bare_pointers=request.bare_pointers
+    )
     emitter.lower_symbols(symbols)
     if emitter.failures:  # a constant that two launches use fails in both
         raise RejectedError(list(dict.fromkeys(placed(op, finding) for op, finding in emitter.failures)))
@@ -124,10 +127,11 @@ def _reject_errors(document: Document, symbols: list[Operation]) -> None:
     inside = set(symbols)
     around = {outer for symbol in symbols for outer in symbol.ancestors() if outer.name in device_code.MODULES}
     errors = [
-        placed(op, finding)
+        diagnostic._replace(severity="error")
         for op, finding in document.findings()
-        if finding.severity == "error"
+        if (finding.severity == "error" or finding.rule is REJECTED_LATER)
         and (not symbols or op in around or op in inside or not inside.isdisjoint(op.ancestors()))
+        for diagnostic in document.explained(op, finding)
     ]
     if errors:
         raise RejectedError(errors)

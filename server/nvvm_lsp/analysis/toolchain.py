@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from functools import cache
 
-from nvvm_lsp.catalog.catalog import Catalog
+from nvvm_lsp.catalog.catalog import DEFAULT_RELEASE, NEWER, Catalog
 from nvvm_lsp.catalog.specs import EnumSpec
 from nvvm_lsp.checks.signature import StatementChecker
 from nvvm_lsp.dialects.registry import Registry
@@ -17,9 +17,18 @@ _FRAMES_A_LEVEL = 30
 
 class Toolchain:
     def __init__(self, release: str) -> None:
-        self.catalog = Catalog(release)
-        self.registry = Registry()
-        self.language = Language(self.catalog, self.registry, StatementChecker(self.catalog, self.registry))
+        """`catalog` describes the text, and `tree_catalog` the ops that it is read as, which are those of MLIR 22."""
+        if release == DEFAULT_RELEASE:
+            self.catalog = self.tree_catalog = Catalog()
+            self.registry = Registry()
+            self.language = Language(self.catalog, self.registry, StatementChecker(self.catalog, self.registry))
+        else:
+            from nvvm_lsp.releases import older  # most runs never need it
+
+            self.catalog = catalog = older.OlderCatalog(release, toolchain(DEFAULT_RELEASE).catalog)
+            self.tree_catalog = older.UpgradedCatalog(catalog)
+            self.registry = older.OlderRegistry(int(release))
+            self.language = Language(catalog, self.registry, older.OlderChecker(catalog, self.registry))
 
     def case_meanings(self, enum: EnumSpec) -> dict[str, str]:
         return self.registry.dialect_of(enum.dialect).case_docs.get(enum.name, {})
@@ -28,4 +37,4 @@ class Toolchain:
 @cache
 def toolchain(release: str) -> Toolchain:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_NESTING * _FRAMES_A_LEVEL))
-    return Toolchain(release)
+    return toolchain(DEFAULT_RELEASE) if release == NEWER else Toolchain(release)

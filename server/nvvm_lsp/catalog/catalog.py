@@ -19,10 +19,16 @@ from nvvm_lsp.catalog.specs import (
 
 Json = dict[str, Any]
 DEFAULT_RELEASE = "22"
+NEWER = "newer"  # any later release, or a fork: read with the default release's catalog
 _ROOT = files("nvvm_grammar") / "catalog"
 
 
 def releases() -> list[str]:
+    """The values of `mlir-version`."""
+    return [*numbered_releases(), NEWER]
+
+
+def numbered_releases() -> list[str]:
     return sorted(entry.name for entry in _ROOT.iterdir() if entry.name.isdigit())
 
 
@@ -80,6 +86,10 @@ class Catalog:
             if dialect and (spec := dialect.build_op(mnemonic)):
                 self._ops[name] = spec
         return self._ops.get(name)
+
+    def custom_op(self, name: str) -> OpSpec | None:
+        """The signature that the op's custom syntax fills in."""
+        return self.op(name)
 
     def op_names(self, dialect: str) -> list[str]:
         found = self.dialect(dialect)

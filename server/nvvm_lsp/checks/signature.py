@@ -78,11 +78,7 @@ class StatementChecker:
     def _check(self, op: Statement) -> Findings:
         spec = self._catalog.op(op.name)
         assert spec is not None
-        yield from _check_attributes(op, spec)
-        yield from _check_values(op, spec)
-        yield from check_relations(op, spec)
-        if "elementwise" in op.traits:
-            yield from check_elementwise(op)
+        yield from check_signature(op, spec)
         if any(isinstance(op.attributes.get(name), UnknownAttr) for name in spec.attributes):
             return
         op.sound = True
@@ -103,6 +99,14 @@ class StatementChecker:
             for name, value in dictionary.entries if isinstance(dictionary, DictionaryAttr) else ():
                 if (check := self._registry.dialect_of(name).argument_rules.get(name)) and not is_vague(value):
                     yield from check(op, position, name)
+
+
+def check_signature(op: Statement, spec: OpSpec) -> Findings:
+    yield from _check_attributes(op, spec)
+    yield from _check_values(op, spec)
+    yield from check_relations(op, spec)
+    if "elementwise" in op.traits:
+        yield from check_elementwise(op)
 
 
 def _check_attributes(op: Statement, spec: OpSpec) -> Findings:

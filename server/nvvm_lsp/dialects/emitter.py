@@ -13,7 +13,7 @@ from nvvm_lsp.ir.attributes import SymbolRef, quoted
 from nvvm_lsp.ir.llvm_text import CannotLowerError, float_text, global_name, type_text
 from nvvm_lsp.ir.operations import Operation, Region, Value
 from nvvm_lsp.ir.statements import Operand
-from nvvm_lsp.ir.types import I32, VOID, ArrayType, FloatType, IntegerType, StructType, Type, VectorType
+from nvvm_lsp.ir.types import I32, VOID, ArrayType, FloatType, IntegerType, PointerType, StructType, Type, VectorType
 
 
 class LlvmValue(NamedTuple):
@@ -103,7 +103,7 @@ class Emitter(ABC):
         found = self.operation.value(operand)
         if found is None:
             raise CannotLowerError("this operand comes from an op that cannot be lowered")
-        return self.lowered(found)
+        return self._in_space_of(self.lowered(found), operand.type)
 
     def operand(self, name: str) -> LlvmValue:
         return self.value(self.operation.statement.operand(name))
@@ -125,7 +125,12 @@ class Emitter(ABC):
     def define(self, *values: LlvmValue) -> None:
         """Gives the op's results their values."""
         for result in self.operation.results():
-            self.bind(result, values[result.position])
+            self.bind(result, self._in_space_of(values[result.position], result.type))
+
+    def _in_space_of(self, value: LlvmValue, type_: Type) -> LlvmValue:
+        """An op from an older release may have been written with another address space than it now has."""
+        both_pointers = isinstance(type_, PointerType) and isinstance(value.type, PointerType)
+        return self.cast("addrspacecast", value, type_) if both_pointers else value
 
     # Instructions
 

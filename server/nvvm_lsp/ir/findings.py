@@ -38,6 +38,7 @@ class Rule:
     given: str | None = None
     target: str | None = None  # the chip that the examples are checked for
     severity: Severity = "error"
+    since: int = 0  # the first MLIR release that has the rule, if that is later than 19
 
     def at(
         self,
@@ -47,9 +48,10 @@ class Rule:
         fix: str | None = None,
         related: Iterable[Related] = (),
         severity: Severity | None = None,
+        since: int = 0,
     ) -> Finding:
         """`fix` replaces the span. Give one only where that edit is clearly right."""
-        return Finding(self, span, message, severity or self.severity, fix, tuple(related))
+        return Finding(self, span, message, severity or self.severity, fix, tuple(related), since or self.since)
 
     def as_file(self, example: str) -> str:
         text = textwrap.dedent(example).strip("\n").rstrip() + "\n"
@@ -68,6 +70,7 @@ class Finding:
     severity: Severity
     fix: str | None = None
     related: tuple[Related, ...] = ()
+    since: int = 0  # the first MLIR release that rejects this
 
 
 Findings = Iterator[Finding]

@@ -32,7 +32,7 @@ def known_statement(p: OpParser, *, generic: bool) -> Statement:
         ):
             raise SyntaxFault(rules.COUNT.at(p.name_span, f"`{spec.name}` has one result here, not {len(group)}"))
     for attribute in spec.attributes.values():
-        if (value := _normalized(attribute, p.attributes.get(attribute.name))) is not None:
+        if (value := normalized(attribute, p.attributes.get(attribute.name))) is not None:
             p.attributes[attribute.name] = value
     operands = tuple(operand for group in operand_groups.values() for operand in group)
     results = tuple(result for group in result_groups.values() for result in group)
@@ -189,7 +189,7 @@ def _spelt_type(reader: Reader, text: str) -> Type:
     return reader.language.types.get(text) or Reader(reader.language, text, 0, len(text), {}).type()
 
 
-def _normalized(spec: AttributeSpec, value: Attribute | None) -> Attribute | None:
+def normalized(spec: AttributeSpec, value: Attribute | None) -> Attribute | None:
     """Fills in a default, and gives an enum that is stored as an integer its case."""
     if value is None:
         if isinstance(spec.default, str):

@@ -83,7 +83,7 @@ def relative(finding: Finding, origin: int) -> Finding:
 
 def _spec(language: Language, name: str) -> OpSpec | None:
     names = [name] if "." in name else [f"{dialect}.{name}" for dialect in _DEFAULT_DIALECTS]
-    return next(filter(None, map(language.catalog.op, names)), None)
+    return next(filter(None, map(language.catalog.custom_op, names)), None)
 
 
 def _read_result_name(p: OpParser) -> None:
@@ -110,7 +110,7 @@ def _read_generic_op(p: OpParser) -> Statement:
 def _read_custom_op(p: OpParser) -> Statement | None:
     language, name = p.reader.language, p.reader.token
     spec = _spec(language, name)
-    if spec is None:
+    if spec is None or name == "func":  # only a function's body has func as its default dialect
         if "." not in name:
             _reject_name(name, ["module", "return", "call"], p.name_span, f"`{name}` is not an op: it has no dialect")
         _require_foreign(language, name, p.name_span)

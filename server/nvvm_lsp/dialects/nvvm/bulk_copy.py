@@ -22,11 +22,11 @@ BULK_DESTINATION = Rule(
     "A bulk load writes either to this block's shared memory (`!llvm.ptr<3>`) or to the cluster's (`!llvm.ptr<7>`). "
     "Only the second can multicast or name a CTA group. A tensor load chooses the first with `isCTAOnly = true`, "
     "and its pointer must agree.",
-    given="%tile: !llvm.ptr<3>, %tiles: !llvm.ptr<7>, %from: !llvm.ptr<1>, %bar: !llvm.ptr<3>, %n: i32, %to: i16",
-    wrong="nvvm.cp.async.bulk.shared.cluster.global %tile, %from, %bar, %n multicast_mask = %to\n"
-    "  : !llvm.ptr<3>, !llvm.ptr<1>",
-    right="nvvm.cp.async.bulk.shared.cluster.global %tiles, %from, %bar, %n multicast_mask = %to\n"
-    "  : !llvm.ptr<7>, !llvm.ptr<1>",
+    given="%tile: !llvm.ptr<3>, %tiles: !llvm.ptr<7>, %map: !llvm.ptr, %bar: !llvm.ptr<3>, %x: i32",
+    wrong="nvvm.cp.async.bulk.tensor.shared.cluster.global %tiles, %map, %bar, box[%x]\n"
+    "  {isCTAOnly = true} : !llvm.ptr<7>, !llvm.ptr",
+    right="nvvm.cp.async.bulk.tensor.shared.cluster.global %tile, %map, %bar, box[%x]\n"
+    "  {isCTAOnly = true} : !llvm.ptr<3>, !llvm.ptr",
 )
 BULK_FILL_VALUE = Rule(
     "mlir/bulk-fill-value",

@@ -76,19 +76,21 @@ def _(op: Statement, name: str) -> Findings:
     shape = op.find(name, DenseArrayAttr)
     if shape is None or shape.element != I32 or not 1 <= len(shape.values) <= 3:
         message = f"`{name}` must be one to three sizes, as in `array<i32: 128, 1, 1>`, not `{op.attributes[name]}`"
-        yield LAUNCH_BOUNDS.at(op.span_of(name), message)
+        yield LAUNCH_BOUNDS.at(op.span_of(name), message, since=20 * (name in _CLUSTER_ATTRIBUTES))
 
 
 @family.attribute_rule(*_LIMITS)
 def _(op: Statement, name: str) -> Findings:
     if op.find(name, IntegerAttr) is None:
-        yield LAUNCH_BOUNDS.at(op.span_of(name), f"`{name}` must be an integer, not `{op.attributes[name]}`")
+        message = f"`{name}` must be an integer, not `{op.attributes[name]}`"
+        yield LAUNCH_BOUNDS.at(op.span_of(name), message, since=20 * (name in _CLUSTER_ATTRIBUTES))
 
 
 @family.attribute_rule("nvvm.blocksareclusters")
 def _(op: Statement, name: str) -> Findings:
     if not (op.has("nvvm.reqntid") and op.has("nvvm.cluster_dim")):
-        yield LAUNCH_BOUNDS.at(op.span_of(name), f"`{name}` needs both `nvvm.reqntid` and `nvvm.cluster_dim`")
+        message = f"`{name}` needs both `nvvm.reqntid` and `nvvm.cluster_dim`"
+        yield LAUNCH_BOUNDS.at(op.span_of(name), message, since=22)
 
 
 @family.argument_rule("nvvm.grid_constant")

@@ -29,6 +29,7 @@ MBARRIER_SCOPE = Rule(
     given="%bar: !llvm.ptr<3>",
     wrong="nvvm.mbarrier.arrive %bar {scope = #nvvm.mem_scope<gpu>} : !llvm.ptr<3>",
     right="nvvm.mbarrier.arrive %bar {scope = #nvvm.mem_scope<cluster>} : !llvm.ptr<3>",
+    since=22,
 )
 MBARRIER_REMOTE_STATE = Rule(
     "mlir/mbarrier-remote-state",
@@ -37,6 +38,7 @@ MBARRIER_REMOTE_STATE = Rule(
     given="%bar: !llvm.ptr<7>",
     wrong="%state = nvvm.mbarrier.arrive %bar : !llvm.ptr<7> -> i64",
     right="nvvm.mbarrier.arrive %bar : !llvm.ptr<7>",
+    since=22,
 )
 MBARRIER_PREDICATE = Rule(
     "mlir/mbarrier-predicate",
@@ -45,6 +47,7 @@ MBARRIER_PREDICATE = Rule(
     given="%bar: !llvm.ptr<3>, %bytes: i32, %leader: i1",
     wrong="%state = nvvm.mbarrier.arrive.expect_tx %bar, %bytes, predicate = %leader : !llvm.ptr<3>, i32, i1 -> i64",
     right="nvvm.mbarrier.arrive.expect_tx %bar, %bytes, predicate = %leader : !llvm.ptr<3>, i32, i1",
+    since=22,
 )
 
 _DROPS = "and takes the same number off the arrivals that every later phase expects: for a thread that leaves."

@@ -22,6 +22,7 @@ MMA_LAYOUT = Rule(
     given=mma_ops.INTEGER_EXAMPLE_ARGUMENTS,
     wrong=mma_ops.integer_example(layout_b="row"),
     right=mma_ops.integer_example(),
+    since=22,
 )
 
 family.cases(

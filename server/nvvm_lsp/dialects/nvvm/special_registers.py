@@ -25,6 +25,7 @@ REGISTER_RANGE = Rule(
     given="",
     wrong="%size = nvvm.read.ptx.sreg.ntid.x range <i32, 128, 128> : i32",
     right="%size = nvvm.read.ptx.sreg.ntid.x range <i32, 128, 129> : i32",
+    since=22,
 )
 
 

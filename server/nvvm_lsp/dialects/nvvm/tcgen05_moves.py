@@ -143,7 +143,7 @@ def _needless_offset(op: Statement) -> str | None:
 @load.rule
 def _(op: Statement) -> Findings:
     if message := _needless_offset(op):
-        yield TCGEN05_OFFSET.at(op.span_of("offset"), message)
+        yield TCGEN05_OFFSET.at(op.span_of("offset"), message, since=22)
     yield from _check_access(op, op.result.type, op.result.span)
 
 

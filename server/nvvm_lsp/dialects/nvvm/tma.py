@@ -43,7 +43,8 @@ TMA_OFFSETS = Rule(
     "coordinates. `im2col_w` and `im2col_w_128` take two, and the tile modes none. Writing offsets does not choose "
     "the mode.",
     given=_GIVEN,
-    wrong="nvvm.cp.async.bulk.tensor.prefetch %map, box[%x, %y, %z] im2col[%dx] : !llvm.ptr",
+    wrong="nvvm.cp.async.bulk.tensor.prefetch %map, box[%x, %y, %z] im2col[%dx, %dx]\n"
+    "  {mode = #nvvm.tma_load_mode<im2col>} : !llvm.ptr",
     right="nvvm.cp.async.bulk.tensor.prefetch %map, box[%x, %y, %z] im2col[%dx]\n"
     "  {mode = #nvvm.tma_load_mode<im2col>} : !llvm.ptr",
 )
@@ -156,7 +157,9 @@ def _(op: Statement) -> Findings:
     if count not in MODES[mode]:
         wanted = f"{min(MODES[mode])} to {max(MODES[mode])} coordinates, one for each dimension"
         wanted = "5 coordinates, a column and four rows" if mode in FOUR_ROW_MODES else wanted
-        yield TMA_COORDINATES.at(op.span_of("coordinates"), f"the `{mode}` mode takes {wanted}, not {count}")
+        first = 22 if op.name.endswith(".global.shared.cta") and not count else 0
+        message = f"the `{mode}` mode takes {wanted}, not {count}"
+        yield TMA_COORDINATES.at(op.span_of("coordinates"), message, since=first)
 
 
 @(load | prefetch).rule

@@ -27,6 +27,7 @@ SHUFFLE_RESULT_TYPE = Rule(
     given="%mask: i32, %x: f32, %lane: i32, %clamp: i32",
     wrong="%y = nvvm.shfl.sync idx %mask, %x, %lane, %clamp : f32 -> !llvm.struct<(f32, i1)>",
     right="%y = nvvm.shfl.sync idx %mask, %x, %lane, %clamp : f32 -> f32",
+    since=22,
 )
 REDUX_TYPE = Rule(
     "mlir/redux-type",
@@ -35,6 +36,7 @@ REDUX_TYPE = Rule(
     given="%x: f32, %mask: i32",
     wrong="%top = nvvm.redux.sync max %x, %mask : f32 -> f32",
     right="%top = nvvm.redux.sync fmax %x, %mask : f32 -> f32",
+    since=22,
 )
 MATCH_RESULT_TYPE = Rule(
     "mlir/match-result-type",

@@ -51,10 +51,12 @@ def check_registers(op: Statement, operands: Sequence[Operand], allowed: Sequenc
     yield FRAGMENT_OPERANDS.at(span, f"{subject} takes {one_of(allowed)}, not {describe_registers(types)}")
 
 
-def check_result(op: Statement, allowed: Sequence[Type], subject: str) -> Findings:
+def check_result(op: Statement, allowed: Sequence[Type], subject: str, since: int = 0) -> Findings:
     if op.result.type not in allowed:
         message = f"{subject} returns {one_of(map(describe_result, allowed))}, not {describe_result(op.result.type)}"
-        yield FRAGMENT_RESULT.at(op.result.span, message, fix=str(allowed[0]) if len(allowed) == 1 else None)
+        yield FRAGMENT_RESULT.at(
+            op.result.span, message, fix=str(allowed[0]) if len(allowed) == 1 else None, since=since
+        )
 
 
 def describe_result(type_: Type) -> str:

@@ -75,10 +75,12 @@ def check_unscaled(op: Statement, accepted: Accepted) -> Findings:
     subject, sums = f"{shape} on {element}", list(accumulators.values())
     for (matrix, group), allowed in zip(MATRICES.items(), ([a], [b], sums), strict=True):
         yield from check_registers(op, op.group(group), allowed, f"{matrix} of {subject}")
+    since = 0
     if shape.m == 16 and len(sums) > 1:  # only with m = 8 can the result's type differ from C's
+        since = 22 if any(op.result.type == fragment.struct for fragment in sums) else 0
         sums = [fragment for fragment in sums if fragment.types == op.types_of("operandC")]
         subject += f" with {sums[0].register} in C"
-    yield from check_result(op, [fragment.struct for fragment in sums], subject)
+    yield from check_result(op, [fragment.struct for fragment in sums], subject, since)
     if element in INT8 + INT4 and not op.has("intOverflowBehavior"):
         message = f"an mma on {element} needs `intOverflowBehavior = #nvvm.mma_int_overflow<wrapped>` or `<satfinite>`"
         yield MMA_MODIFIER.at(op.name_span, message)

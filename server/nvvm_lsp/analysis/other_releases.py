@@ -1,0 +1,56 @@
+"""Revises a document's errors in the light of the MLIR releases before and after the chosen one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from nvvm_lsp.analysis.diagnostics import Diagnostic, placed
+from nvvm_lsp.analysis.toolchain import toolchain
+from nvvm_lsp.catalog.catalog import DEFAULT_RELEASE, NEWER
+from nvvm_lsp.checks.checker import UNREGISTERED_OP
+from nvvm_lsp.ir.findings import Finding, internal_failure
+from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.releases import newer
+from nvvm_lsp.releases.spellings import Spellings
+from nvvm_lsp.syntax import rules
+
+_PERHAPS_NEWER = (rules.UNKNOWN_OP, rules.UNKNOWN_DEFINITION)
+
+
+class Revision:
+    def __init__(self, text: str, release: str) -> None:
+        self._text, self._release = text, release
+        self._spellings = Spellings(text, toolchain(release).catalog.release, lambda other: toolchain(other).language)
+
+    def diagnostics(self, op: Operation, finding: Finding) -> list[Diagnostic]:
+        try:
+            return list(self._revised(op, finding))
+        except Exception as error:
+            return [placed(op, finding), placed(op, internal_failure(op.statement.name_span, error))]
+
+    def _revised(self, op: Operation, finding: Finding) -> Iterator[Diagnostic]:
+        is_own = finding in op.statement.findings and finding.rule.code.startswith("mlir/")
+        is_own |= finding.rule is UNREGISTERED_OP
+        if is_own and (older := self._spellings.older(op)):
+            severity = "warning" if self._release == NEWER else finding.severity
+            yield from (placed(None, replace(found, severity=severity)) for found in older)
+        elif self._release == NEWER:
+            yield placed(op, softened := newer.softened(op, finding, self._text))
+            if is_own and softened is not finding:
+                yield from (placed(op, undefined) for undefined in newer.undefined_operands(op))
+        else:
+            yield placed(
+                op, replace(finding, message=finding.message + self._advice(op, finding)) if is_own else finding
+            )
+
+    def _advice(self, op: Operation, finding: Finding) -> str:
+        joint = " " if finding.message.endswith("?") else "; "
+        if self._release != DEFAULT_RELEASE and (later := self._spellings.later_release(op)):
+            return f"{joint}MLIR {later} accepts this: for a file from it, set `mlir-version` to {later}"
+        has_properties = (
+            finding.rule is rules.SYNTAX and finding.message.endswith("op, not `<`") and op.name[:2] == "nv"
+        )
+        if (finding.rule in _PERHAPS_NEWER or has_properties) and finding.fix is None and "." in op.name:
+            return f"{joint}{'For' if joint == ' ' else 'for'} a file from after MLIR 22, set `mlir-version` to `newer`"
+        return ""

@@ -1,0 +1,78 @@
+"""How a change between two releases is stated, and the op that it works on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+from nvvm_lsp.catalog.specs import OpSpec
+from nvvm_lsp.ir.attributes import Attribute, EnumAttr
+from nvvm_lsp.ir.statements import Operand, Result, Statement
+from nvvm_lsp.ir.types import PointerType
+from nvvm_lsp.syntax.assembly import normalized
+
+V = TypeVar("V")
+
+
+@dataclass(slots=True)
+class Draft:
+    """An op on its way to a later release. Its parts keep their spans in the text as it was written."""
+
+    name: str
+    operands: dict[str, tuple[Operand, ...]]
+    results: dict[str, tuple[Result, ...]]
+    attributes: dict[str, Attribute]
+    casts: dict[str, PointerType] = field(default_factory=dict)  # the pointers that now have another address space
+
+    @staticmethod
+    def of(op: Statement) -> Draft:
+        attributes = {name: value for name, value in op.attributes.items() if name != "operandSegmentSizes"}
+        return Draft(op.name, dict(op.operand_groups), dict(op.result_groups), attributes)
+
+    def take_case(self, name: str) -> str:
+        value = self.attributes.pop(name)
+        assert isinstance(value, EnumAttr)
+        return value.cases[0]
+
+    def conform(self, spec: OpSpec) -> None:
+        """Takes on the later signature's names, its new optional parts and its defaults."""
+        self.operands = _regrouped(self.operands, list(spec.operands))
+        self.results = _regrouped(self.results, list(spec.results))
+        for name, attribute in spec.attributes.items():
+            if (value := normalized(attribute, self.attributes.get(name))) is not None:
+                self.attributes[name] = value
+
+
+def _regrouped(groups: dict[str, tuple[V, ...]], names: list[str]) -> dict[str, tuple[V, ...]]:
+    if len(groups) == len(names) and groups.keys() != set(names):  # renamed, but in the same order
+        return dict(zip(names, groups.values(), strict=True))
+    return {name: groups.get(name, ()) for name in names}
+
+
+Edit = Callable[[Draft], bool]
+
+
+class Change(NamedTuple):
+    release: int  # the first with the new spelling
+    note: str  # what that release did, to follow "MLIR 22 ..."
+    name: str  # the op's name from then on
+    edit: Edit | None  # tells whether this use of the op is affected; None where only the name changed
+
+
+class Changes:
+    """By the op's name before each change."""
+
+    def __init__(self) -> None:
+        self.by_op: dict[str, list[Change]] = {}
+
+    def renamed(self, release: int, old: str, new: str, note: str = "") -> None:
+        self.by_op.setdefault(old, []).append(Change(release, note or f"renamed `{old}` to `{new}`", new, None))
+
+    def changed(self, release: int, note: str, *ops: str, to: str = "") -> Callable[[Edit], Edit]:
+        def register(edit: Edit) -> Edit:
+            for op in ops:
+                self.by_op.setdefault(op, []).append(Change(release, note, to or op, edit))
+            return edit
+
+        return register

@@ -1,0 +1,32 @@
+"""The one table of changes, and how it brings an op from one release to a later one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from nvvm_lsp.releases import general_changes, nvvm_changes
+from nvvm_lsp.releases.changes import Change, Draft
+
+CHANGES = nvvm_changes.changes.by_op | general_changes.changes.by_op
+
+
+def changes_between(name: str, earlier: int, later: int) -> Iterator[Change]:
+    """In order, following the op through its names."""
+    while due := [change for change in CHANGES.get(name, ()) if earlier < change.release <= later]:
+        change = min(due, key=lambda change: change.release)
+        yield change
+        name, earlier = change.name, change.release
+
+
+def latest_name(name: str, earlier: int, later: int) -> str:
+    return [name, *(change.name for change in changes_between(name, earlier, later))][-1]
+
+
+def upgrade(draft: Draft, earlier: int, later: int) -> list[Change]:
+    """Changes the draft, which must fit the earlier release's signature. Returns the changes that affected it."""
+    applied = []
+    for change in changes_between(draft.name, earlier, later):
+        if change.edit is None or change.edit(draft):
+            applied.append(change)
+        draft.name = change.name
+    return applied

@@ -32,6 +32,7 @@ _SAME_START = {
     "vector.type_cast",
 }
 _MOVING = {"llvm.getelementptr", "memref.subview", "memref.view", "memref.reinterpret_cast"}
+_SHORT_TRAIL = 6
 DERIVING_OPS = frozenset(_SAME_START | _MOVING)
 
 
@@ -58,6 +59,15 @@ class Addresses:
     def address_of(self, value: Value) -> Address:
         """Where the trail ends early, the buffer is of the kind "unknown", and stands for the last value on it."""
         return self._tracer.trace(value)
+
+    def buffer_behind(self, value: Value) -> Buffer:
+        """The buffer of `address_of`, mostly without the work of following the offset."""
+        for _ in range(_SHORT_TRAIL):
+            source = next(iter(_inputs(value)), None)
+            if source is None:
+                break
+            value = source
+        return self.address_of(value).buffer
 
     def address(self, op: Operation, operand: Operand | str, indices: str = "") -> Address | None:
         """Of a sound op's operand. `indices` names the operands that pick a memref's element or a group's barrier."""

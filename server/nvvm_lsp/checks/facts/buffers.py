@@ -7,7 +7,7 @@ from typing import Literal
 
 from nvvm_lsp.checks.facts.sizes import Layout, buffer_layout, layout_of
 from nvvm_lsp.checks.facts.tracing import key_of
-from nvvm_lsp.checks.functions import is_function, is_kernel
+from nvvm_lsp.checks.functions import Function, is_function, is_kernel
 from nvvm_lsp.dialects.common.functions import attributes_of
 from nvvm_lsp.dialects.gpu.attributions import workgroup_count
 from nvvm_lsp.ir.attributes import DictionaryAttr, IntegerAttr, StringAttr, SymbolRef, TypeAttr
@@ -21,6 +21,11 @@ from nvvm_lsp.ir.types import DialectType, FunctionType, MemRefType, Type
 BufferKind = Literal["global", "allocation", "dynamic shared", "argument", "unknown"]
 SYMBOL_READERS = {"llvm.mlir.addressof": "global_name", "memref.get_global": "name"}
 MBARRIER_BYTES = 8
+_INFORMATIVE = {
+    *SYMBOL_READERS,
+    *("memref.alloc", "memref.alloca", "gpu.alloc", "llvm.alloca", "gpu.dynamic_shared_memory"),
+    *("nvgpu.mbarrier.create", "llvm.addrspacecast", "memref.memory_space_cast"),
+}
 # Of a `gpu.launch`: ids and sizes of blocks and threads, and with a cluster its ids and sizes too.
 _LAUNCH_ARGUMENTS, _CLUSTER_ARGUMENTS = 12, 6
 
@@ -71,6 +76,14 @@ def buffer_of(value: Value) -> Buffer:
     if statement.name == "nvgpu.mbarrier.create" and isinstance(value.type, DialectType):
         return _allocation(value, space, Layout(MBARRIER_BYTES * value.type["num_barriers"], MBARRIER_BYTES), 0)
     return _unknown(value, space)
+
+
+def has_known_buffers(function: Function) -> bool:
+    """False where no pointer can be traced to more than its own type says: no size, alignment or other space."""
+    op, first = function.op, first_attribution(function.op)
+    if op.name == "gpu.launch" or op.statement.has("arg_attrs") or not _INFORMATIVE.isdisjoint(function.ops):
+        return True
+    return first is not None and len(op.regions[0].blocks[0].arguments) > first
 
 
 def global_buffer(symbol: Operation) -> Buffer | None:

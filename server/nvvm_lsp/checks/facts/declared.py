@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import TypeVar
 
@@ -18,7 +18,9 @@ L = TypeVar("L", bound=Limit)
 _OPS_A_STEP = 25
 
 
-def limited_ops(function: Function, kind: type[L]) -> Iterator[tuple[Operation, list[L]] | None]:
+def limited_ops(
+    function: Function, kind: type[L], matters: Callable[[Statement, L], bool] = lambda op, limit: True
+) -> Iterator[tuple[Operation, list[L]] | None]:
     """Each op with limits of one kind, and now and then None, where an analysis should offer a pause."""
     for name, ops in function.ops.items():
         knowledge = function.registry.op(name)
@@ -27,8 +29,8 @@ def limited_ops(function: Function, kind: type[L]) -> Iterator[tuple[Operation, 
             for count, op in enumerate(ops, 1):
                 limits = by_statement.get(op.statement)
                 if limits is None:
-                    declared = _limits_of(function.registry, op.statement)
-                    limits = by_statement[op.statement] = [limit for limit in declared if isinstance(limit, kind)]
+                    declared = (one for one in _limits_of(function.registry, op.statement) if isinstance(one, kind))
+                    limits = by_statement[op.statement] = [one for one in declared if matters(op.statement, one)]
                 if limits:
                     yield op, limits
                 if count % (_OPS_A_STEP if limits else _OPS_A_STEP * 40) == 0:

@@ -94,7 +94,8 @@ class SectionChecker:
             placed = structural or bool(spec and ("sym_name" in spec.attributes or spec.min_sm or spec.exact_sm))
             placed |= bool(knowledge and knowledge.context_rules)
             needs_chip = bool(knowledge and (knowledge.requires or knowledge.variant_requires))
-            has_variants = bool(knowledge and knowledge.variant_requires)
+            # Without a target, an op of any other dialect may be meant for another vendor's chip.
+            has_variants = bool(knowledge and knowledge.variant_requires) and name.startswith(("nvvm.", "nvgpu."))
             plan = self._plans[name] = _Plan(spec, knowledge, placed, needs_chip, has_variants)
         return plan
 

@@ -24,8 +24,8 @@ CHIP = Rule(
 _LOAD = "%m = nvgpu.ldmatrix %tile[%i, %i] {{numTiles = {0} : i32, transpose = false}} : {1} -> vector<{0}x2xf16>"
 NO_INSTRUCTION = Rule(
     "ptx/no-instruction",
-    "MLIR accepts this variant of the op, but PTX has no instruction for its shape, types or count on any chip. It "
-    "is reported with or without a target.",
+    "MLIR accepts this variant of the op, but PTX has no instruction for its shape, types or count on any chip. For "
+    "an nvvm or nvgpu op, this is reported even without a target.",
     given="%tile: memref<32x8xf16, 3>, %i: index",
     wrong=_LOAD.format(3, "memref<32x8xf16, 3>"),
     right=_LOAD.format(4, "memref<32x8xf16, 3>"),

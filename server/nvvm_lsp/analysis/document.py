@@ -165,7 +165,7 @@ class Document:
         if self._revision is None:
             from nvvm_lsp.analysis.other_releases import Revision  # a clean file never needs it
 
-            self._revision = Revision(self.text, self.settings.release)
+            self._revision = Revision(self.text, self._chosen.release)
         return self._revision.diagnostics(op, finding)
 
     def diagnostics(self, *, wait: bool = True) -> list[Diagnostic]:

@@ -1,0 +1,52 @@
+/** The arguments and results of the server's commands. */
+import type { Diagnostic, Position, Range } from "vscode-languageclient";
+
+export type Emit = "ptx" | "llvm";
+
+export interface Place {
+  uri: string;
+  position?: Position;
+}
+
+export interface LowerArgument extends Place {
+  emit: Emit;
+  resources?: boolean;
+}
+
+export interface Resources {
+  kernel: string;
+  registers: number;
+  spillStores: number;
+  spillLoads: number;
+  sharedBytes: number;
+}
+
+export interface Origin {
+  line: number;
+  range: Range;
+}
+
+export interface Lowered {
+  text: string;
+  target: string;
+  ptxVersion: string;
+  version: number;
+  warnings: Diagnostic[];
+  resources: Resources[];
+  lines: Origin[];
+}
+
+export type ChipSource = "override" | "attribute" | "comment" | "project" | "editor" | "inferred";
+
+export interface TargetReport {
+  /** Null where nothing names a chip and none has every op. */
+  target: string | null;
+  source: ChipSource;
+}
+
+export interface Commands {
+  "nvvm.lower": [LowerArgument, Lowered];
+  "nvvm.target": [Place, TargetReport];
+  "nvvm.chips": [Place, { name: string; fits: boolean }[]];
+  "nvvm.overrideTarget": [{ uri: string; target: string | null }, null];
+}

@@ -2,6 +2,8 @@
 
 import ast
 import asyncio
+import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -43,6 +45,15 @@ async def client(request, lsp_client: LanguageClient, tmp_path_factory):
     folder = tmp_path_factory.mktemp("workspace")
     (folder / "closed.mlir").write_text("func.func private @poll_on_disk()\n")
     lsp_client.encoding = request.param
+    # `wait_for_notification` misses the second of two publications that arrive in one read; a queue keeps both.
+    lsp_client.published = asyncio.Queue()
+    store = lsp_client.protocol.fm.features[lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS]
+
+    def enqueue(params):
+        lsp_client.published.put_nowait(params)
+        return store(params)
+
+    lsp_client.protocol.fm.features[lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS] = enqueue
     await lsp_client.initialize_session(lsp.InitializeParams(capabilities, root_uri=folder.as_uri()))
     yield
     await lsp_client.shutdown_session()
@@ -65,10 +76,10 @@ class File:
         return lsp.Range(self.at(needle, skip), self.at(needle, len(needle)))
 
     async def problems(self):
+        while not self.client.published.empty():
+            self.client.published.get_nowait()
         while True:
-            published = await asyncio.wait_for(
-                self.client.wait_for_notification(lsp.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS), 30
-            )
+            published = await asyncio.wait_for(self.client.published.get(), 30)
             if (published.uri, published.version) == (self.uri, self.version):
                 return [found for found in published.diagnostics if found.code != "mlir/unknown-dialect"]
 
@@ -371,3 +382,18 @@ async def test_a_race_comes_in_a_second_publication_and_does_not_flicker(client,
     assert [(hint.position, hint.label) for hint in hints] == [
         (file.range("wait.group 0").end, "complete: groups up to line 5")
     ]
+
+
+async def test_an_orderly_exit_has_status_zero_and_logs_no_error():
+    messages = [
+        {"id": 1, "method": "initialize", "params": {"capabilities": {}}},
+        {"id": 2, "method": "shutdown"},
+        {"method": "exit"},
+    ]
+    bodies = [json.dumps({"jsonrpc": "2.0", **message}) for message in messages]
+    framed = "".join(f"Content-Length: {len(body)}\r\n\r\n{body}" for body in bodies)
+    done = subprocess.run(
+        [sys.executable, "-m", "nvvm_lsp", "serve"], input=framed.encode(), capture_output=True, timeout=60, check=False
+    )
+    assert b'"id": 2' in done.stdout
+    assert (done.returncode, b"error" in done.stderr) == (0, False)

@@ -13,7 +13,8 @@ from nvvm_lsp.analysis.diagnostics import Diagnostic, placed
 from nvvm_lsp.analysis.lines import LineTable
 from nvvm_lsp.analysis.settings import Settings, names_covering
 from nvvm_lsp.analysis.toolchain import toolchain
-from nvvm_lsp.checks.checker import UNKNOWN_DIALECT, UNREGISTERED_OP, SectionChecker
+from nvvm_lsp.checks.checker import UNKNOWN_DIALECT, SectionChecker
+from nvvm_lsp.checks.ptx.spellings import UNKNOWN_OP
 from nvvm_lsp.checks.targets import TargetChoice
 from nvvm_lsp.ir.findings import Finding
 from nvvm_lsp.ir.operations import Operation, Region
@@ -160,7 +161,7 @@ class Document:
 
     def explained(self, op: Operation, finding: Finding) -> list[Diagnostic]:
         """One of `findings` as the user gets it: an error may turn out to be another release's spelling."""
-        if finding.severity != "error" and finding.rule is not UNREGISTERED_OP:
+        if finding.severity != "error" and finding.rule is not UNKNOWN_OP:
             return [placed(op, finding)]
         if self._revision is None:
             from nvvm_lsp.analysis.other_releases import Revision  # a clean file never needs it

@@ -8,7 +8,7 @@ from dataclasses import replace
 from nvvm_lsp.analysis.diagnostics import Diagnostic, placed
 from nvvm_lsp.analysis.toolchain import toolchain
 from nvvm_lsp.catalog.catalog import DEFAULT_RELEASE, NEWER
-from nvvm_lsp.checks.checker import UNREGISTERED_OP
+from nvvm_lsp.checks.ptx.spellings import UNKNOWN_OP
 from nvvm_lsp.ir.findings import Finding, internal_failure
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.releases import newer
@@ -31,7 +31,7 @@ class Revision:
 
     def _revised(self, op: Operation, finding: Finding) -> Iterator[Diagnostic]:
         is_own = finding in op.statement.findings and finding.rule.code.startswith("mlir/")
-        is_own |= finding.rule is UNREGISTERED_OP
+        is_own |= finding.rule is UNKNOWN_OP
         if is_own and (older := self._spellings.older(op)):
             severity = "warning" if self._release == NEWER else finding.severity
             yield from (placed(None, replace(found, severity=severity)) for found in older)

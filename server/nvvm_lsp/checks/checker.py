@@ -33,15 +33,6 @@ UNKNOWN_DIALECT = Rule(
     wrong="%v = tile.load %p : f32",
     right="%v = llvm.load %p : !llvm.ptr -> f32",
 )
-UNREGISTERED_OP = Rule(
-    "ptx/unregistered-op",
-    "In generic form, `mlir-opt` lets any name of the nvvm dialect through. An op that does not exist fails only "
-    "when it is translated to LLVM IR.",
-    severity="warning",
-    given="",
-    wrong='"nvvm.cp.async.commit"() : () -> ()',
-    right='"nvvm.cp.async.commit.group"() : () -> ()',
-)
 
 
 class _Plan(NamedTuple):
@@ -146,9 +137,6 @@ class SectionChecker:
             if dot and dialect not in self._catalog.dialect_names:
                 yield UNKNOWN_DIALECT.at(statement.name_span, f"ops of the `{dialect}` dialect are not checked")
         if statement.kind is Kind.FOREIGN:
-            if statement.name.startswith("nvvm."):
-                message = f"the nvvm dialect has no op `{statement.name}`, so nothing can translate this"
-                yield UNREGISTERED_OP.at(statement.name_span, message)
             yield from structure.check_place(op, None)
             if statement.name.startswith("nvvm."):
                 yield unknown_op(statement, self._catalog)

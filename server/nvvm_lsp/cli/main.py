@@ -89,7 +89,8 @@ def main() -> int:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         status: int = import_module(f"nvvm_lsp.cli.{arguments.command}").run(arguments)
-        sys.stdout.flush()
+        if not sys.stdout.closed:  # the language server closes it on exit
+            sys.stdout.flush()
     except UsageError as error:
         say(f"error: {error}")
     except BrokenPipeError:  # the reader, such as `head`, has seen enough

@@ -27,6 +27,7 @@ UNKNOWN_OP = Rule(
     "ptx/unknown-op",
     "In generic form, MLIR accepts any name in the nvvm dialect. An op that the release does not have cannot be "
     "translated to LLVM IR.",
+    severity="warning",
     given="",
     wrong='"nvvm.barier0"() : () -> ()',
     right='"nvvm.barrier0"() : () -> ()',

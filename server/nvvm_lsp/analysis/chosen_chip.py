@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from nvvm_lsp.analysis.comments import read_comments
 from nvvm_lsp.analysis.document import Document
+from nvvm_lsp.catalog.chips import NO_CHIP, Requirement
 from nvvm_lsp.checks.targets import TargetChoice
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.lowering import device_code
@@ -36,12 +37,12 @@ def chip_at(document: Document, offset: int) -> ChosenChip:
     return ChosenChip(settled.chip, "inferred" if settled.inferred else "attribute")
 
 
-def fitting_chips(document: Document, offset: int) -> frozenset[str]:
-    """Those that have every op that lowering would take for this place."""
+def needs_at(document: Document, offset: int) -> Requirement:
+    """Those of every op that lowering would take for this place, so of the functions that a kernel calls too."""
     try:
-        return requirement_of(_symbols_at(document, offset), document.toolchain.registry).chips
+        return requirement_of(_symbols_at(document, offset), document.toolchain.registry)
     except NoCommonChipError:
-        return frozenset()
+        return NO_CHIP
 
 
 def _symbols_at(document: Document, offset: int) -> list[Operation]:

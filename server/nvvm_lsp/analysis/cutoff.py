@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from nvvm_lsp.analysis.comments import comment_start
 from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.catalog.chips import Target
 from nvvm_lsp.ir.operations import Operation, Region
@@ -18,7 +19,6 @@ from nvvm_lsp.syntax.reparse import aliases_before, item_before
 from nvvm_lsp.syntax.tokens import RESULT_LIST
 
 _DIALECT_LITERAL = re.compile(r"[#!][\w.]+<")
-_CODE = re.compile(r'(?:[^"/]++|/(?!/)|"(?:[^"\\]|\\.)*+")*+')
 _BEFORE_OP_NAME = re.compile(rf"[ \t]*({RESULT_LIST}[ \t]*)?")
 _MAX_LITERALS_TRIED = 8
 
@@ -65,7 +65,7 @@ def cut_off(document: Document, offset: int) -> Cutoff | None:
     """None in a comment or a string."""
     text, region = document.text, document.region_at(offset)
     line = line_start(text, offset)
-    if not _CODE.fullmatch(text, line, offset):
+    if comment_start(text[line:offset], 0) < offset - line:
         return None
     statement = item_before(region, offset - 1)
     aliases = aliases_before(document.section_at(offset), statement.start if statement else offset)

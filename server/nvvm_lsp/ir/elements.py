@@ -44,6 +44,14 @@ def without_comments(body: str) -> str:
     return (_COMMENT.sub("", body) if "//" in body else body).strip()
 
 
+def varies(literal: ElementsAttr) -> bool:
+    """Whether two of its elements are known to differ."""
+    try:
+        return len(set(decode(literal).numbers)) > 1
+    except UndecodableError:
+        return False
+
+
 def decode(literal: ElementsAttr) -> Elements:
     """Raises `UndecodableError` for a resource, and for elements that are no numbers."""
     type_ = literal.type

@@ -127,6 +127,10 @@ class Statement:
             return values[0].span.through(values[-1].span)
         return self.attribute_spans.get(name, self.name_span)
 
+    def span_of_entry(self, name: str, position: int) -> Span:
+        """Where one entry of a list attribute is written; the whole attribute where that is not known."""
+        return self.attribute_spans.get(f"{name}.{position}") or self.span_of(name)
+
     def attribute(self, name: str, kind: type[A]) -> A:
         value = self.attributes[name]
         if not isinstance(value, kind):

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from lsprotocol import types as lsp
 
-from nvvm_lsp.analysis.kernels import is_kernel, kernels, needs_of
+from nvvm_lsp.analysis.chosen_chip import needs_at
+from nvvm_lsp.analysis.kernels import is_kernel, kernels
 from nvvm_lsp.ide.fixes import fitted, fixed_text, line_edits
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.lsp.buffers import Buffer
@@ -66,7 +67,7 @@ def register(server: Server) -> None:
             buffer = server.buffer(str(lens.data))
             offset = buffer.offset(lens.range.start)
             kernel = buffer.document.operation_at(offset)
-            chip = needs_of(buffer.document, kernel).oldest_chip() if kernel else None
+            chip = needs_at(buffer.document, offset).oldest_chip() if kernel else None
             lens.command = show_command(
                 buffer, "ptx", offset, f"Show PTX ({f'needs {chip}' if chip else 'no chip has every op'})"
             )

@@ -36,8 +36,9 @@ def show_command(buffer: Buffer, emit: str, offset: int, title: str = "") -> lsp
     return lsp.Command(title or f"Show {LANGUAGES[emit]}", SHOW, arguments=[argument])
 
 
-def _request(server: Server, argument: Any) -> tuple[Buffer, Request]:
+def _request(server: Server, arguments: tuple[Any, ...]) -> tuple[Buffer, Request]:
     """The buffer is a copy, so that the result's ranges hold for one version while edits go on."""
+    argument = arguments[0] if len(arguments) == 1 else None
     if not isinstance(argument, dict) or argument.get("emit", "ptx") not in list(LANGUAGES):
         raise JsonRpcInvalidParams('the argument is `{uri, emit, target?, position?}`, with `emit` "ptx" or "llvm"')
     live = server.buffer(str(argument.get("uri")))
@@ -100,7 +101,7 @@ def _output_file(uri: str, emit: str, text: str) -> Path:
 def register(server: Server) -> None:
     @server.command(LOWER)
     async def lower_buffer(*arguments: Any) -> dict[str, Any]:
-        buffer, request = _request(server, arguments[0] if len(arguments) == 1 else None)
+        buffer, request = _request(server, arguments)
         lowered = await _lower(server, buffer, request)
         ranges = {span: buffer.range(span) for span in set(lowered.origins.values())}
         return {
@@ -125,7 +126,7 @@ def register(server: Server) -> None:
 
     @server.command(SHOW)
     async def show(*arguments: Any) -> str:
-        buffer, request = _request(server, arguments[0] if len(arguments) == 1 else None)
+        buffer, request = _request(server, arguments)
         async with _progress(server, f"Lowering to {LANGUAGES[request.emit]}"):
             lowered = await _lower(server, buffer, request)
         for warning in lowered.warnings:

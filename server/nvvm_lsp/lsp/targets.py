@@ -8,7 +8,7 @@ from typing import Any
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcInvalidParams
 
-from nvvm_lsp.analysis.chosen_chip import chip_at, fitting_chips
+from nvvm_lsp.analysis.chosen_chip import chip_at, needs_at
 from nvvm_lsp.analysis.settings import parse_target
 from nvvm_lsp.catalog.chips import CHIPS
 from nvvm_lsp.lsp.buffers import Buffer
@@ -45,7 +45,7 @@ def register(server: Server) -> None:
     @server.command(CHIP_LIST)
     def chips(*arguments: Any) -> list[dict[str, str | bool]]:
         buffer, offset = _place(server, arguments)
-        fitting = fitting_chips(buffer.document, offset)
+        fitting = needs_at(buffer.document, offset).chips
         return [{"name": chip, "fits": chip in fitting} for chip in CHIPS]
 
     @server.command(OVERRIDE)

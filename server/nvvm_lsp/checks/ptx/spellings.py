@@ -6,7 +6,6 @@ from collections.abc import Container
 
 from nvvm_lsp.catalog.catalog import Catalog
 from nvvm_lsp.catalog.specs import OpSpec
-from nvvm_lsp.dialects.common.functions import span_of_argument
 from nvvm_lsp.dialects.registry import Registry
 from nvvm_lsp.ir.attributes import ArrayAttr, DictionaryAttr
 from nvvm_lsp.ir.findings import Finding, Findings, Rule
@@ -48,7 +47,7 @@ def check_attribute_names(op: Statement, spec: OpSpec, registry: Registry) -> Fi
     for position, dictionary in enumerate(arguments.items if arguments else ()):
         for key, _ in dictionary.entries if isinstance(dictionary, DictionaryAttr) else ():
             if key.startswith(_NVVM):
-                yield from _check_nvvm_name(key, span_of_argument(op, position), registry, fixable=None)
+                yield from _check_nvvm_name(key, op.span_of_entry("arg_attrs", position), registry, fixable=None)
 
 
 def _check_nvvm_name(key: str, span: Span, registry: Registry, *, fixable: Container[str | None] | None) -> Findings:

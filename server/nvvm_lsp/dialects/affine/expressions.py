@@ -85,7 +85,7 @@ def _(op: Statement) -> Findings:
 def _(op: Statement) -> Findings:
     for position, size in enumerate(index_lists.static_entries(op, "static_basis")):
         if size is not None and size <= 0:
-            span = index_lists.span_of_entry(op, "static_basis", position)
+            span = op.span_of_entry("static_basis", position)
             yield index_lists.INDEX_LIST.at(span, f"a size in the basis must be positive, not {size}")
 
 

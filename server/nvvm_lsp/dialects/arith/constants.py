@@ -6,7 +6,7 @@ from nvvm_lsp.dialects.common.constants import constant_value
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.attributes import ElementsAttr, FloatAttr, IntegerAttr
-from nvvm_lsp.ir.elements import UndecodableError, decode
+from nvvm_lsp.ir.elements import varies
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import is_vague
@@ -27,13 +27,6 @@ constant = family.op(
 )
 
 
-def _varies(elements: ElementsAttr) -> bool:
-    try:
-        return len(set(decode(elements).numbers)) > 1
-    except UndecodableError:
-        return False
-
-
 @constant.rule
 def _(op: Statement) -> Findings:
     value, type_, span = op.attributes["value"], op.result.type, op.span_of("value")
@@ -43,7 +36,7 @@ def _(op: Statement) -> Findings:
         yield CONSTANT.at(span, f"a constant is an integer, a float or `dense<...>` elements, not `{value}`")
     if isinstance(type_, IntegerType) and type_.sign:
         yield CONSTANT.at(span, f"arith's integers have no sign of their own; use i{type_.width}, not {type_}")
-    if isinstance(type_, VectorType) and type_.scalable and isinstance(value, ElementsAttr) and _varies(value):
+    if isinstance(type_, VectorType) and type_.scalable and isinstance(value, ElementsAttr) and varies(value):
         yield CONSTANT.at(span, "a scalable vector has no fixed length, so all its elements must be the same")
 
 

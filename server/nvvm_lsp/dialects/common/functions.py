@@ -101,10 +101,6 @@ def attributes_of(function: Statement, position: int, which: str = "arg_attrs") 
     return found if isinstance(found, DictionaryAttr) else _NO_ATTRIBUTES
 
 
-def span_of_argument(function: Statement, position: int, which: str = "arg_attrs") -> Span:
-    return function.attribute_spans.get(f"{which}.{position}") or function.span_of(which)
-
-
 def check_signature_attributes(op: Statement) -> Findings:
     signature = signature_of(op)
     for which, noun, types in (("arg_attrs", "argument", signature.inputs), ("res_attrs", "result", signature.results)):
@@ -116,7 +112,7 @@ def check_signature_attributes(op: Statement) -> Findings:
             for name, _ in attributes_of(op, position, which).entries:
                 if "." not in name:
                     message = f"the {noun} attribute `{name}` needs a dialect's prefix, as in `llvm.{name}`"
-                    yield FUNCTION_SIGNATURE.at(span_of_argument(op, position, which), message)
+                    yield FUNCTION_SIGNATURE.at(op.span_of_entry(which, position), message)
 
 
 def check_entry_block(function: Operation, *, extra_arguments: bool = False) -> Findings:

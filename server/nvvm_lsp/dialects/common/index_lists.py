@@ -5,7 +5,6 @@ from __future__ import annotations
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.ir.attributes import DYNAMIC, DenseArrayAttr
 from nvvm_lsp.ir.findings import Findings, Rule
-from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import I64, Shape
 from nvvm_lsp.ir.wording import counted
@@ -44,10 +43,6 @@ def read_index_list(p: OpParser, operands: str, numbers: str, opener: str = "[")
 def static_entries(op: Statement, numbers: str) -> Shape:
     """None stands for each entry that an operand gives."""
     return tuple(None if number == DYNAMIC else number for number in op.integers(numbers))
-
-
-def span_of_entry(op: Statement, numbers: str, position: int) -> Span:
-    return op.attribute_spans.get(f"{numbers}.{position}") or op.span_of(numbers)
 
 
 def check_index_list(op: Statement, operands: str, numbers: str) -> Findings:

@@ -19,7 +19,7 @@ from nvvm_lsp.ir.attributes import (
     StringAttr,
     SymbolRef,
 )
-from nvvm_lsp.ir.elements import UndecodableError, decode
+from nvvm_lsp.ir.elements import varies
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import element_of, is_vague, shape_of
@@ -117,7 +117,7 @@ def _element_faults(literal: ElementsAttr, type_: Type) -> Iterator[str]:
     while isinstance(inner, ArrayType):
         count, inner = count * inner.count, inner.element
     if isinstance(inner, VectorType) and inner.scalable:
-        if _has_differing_elements(literal):
+        if varies(literal):
             yield "all elements of a scalable vector must be the same"
         return
     if not isinstance(type_, ArrayType | VectorType):
@@ -131,13 +131,6 @@ def _element_faults(literal: ElementsAttr, type_: Type) -> Iterator[str]:
         yield from _float_faults(source, scalar)
     elif isinstance(source, IntegerType) and not isinstance(scalar, IntegerType):
         yield f"the value's elements are integers, but those of {type_} are not"
-
-
-def _has_differing_elements(literal: ElementsAttr) -> bool:
-    try:
-        return len(set(decode(literal).numbers)) > 1
-    except UndecodableError:
-        return False
 
 
 def _list_faults(value: ArrayAttr, type_: Type) -> Iterator[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from nvvm_lsp.dialects.common.constants import wrapped
-from nvvm_lsp.dialects.common.functions import attributes_of, signature_of, span_of_argument
+from nvvm_lsp.dialects.common.functions import attributes_of, signature_of
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.types import is_llvm_throughout
@@ -77,7 +77,7 @@ def _check(function: Statement, position: int, name: str, which: str) -> Finding
     types = signature.inputs if which == "arg_attrs" else signature.results
     if form is None or position >= len(types):
         return
-    value, span = attributes_of(function, position, which).get(name), span_of_argument(function, position, which)
+    value, span = attributes_of(function, position, which).get(name), function.span_of_entry(which, position)
     if which == "res_attrs" and not form.on_results:
         yield PARAMETER_ATTRIBUTE.at(span, f"`{name}` is for an argument, not for a result")
     if form.value in _VALUES and not isinstance(value, _VALUES[form.value][0]) and not is_vague(value):

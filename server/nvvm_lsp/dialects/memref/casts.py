@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from nvvm_lsp.dialects.common.index_lists import index_values, span_of_entry, static_entries
+from nvvm_lsp.dialects.common.index_lists import index_values, static_entries
 from nvvm_lsp.dialects.common.indexing import index
 from nvvm_lsp.dialects.common.memrefs import Descriptor, dimensions, from_fields, memref_type
 from nvvm_lsp.dialects.emitter import Emitter
@@ -135,7 +135,7 @@ def _(op: Statement) -> Findings:
             if number is not None and number != given:
                 found = "an operand, which needs a `?` in the type" if given is None else given
                 message = f"this {noun} is {found}, but {result} has {number}"
-                yield VIEW_TYPE.at(span_of_entry(op, name, position), message)
+                yield VIEW_TYPE.at(op.span_of_entry(name, position), message)
 
 
 @reinterpret_cast.lowering

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from nvvm_lsp.dialects.common.index_lists import check_index_list, index_values, span_of_entry, static_entries
+from nvvm_lsp.dialects.common.index_lists import check_index_list, index_values, static_entries
 from nvvm_lsp.dialects.common.indexing import index, product, row_major_strides
 from nvvm_lsp.dialects.common.memrefs import Descriptor, dimensions, memref_type
 from nvvm_lsp.dialects.common.permutations import picked_dimensions
@@ -96,7 +96,7 @@ def _(op: Statement) -> Findings:
     yield from check_index_list(op, "output_shape", "static_output_shape")
     for dimension, (size, given) in enumerate(zip(shape, stated, strict=True)):
         if size is not None and size != given:
-            span = span_of_entry(op, "static_output_shape", dimension)
+            span = op.span_of_entry("static_output_shape", dimension)
             yield REGROUPING.at(
                 span, f"{op.result.type} has a size of {size} here", fix=None if op.generic else str(size)
             )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nvvm_lsp.dialects.common.index_lists import INDEX_LIST, check_index_list, span_of_entry, static_entries
+from nvvm_lsp.dialects.common.index_lists import INDEX_LIST, check_index_list, static_entries
 from nvvm_lsp.dialects.common.memrefs import dimensions, memref_type
 from nvvm_lsp.ir.attributes import StridedLayout
 from nvvm_lsp.ir.findings import Finding, Findings, Rule
@@ -85,7 +85,7 @@ def check_window(op: Statement, offsets: int, rank: int) -> Findings:
         yield from check_index_list(op, f"{noun}s", name)
         for position, entry in enumerate(entries):
             if noun != "stride" and (entry or 0) < 0:
-                yield INDEX_LIST.at(span_of_entry(op, name, position), f"{noun}s cannot be negative")
+                yield INDEX_LIST.at(op.span_of_entry(name, position), f"{noun}s cannot be negative")
 
 
 def wrong_view(op: Statement, wanted: MemRefType) -> Finding:

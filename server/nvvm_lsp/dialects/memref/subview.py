@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from nvvm_lsp.dialects.common.index_lists import index_values, read_index_list, span_of_entry, static_entries
+from nvvm_lsp.dialects.common.index_lists import index_values, read_index_list, static_entries
 from nvvm_lsp.dialects.common.indexing import linear_index, plus, times
 from nvvm_lsp.dialects.common.memrefs import Descriptor, dimensions, memref_type
 from nvvm_lsp.dialects.emitter import Emitter
@@ -93,7 +93,7 @@ def _check_bounds(op: Statement, shape: Shape) -> Findings:
         if max(offset, last) >= extent:
             culprit, reached = ("static_offsets", offset) if offset >= extent else ("static_sizes", last)
             message = f"this reaches index {reached} of dimension {dimension}, whose size is {extent}"
-            yield SUBVIEW_BOUNDS.at(span_of_entry(op, culprit, dimension), message)
+            yield SUBVIEW_BOUNDS.at(op.span_of_entry(culprit, dimension), message)
 
 
 @subview.lowering

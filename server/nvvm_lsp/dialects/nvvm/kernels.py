@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
-from nvvm_lsp.dialects.common.functions import attributes_of, signature_of, span_of_argument
+from nvvm_lsp.dialects.common.functions import attributes_of, signature_of
 from nvvm_lsp.dialects.emitter import FunctionHeader
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.attributes import UNIT, DenseArrayAttr, IntegerAttr
@@ -95,7 +95,7 @@ def _(op: Statement, name: str) -> Findings:
 
 @family.argument_rule("nvvm.grid_constant")
 def _(op: Statement, position: int, name: str) -> Findings:
-    attributes, span = attributes_of(op, position), span_of_argument(op, position)
+    attributes, span = attributes_of(op, position), op.span_of_entry("arg_attrs", position)
     if not op.has("nvvm.kernel"):
         yield GRID_CONSTANT.at(span, f"`{name}` is for a kernel's arguments, and this function has no `nvvm.kernel`")
     if attributes.get(name) != UNIT:

@@ -8,7 +8,6 @@ from nvvm_lsp.dialects.common.index_lists import (
     check_index_list,
     index_values,
     read_index_list,
-    span_of_entry,
     static_entries,
 )
 from nvvm_lsp.dialects.common.indexing import index, number_in
@@ -61,7 +60,7 @@ def _check_position(op: Statement, whole: VectorType) -> Findings:
     for dimension, (at, size) in enumerate(zip(position, whole.shape, strict=False)):
         if at is not None and not _POISON <= at < size:
             message = f"dimension {dimension} of {whole} has the positions 0 to {size - 1}, not {at}"
-            yield POSITION.at(span_of_entry(op, "static_position", dimension), message)
+            yield POSITION.at(op.span_of_entry("static_position", dimension), message)
 
 
 @extract.rule

@@ -84,13 +84,14 @@ def test_a_wrong_flag_value_is_a_usage_error(flag, value, said):
 
 def test_check_loads_neither_the_protocol_nor_llvm():
     imports = nvvm_lsp("check", EXAMPLES, python=["-X", "importtime"]).stderr
-    assert "lark" in imports
+    assert "nvvm_lsp.syntax" in imports
     assert [name for name in ("pygls", "lsprotocol", "llvmlite") if name in imports] == []
 
 
 def test_checking_one_file_loads_nothing_that_only_other_runs_need(tmp_path):
     imports = nvvm_lsp("check", "-", text=WRONG, cwd=tmp_path, python=["-X", "importtime"]).stderr
-    assert [name for name in ("multiprocessing", "tomllib", "pathspec", "sarif", "asyncio") if name in imports] == []
+    slow = ("multiprocessing", "tomllib", "pathspec", "sarif", "asyncio", "lark", "dataclasses")
+    assert [name for name in slow if name in imports] == []
 
 
 def test_lower_says_which_chip_it_chose():

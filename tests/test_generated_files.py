@@ -19,6 +19,13 @@ def test_the_catalog_is_current():
     assert (done.returncode, done.stderr) == (0, "")
 
 
+def test_the_parse_tables_are_current():
+    done = subprocess.run(
+        [sys.executable, ROOT / "grammar/regenerate_tables.py", "--check"], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def test_the_generator_refuses_a_gpu_constraint_that_it_does_not_understand(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "grammar")
     from catalog_generator import constraints, records

@@ -1,1 +1,5 @@
-"""Data only: the Lark grammars and the generated op catalog."""
+"""Data only: the Lark grammars, the tables compiled from them, and the generated op catalog."""
+
+from pathlib import Path
+
+FOLDER = Path(__file__).parent

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from nvvm_lsp.analysis.manual import parse_rule_names
 from nvvm_lsp.analysis.settings import RULE_KEYS, Choices
 from nvvm_lsp.ir.findings import Finding, Rule
+from nvvm_lsp.ir.records import Record, field
 from nvvm_lsp.ir.spans import Span
 
 COMMENT_MARK = "nvvm-lsp:"
@@ -41,8 +41,7 @@ class Suppression(NamedTuple):
     names: tuple[str, ...]
 
 
-@dataclass(slots=True)
-class Comments:
+class Comments(Record, frozen=False):
     choices: Choices = field(default_factory=Choices)
     silenced_in_file: tuple[str, ...] = ()
     suppressions: list[Suppression] = field(default_factory=list)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 
 from nvvm_lsp.analysis.comments import comment_start
 from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.catalog.chips import Target
 from nvvm_lsp.ir.operations import Operation, Region
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.types import UNKNOWN, Type
 from nvvm_lsp.syntax.cursor import Expectation, Wanted
 from nvvm_lsp.syntax.language import Aliases
@@ -23,8 +23,7 @@ _BEFORE_OP_NAME = re.compile(rf"[ \t]*({RESULT_LIST}[ \t]*)?")
 _MAX_LITERALS_TRIED = 8
 
 
-@dataclass(frozen=True, slots=True)
-class Cutoff:
+class Cutoff(Record):
     document: Document
     offset: int
     region: Region

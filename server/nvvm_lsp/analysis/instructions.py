@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 
 from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.analysis.lowering import LoweringError, RejectedError, Request, Worker, lower
 from nvvm_lsp.catalog.chips import Target
 from nvvm_lsp.ir.attributes import LocationAttr
 from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Kind
 from nvvm_lsp.ir.types import listed

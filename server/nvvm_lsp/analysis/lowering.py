@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from nvvm_lsp.analysis.diagnostics import Diagnostic, placed
@@ -11,6 +10,7 @@ from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.catalog.chips import Target
 from nvvm_lsp.ir.findings import Rule, Severity
 from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.records import Record, field, replace
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.wording import code_list
 from nvvm_lsp.lowering import cuda, device_code
@@ -30,8 +30,7 @@ _EXTERNAL_FUNCTION = re.compile(r"^(?:\.extern \.func\s+(?:\(.*?\) )?|declare [^
 _FROM_THE_DRIVER = {"vprintf", "malloc", "free", "__assertfail"}
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
+class Request(Record):
     emit: Literal["llvm", "ptx", "cubin"] = "ptx"
     target: Target = Target()  # comes before the document's own
     function: str | None = None
@@ -41,8 +40,7 @@ class Request:
     resources: bool = False  # whether to run `ptxas` on PTX, where it is installed
 
 
-@dataclass(frozen=True, slots=True)
-class Lowered:
+class Lowered(Record):
     text: str  # for a cubin, its PTX
     target: Settled
     origins: dict[int, Span]  # the op behind each line that has one; lines count from 0

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from nvvm_lsp.analysis.diagnostics import Diagnostic, placed
 from nvvm_lsp.analysis.toolchain import toolchain
@@ -11,6 +10,7 @@ from nvvm_lsp.catalog.catalog import DEFAULT_RELEASE, NEWER
 from nvvm_lsp.checks.ptx.spellings import UNKNOWN_OP
 from nvvm_lsp.ir.findings import Finding, internal_failure
 from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.records import replace
 from nvvm_lsp.releases import newer
 from nvvm_lsp.releases.spellings import Spellings
 from nvvm_lsp.syntax import rules

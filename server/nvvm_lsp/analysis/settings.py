@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from nvvm_lsp.analysis.manual import EVERY_RULE, parse_rule_names
 from nvvm_lsp.catalog.catalog import DEFAULT_RELEASE, releases
 from nvvm_lsp.catalog.chips import Target, parse_chip, parse_ptx_version
+from nvvm_lsp.ir.records import Record, replace
 from nvvm_lsp.ir.wording import code_list, did_you_mean, nearest, one_of
 
 KEYS = ("target", "ptx-version", "mlir-version", "select", "ignore")
@@ -54,8 +54,7 @@ class Choices(NamedTuple):
         return self._replace(target=self.target.otherwise(part))
 
 
-@dataclass(frozen=True, slots=True)
-class Settings:
+class Settings(Record):
     """Every source but the file itself. `layered` builds one."""
 
     override: Target = Target()  # a flag or a command's argument: it comes before anything in the file

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-from importlib.resources import files
 from typing import Any
 
+from nvvm_grammar import FOLDER
 from nvvm_lsp.catalog.specs import (
     AttributeSpec,
     DefinitionSpec,
@@ -20,7 +20,7 @@ from nvvm_lsp.catalog.specs import (
 Json = dict[str, Any]
 DEFAULT_RELEASE = "22"
 NEWER = "newer"  # any later release, or a fork: read with the default release's catalog
-_ROOT = files("nvvm_grammar") / "catalog"
+_ROOT = FOLDER / "catalog"
 
 
 def releases() -> list[str]:

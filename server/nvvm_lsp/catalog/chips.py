@@ -6,10 +6,10 @@ A PTX version is an integer: 83 stands for 8.3.
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
+from nvvm_lsp.ir.records import Record, field
 from nvvm_lsp.ir.wording import did_you_mean, nearest, one_of
 
 # The first PTX version that has each chip, oldest chip first.
@@ -47,8 +47,7 @@ def parse_ptx_version(text: str) -> int:
     return version
 
 
-@dataclass(frozen=True, slots=True)
-class Requirement:
+class Requirement(Record):
     """A set of chips, since `a` and `f` targets make them no ordering, and the oldest PTX version."""
 
     chips: frozenset[str]

@@ -6,8 +6,7 @@ of the names. Every other kind derives the types of the second name from the typ
 
 from __future__ import annotations
 
-from dataclasses import replace
-
+from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.type_facts import boolean_like, element_of
 from nvvm_lsp.ir.types import I1, DialectType, FunctionType, ShapedType, StructType, Type, VectorType
 

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from typing import Any
+
+from nvvm_lsp.ir.records import Record, field
 
 # A nested list such as ["any", ["type", "i32"], ["kind", "pointer"]]; `catalog.constraints` gives it meaning.
 Constraint = list[Any]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class EnumSpec:
+class EnumSpec(Record, eq=False):
     dialect: str
     name: str
     cases: dict[str, int]
@@ -25,8 +25,7 @@ class EnumSpec:
         return tuple(bits) if sum(bits.values()) == value else None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class ValueSpec:
+class ValueSpec(Record, eq=False):
     """An operand or a result."""
 
     name: str
@@ -37,8 +36,7 @@ class ValueSpec:
     segments: str = ""  # for a list of lists, the attribute that holds their lengths
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class AttributeSpec:
+class AttributeSpec(Record, eq=False):
     name: str
     constraint: Constraint
     optional: bool = False
@@ -49,22 +47,19 @@ class AttributeSpec:
     keyword: str = ""  # custom syntax writes `keyword<case>`
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class RegionSpec:
+class RegionSpec(Record, eq=False):
     name: str
     variadic: bool = False
     min_blocks: int = 0
     max_blocks: int | None = None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class SuccessorSpec:
+class SuccessorSpec(Record, eq=False):
     name: str
     variadic: bool = False
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class OpSpec:
+class OpSpec(Record, eq=False):
     name: str
     operands: dict[str, ValueSpec]
     results: dict[str, ValueSpec]
@@ -83,8 +78,7 @@ class OpSpec:
     immediates: list[tuple[int, str]] = field(default_factory=list)  # the intrinsic's arguments that are attributes
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class ParameterSpec:
+class ParameterSpec(Record, eq=False):
     name: str
     kind: str  # "enum", "integer", "bool", "string", "type", "attribute", or "raw" for syntax that we skip
     optional: bool = False
@@ -94,8 +88,7 @@ class ParameterSpec:
     constraint: Constraint | None = None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class DefinitionSpec:
+class DefinitionSpec(Record, eq=False):
     """A dialect's attribute or type. With parameters but no format, its body has hand-written syntax."""
 
     name: str

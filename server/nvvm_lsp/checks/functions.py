@@ -6,7 +6,6 @@ A module of `checks.ptx` or `checks.sync` takes part by defining `analyse`, whic
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Iterator
-from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -15,12 +14,12 @@ from nvvm_lsp.checks.targets import TargetChoice
 from nvvm_lsp.dialects.registry import Registry, modules_in
 from nvvm_lsp.ir.findings import Finding, internal_failure
 from nvvm_lsp.ir.operations import Operation, Region
+from nvvm_lsp.ir.records import Record, field, replace
 from nvvm_lsp.ir.statements import Kind
 from nvvm_lsp.syntax.reparse import Change
 
 
-@dataclass(slots=True)
-class Function:
+class Function(Record, frozen=False):
     """What the analyses of one function share. It may hold opaque and unsound ops."""
 
     op: Operation  # a function with a body, or a `gpu.launch`

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 
 from nvvm_lsp.catalog.chips import CHIPS, PTX_VERSIONS, Requirement, Target, ptx_text
 from nvvm_lsp.ir.attributes import ArrayAttr, DialectAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.statements import Statement
 
 CHIP = Rule(
@@ -53,8 +53,7 @@ def stated_targets(module: Statement) -> tuple[Target, ...]:
     return tuple(found)
 
 
-@dataclass(frozen=True, slots=True)
-class TargetChoice:
+class TargetChoice(Record):
     """`override` comes before a module's `#nvvm.target`, and `fallback` after it."""
 
     override: Target = Target()

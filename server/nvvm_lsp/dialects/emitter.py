@@ -5,13 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from nvvm_lsp.catalog.specs import OpSpec
 from nvvm_lsp.ir.attributes import SymbolRef, quoted
 from nvvm_lsp.ir.llvm_text import CannotLowerError, float_text, global_name, type_text
 from nvvm_lsp.ir.operations import Operation, Region, Value
+from nvvm_lsp.ir.records import Record, field
 from nvvm_lsp.ir.statements import Operand
 from nvvm_lsp.ir.types import I32, VOID, ArrayType, FloatType, IntegerType, PointerType, StructType, Type, VectorType
 
@@ -30,8 +30,7 @@ class LlvmValue(NamedTuple):
         return not self.text.startswith("%")
 
 
-@dataclass(slots=True, eq=False)
-class LlvmBlock:
+class LlvmBlock(Record, frozen=False):
     label: str
     arguments: list[LlvmValue]  # its phi nodes
 
@@ -42,8 +41,7 @@ class Parameter(NamedTuple):
     name: str = ""
 
 
-@dataclass(slots=True)
-class FunctionHeader:
+class FunctionHeader(Record, frozen=False):
     name: str  # with its `@`
     result: Type
     parameters: list[Parameter]

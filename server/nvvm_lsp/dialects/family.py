@@ -6,7 +6,6 @@ Every module in a dialect's package that has a `family` is loaded when that dial
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from nvvm_lsp.catalog.chips import Requirement
@@ -14,6 +13,7 @@ from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.limits import Limit
 from nvvm_lsp.ir.findings import Finding
 from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.records import Record, field
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import DialectType, Type
@@ -30,8 +30,7 @@ LiteralRule = Callable[[Any, Span], Iterable[Finding]]
 TypeConversion = Callable[[DialectType, Callable[[Type], Type]], Type]
 
 
-@dataclass(slots=True)
-class OpKnowledge:
+class OpKnowledge(Record, frozen=False):
     name: str
     doc: str = ""
     requires: Requirement | None = None  # what every variant needs

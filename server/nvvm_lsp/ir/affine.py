@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from nvvm_lsp.ir.records import Record
 
 
-@dataclass(frozen=True, slots=True)
-class AffineInput:
+class AffineInput(Record):
     kind: str  # "d" for a dimension, "s" for a symbol
     position: int
 
@@ -14,8 +13,7 @@ class AffineInput:
         return f"{self.kind}{self.position}"
 
 
-@dataclass(frozen=True, slots=True)
-class AffineBinary:
+class AffineBinary(Record):
     operator: str  # "+", "*", "floordiv", "ceildiv" or "mod"
     left: AffineExpr
     right: AffineExpr

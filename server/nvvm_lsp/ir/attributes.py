@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from typing import Any
 
 from nvvm_lsp.ir.affine import AffineExpr
+from nvvm_lsp.ir.records import Record, field
 from nvvm_lsp.ir.types import I1, I64, Type
 
 
-class Attribute:
-    __slots__ = ()
+class Attribute(Record):
+    pass
 
 
-@dataclass(frozen=True, slots=True)
 class UnknownAttr(Attribute):
     """The value of an alias whose definition is broken. It satisfies every constraint."""
 
@@ -21,7 +20,6 @@ class UnknownAttr(Attribute):
         return "<unknown>"
 
 
-@dataclass(frozen=True, slots=True)
 class ForeignAttr(Attribute):
     """An attribute of a dialect that the catalog does not have."""
 
@@ -32,13 +30,11 @@ class ForeignAttr(Attribute):
         return f"#{self.name}{self.body}"
 
 
-@dataclass(frozen=True, slots=True)
 class UnitAttr(Attribute):
     def __str__(self) -> str:
         return "unit"
 
 
-@dataclass(frozen=True, slots=True)
 class IntegerAttr(Attribute):
     """A signless value is kept as MLIR reads it back: sign-extended, but 0 or 1 for i1."""
 
@@ -49,7 +45,6 @@ class IntegerAttr(Attribute):
         return str(bool(self.value)).lower() if self.type == I1 else f"{self.value} : {self.type}"
 
 
-@dataclass(frozen=True, slots=True)
 class FloatAttr(Attribute):
     value: float | int  # an int is the bit pattern of a hexadecimal literal
     type: Type
@@ -58,7 +53,6 @@ class FloatAttr(Attribute):
         return f"{hex(self.value) if isinstance(self.value, int) else self.value} : {self.type}"
 
 
-@dataclass(frozen=True, slots=True)
 class StringAttr(Attribute):
     value: str  # bytes that are not UTF-8 are kept as lone surrogates
 
@@ -70,7 +64,6 @@ class StringAttr(Attribute):
         return quoted(self.value)
 
 
-@dataclass(frozen=True, slots=True)
 class TypeAttr(Attribute):
     value: Type
 
@@ -78,7 +71,6 @@ class TypeAttr(Attribute):
         return str(self.value)
 
 
-@dataclass(frozen=True, slots=True)
 class ArrayAttr(Attribute):
     items: tuple[Attribute, ...]
 
@@ -86,7 +78,6 @@ class ArrayAttr(Attribute):
         return f"[{', '.join(str(item).removesuffix(' : i64') for item in self.items)}]"
 
 
-@dataclass(frozen=True, slots=True)
 class DictionaryAttr(Attribute):
     entries: tuple[tuple[str, Attribute], ...]  # sorted by name
 
@@ -101,7 +92,6 @@ class DictionaryAttr(Attribute):
         return "{" + ", ".join(name if value == UNIT else f"{name} = {value}" for name, value in self.entries) + "}"
 
 
-@dataclass(frozen=True, slots=True)
 class SymbolRef(Attribute):
     path: tuple[str, ...]
 
@@ -109,7 +99,6 @@ class SymbolRef(Attribute):
         return "::".join(f"@{name if name.isascii() and name.isidentifier() else quoted(name)}" for name in self.path)
 
 
-@dataclass(frozen=True, slots=True)
 class DenseArrayAttr(Attribute):
     element: Type
     values: tuple[Any, ...]
@@ -118,7 +107,6 @@ class DenseArrayAttr(Attribute):
         return f"array<{self.element}{': ' * bool(self.values)}{', '.join(map(str, self.values))}>"
 
 
-@dataclass(frozen=True, slots=True)
 class ElementsAttr(Attribute):
     """`dense<...>` and its relatives. The body can be megabytes long, so it is decoded only on demand."""
 
@@ -130,7 +118,6 @@ class ElementsAttr(Attribute):
         return f"{self.kind}<{self.body if len(self.body) <= 40 else '...'}> : {self.type}"
 
 
-@dataclass(frozen=True, slots=True)
 class StridedLayout(Attribute):
     strides: tuple[int | None, ...]
     offset: int | None = 0
@@ -140,7 +127,6 @@ class StridedLayout(Attribute):
         return f"strided<{list(self.strides)}{offset}>".replace("None", "?")
 
 
-@dataclass(frozen=True, slots=True)
 class AffineMap(Attribute):
     dimensions: int
     symbols: int
@@ -150,7 +136,6 @@ class AffineMap(Attribute):
         return f"affine_map<{_inputs(self.dimensions, self.symbols)} -> ({', '.join(map(str, self.results))})>"
 
 
-@dataclass(frozen=True, slots=True)
 class IntegerSet(Attribute):
     dimensions: int
     symbols: int
@@ -161,7 +146,6 @@ class IntegerSet(Attribute):
         return f"affine_set<{_inputs(self.dimensions, self.symbols)} : ({constraints})>"
 
 
-@dataclass(frozen=True, slots=True)
 class EnumAttr(Attribute):
     """One case of an enum, or any number of cases of a bit enum."""
 
@@ -173,7 +157,6 @@ class EnumAttr(Attribute):
         return f"#{self.definition}<{cases}>" if self.definition else cases
 
 
-@dataclass(frozen=True, slots=True)
 class DialectAttr(Attribute):
     """Any other attribute of a dialect in the catalog, such as `#nvvm.shape<m = 16, n = 8, k = 8>`."""
 
@@ -188,7 +171,6 @@ class DialectAttr(Attribute):
         return f"#{self.name}{self.body}"
 
 
-@dataclass(frozen=True, slots=True)
 class DistinctAttr(Attribute):
     identifier: int
     value: Attribute
@@ -197,7 +179,6 @@ class DistinctAttr(Attribute):
         return f"distinct[{self.identifier}]<{self.value}>"
 
 
-@dataclass(frozen=True, slots=True)
 class LocationAttr(Attribute):
     """Nothing reads a location's contents, so they are not kept."""
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import logging
 import textwrap
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.spans import Span
 
 if TYPE_CHECKING:
@@ -24,8 +24,7 @@ class Related(NamedTuple):
     message: str
 
 
-@dataclass(frozen=True, slots=True)
-class Rule:
+class Rule(Record):
     """A kind of mistake, with its manual. The examples run as tests.
 
     With `given`, the examples are the body of a function with those arguments; without, they are whole files.
@@ -60,8 +59,7 @@ class Rule:
         return f"// nvvm-lsp: target={self.target}\n{text}" if self.target else text
 
 
-@dataclass(frozen=True, slots=True)
-class Finding:
+class Finding(Record):
     """Its span is relative to the statement that it was found in."""
 
     rule: Rule

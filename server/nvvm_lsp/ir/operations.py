@@ -7,11 +7,11 @@ it in the regions around it.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from nvvm_lsp.ir.attributes import SymbolRef
 from nvvm_lsp.ir.dominance import Dominators
+from nvvm_lsp.ir.records import Record, field
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Binding, Kind, Operand, Statement
 from nvvm_lsp.ir.types import Type
@@ -47,8 +47,7 @@ class Value(NamedTuple):
 Definition = tuple["Operation", Binding, "Block | None"]
 
 
-@dataclass(slots=True, eq=False)
-class Block:
+class Block(Record, frozen=False):
     region: Region
     label: Operation | None
     arguments: list[Value] = field(default_factory=list)

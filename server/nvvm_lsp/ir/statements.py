@@ -6,7 +6,6 @@ and its spans, relative to its start, are those of the first such line: `Operati
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, NamedTuple, TypeVar
 
@@ -20,6 +19,7 @@ from nvvm_lsp.ir.attributes import (
     TypeAttr,
 )
 from nvvm_lsp.ir.findings import Finding
+from nvvm_lsp.ir.records import Record, field
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.types import Type
 
@@ -64,8 +64,7 @@ class Successor(NamedTuple):
     span: Span
 
 
-@dataclass(slots=True, eq=False)
-class Statement:
+class Statement(Record, frozen=False):
     """Not changed once the parser has handed it out. Operands and results go by their names in the catalog."""
 
     kind: Kind

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from nvvm_lsp.ir.affine import AffineBinary, AffineExpr, linear_form, uses_dimension
 from nvvm_lsp.ir.attributes import (
@@ -15,6 +14,7 @@ from nvvm_lsp.ir.attributes import (
     StridedLayout,
     UnknownAttr,
 )
+from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.types import (
     I1,
     ArrayType,

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
 from typing import Any
+
+from nvvm_lsp.ir.records import Record, field
 
 # A dimension is None where it is dynamic (`?`).
 Shape = tuple[int | None, ...]
@@ -18,11 +19,10 @@ FLOAT_WIDTHS = {
 }
 
 
-class Type:
-    __slots__ = ()
+class Type(Record):
+    pass
 
 
-@dataclass(frozen=True, slots=True)
 class UnknownType(Type):
     """The type of a value that a broken or unknown op defines. It satisfies every constraint."""
 
@@ -30,7 +30,6 @@ class UnknownType(Type):
         return "<unknown>"
 
 
-@dataclass(frozen=True, slots=True)
 class ForeignType(Type):
     """A type of a dialect that the catalog does not have."""
 
@@ -41,7 +40,6 @@ class ForeignType(Type):
         return f"!{self.name}{self.body}"
 
 
-@dataclass(frozen=True, slots=True)
 class IntegerType(Type):
     width: int
     sign: str = ""  # "s", "u", or "" for signless
@@ -50,7 +48,6 @@ class IntegerType(Type):
         return f"{self.sign}i{self.width}"
 
 
-@dataclass(frozen=True, slots=True)
 class FloatType(Type):
     name: str
 
@@ -62,7 +59,6 @@ class FloatType(Type):
         return self.name
 
 
-@dataclass(frozen=True, slots=True)
 class KeywordType(Type):
     """`index` or `none`."""
 
@@ -72,7 +68,6 @@ class KeywordType(Type):
         return self.name
 
 
-@dataclass(frozen=True, slots=True)
 class ComplexType(Type):
     element: Type
 
@@ -80,7 +75,6 @@ class ComplexType(Type):
         return f"complex<{self.element}>"
 
 
-@dataclass(frozen=True, slots=True)
 class TupleType(Type):
     members: tuple[Type, ...]
 
@@ -88,7 +82,6 @@ class TupleType(Type):
         return f"tuple<{listed(self.members)}>"
 
 
-@dataclass(frozen=True, slots=True)
 class FunctionType(Type):
     inputs: tuple[Type, ...]
     results: tuple[Type, ...]
@@ -98,7 +91,6 @@ class FunctionType(Type):
         return f"({listed(self.inputs)}) -> " + (listed(self.results) if bare else f"({listed(self.results)})")
 
 
-@dataclass(frozen=True, slots=True)
 class VectorType(Type):
     shape: tuple[int, ...]
     element: Type
@@ -113,7 +105,6 @@ class VectorType(Type):
         return f"vector<{sizes}{self.element}>"
 
 
-@dataclass(frozen=True, slots=True)
 class TensorType(Type):
     shape: Shape | None  # None where unranked
     element: Type
@@ -123,7 +114,6 @@ class TensorType(Type):
         return _shaped("tensor", self.shape, self.element, self.encoding)
 
 
-@dataclass(frozen=True, slots=True)
 class MemRefType(Type):
     shape: Shape | None  # None where unranked
     element: Type
@@ -135,7 +125,6 @@ class MemRefType(Type):
         return _shaped("memref", self.shape, self.element, self.layout, space)
 
 
-@dataclass(frozen=True, slots=True)
 class PointerType(Type):
     space: int = 0
 
@@ -143,7 +132,6 @@ class PointerType(Type):
         return f"!llvm.ptr<{self.space}>" if self.space else "!llvm.ptr"
 
 
-@dataclass(frozen=True, slots=True)
 class ArrayType(Type):
     count: int
     element: Type
@@ -152,7 +140,6 @@ class ArrayType(Type):
         return f"!llvm.array<{self.count} x {_inside_llvm(self.element)}>"
 
 
-@dataclass(frozen=True, slots=True, eq=False)
 class StructType(Type):
     """A named struct is identified by its name alone, which is how it can refer to itself."""
 
@@ -161,21 +148,20 @@ class StructType(Type):
     name: str | None = None
     opaque: bool = False
 
-    def _identity(self) -> object:
+    def _name_or_body(self) -> object:
         return (self.fields, self.packed) if self.name is None else self.name
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, StructType) and self._identity() == other._identity()
+        return isinstance(other, StructType) and self._name_or_body() == other._name_or_body()
 
     def __hash__(self) -> int:
-        return hash(self._identity())
+        return hash(self._name_or_body())
 
     def __str__(self) -> str:
         body = "opaque" if self.opaque else f"{'packed ' * self.packed}({_inside_llvm(*self.fields)})"
         return f"!llvm.struct<{body}>" if self.name is None else f'!llvm.struct<"{self.name}", {body}>'
 
 
-@dataclass(frozen=True, slots=True)
 class LlvmFunctionType(Type):
     result: Type
     parameters: tuple[Type, ...]
@@ -186,7 +172,6 @@ class LlvmFunctionType(Type):
         return f"!llvm.func<{_inside_llvm(self.result)} ({parameters})>"
 
 
-@dataclass(frozen=True, slots=True)
 class DialectType(Type):
     """Any other type of a dialect in the catalog, such as `!nvgpu.mbarrier.group<...>`."""
 

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass, field
 
 from nvvm_lsp.dialects.emitter import FunctionHeader, LlvmBlock, LlvmValue
 from nvvm_lsp.ir.llvm_text import type_text
 from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.records import Record, field
 from nvvm_lsp.ir.types import VOID, Type
 
 Line = tuple[str, Operation | None]
@@ -101,8 +101,7 @@ class Module:
         return {name[1].strip('"'): self._number(op) for name, op in named if name and op}
 
 
-@dataclass(slots=True)
-class _BlockText:
+class _BlockText(Record, frozen=False):
     origin: Operation
     lines: list[Line] = field(default_factory=list)
     incoming: dict[LlvmBlock, Sequence[LlvmValue]] = field(default_factory=dict)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from nvvm_lsp.dialects.registry import Registry
 from nvvm_lsp.ir import types as t
 from nvvm_lsp.ir.llvm_text import CannotLowerError
+from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.type_facts import address_space, is_llvm
 
 

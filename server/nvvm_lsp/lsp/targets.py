@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 from lsprotocol import types as lsp
@@ -11,6 +10,7 @@ from pygls.exceptions import JsonRpcInvalidParams
 from nvvm_lsp.analysis.chosen_chip import chip_at, needs_at
 from nvvm_lsp.analysis.settings import parse_target
 from nvvm_lsp.catalog.chips import CHIPS
+from nvvm_lsp.ir.records import replace
 from nvvm_lsp.lsp.buffers import Buffer
 from nvvm_lsp.lsp.server import Server
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from nvvm_lsp.catalog.specs import OpSpec
 from nvvm_lsp.ir.attributes import Attribute, EnumAttr
+from nvvm_lsp.ir.records import Record, field
 from nvvm_lsp.ir.statements import Operand, Result, Statement
 from nvvm_lsp.ir.types import PointerType
 from nvvm_lsp.syntax.assembly import normalized
@@ -15,8 +15,7 @@ from nvvm_lsp.syntax.assembly import normalized
 V = TypeVar("V")
 
 
-@dataclass(slots=True)
-class Draft:
+class Draft(Record, frozen=False):
     """An op on its way to a later release. Its parts keep their spans in the text as it was written."""
 
     name: str

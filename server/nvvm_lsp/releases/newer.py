@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from nvvm_lsp.checks.mlir_chips import TARGET_CHIP
 from nvvm_lsp.checks.values import UNDEFINED_VALUE
 from nvvm_lsp.ir.findings import Finding, Findings
 from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.statements import Kind
 from nvvm_lsp.syntax import rules
 from nvvm_lsp.syntax.tokens import TOKEN

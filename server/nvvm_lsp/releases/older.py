@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from nvvm_lsp.catalog.catalog import DEFAULT_RELEASE, Catalog
 from nvvm_lsp.catalog.specs import OpSpec
 from nvvm_lsp.checks.signature import StatementChecker, check_signature, until_error
 from nvvm_lsp.dialects.family import OpKnowledge
 from nvvm_lsp.dialects.registry import Registry
 from nvvm_lsp.ir.findings import Finding, Findings
+from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.statements import Kind, Statement
 from nvvm_lsp.ir.type_facts import is_vague
 from nvvm_lsp.releases import former_syntax

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from typing import Any
-
-from lark import Token, Transformer, v_args
 
 from nvvm_lsp.ir import attributes as a
 from nvvm_lsp.ir import types as t
@@ -26,7 +23,6 @@ class InvalidLiteralError(Exception):
     """The reader adds the place."""
 
 
-@dataclass(frozen=True, slots=True)
 class AffineValue(AffineInput):
     """A leaf that is still a name: `d0` before its map binds it, or an SSA value in an affine op's subscripts."""
 
@@ -131,25 +127,24 @@ def affine_operation(operator: str, left: AffineExpr, right: AffineExpr) -> Affi
     return AffineBinary(operator, left, right)
 
 
-@v_args(inline=True)
-class BuiltinLiterals(Transformer[Token, Any]):
-    def prebuilt(self, token: Token) -> Any:
-        return token.value
+class BuiltinLiterals:
+    def prebuilt(self, value: Any) -> Any:
+        return value
 
     def items(self, *items: Any) -> tuple[Any, ...]:
         return items
 
-    def vector(self, dimensions: Token, element: t.Type) -> t.Type:
-        sizes = [size.strip("[] ") for size in dimensions.value]
+    def vector(self, dimensions: list[str], element: t.Type) -> t.Type:
+        sizes = [size.strip("[] ") for size in dimensions]
         if not all(size.isdigit() and int(size) for size in sizes):
             raise InvalidLiteralError("a vector's dimensions must be constants above 0")
         if not is_llvm_float(element):
             _require_element(element, "vector", t.PointerType)
-        scalable = frozenset(at for at, size in enumerate(dimensions.value) if size[0] == "[")
+        scalable = frozenset(at for at, size in enumerate(dimensions) if size[0] == "[")
         return t.VectorType(tuple(map(int, sizes)), element, scalable)
 
-    def memref(self, dimensions: Token, element: t.Type, *extras: a.Attribute) -> t.Type:
-        shape = _shape(dimensions.value, "memref")
+    def memref(self, dimensions: list[str], element: t.Type, *extras: a.Attribute) -> t.Type:
+        shape = _shape(dimensions, "memref")
         _require_element(element, "memref", t.VectorType, t.ComplexType, t.MemRefType, t.PointerType)
         layouts = [extra for extra in extras if isinstance(extra, a.AffineMap | a.StridedLayout)]
         spaces = [extra for extra in extras if extra not in layouts]
@@ -169,10 +164,10 @@ class BuiltinLiterals(Transformer[Token, Any]):
         default_space = isinstance(space, a.IntegerAttr) and space.value == 0
         return t.MemRefType(shape, element, None if default_layout else layout, None if default_space else space)
 
-    def tensor(self, dimensions: Token, element: t.Type, encoding: a.Attribute | None) -> t.Type:
+    def tensor(self, dimensions: list[str], element: t.Type, encoding: a.Attribute | None) -> t.Type:
         own = (t.VectorType, t.ComplexType, t.DialectType, t.PointerType, t.StructType, t.ArrayType)
         _require_element(element, "tensor", *own)
-        return t.TensorType(_shape(dimensions.value, "tensor"), element, encoding)
+        return t.TensorType(_shape(dimensions, "tensor"), element, encoding)
 
     def complex_type(self, element: t.Type) -> t.Type:
         _require_element(element, "complex number")
@@ -187,16 +182,16 @@ class BuiltinLiterals(Transformer[Token, Any]):
     def type_attribute(self, value: t.Type) -> a.Attribute:
         return a.TypeAttr(value)
 
-    def number(self, *parts: Token) -> str:
+    def number(self, *parts: str) -> str:
         return "".join(parts)
 
     def typed_number(self, text: str, type_: t.Type | None) -> a.Attribute:
         return number(text, type_)
 
-    def boolean(self, word: Token) -> a.Attribute:
+    def boolean(self, word: str) -> a.Attribute:
         return number(word, None)
 
-    def string(self, literal: Token, _type: t.Type | None) -> a.Attribute:
+    def string(self, literal: str, _type: t.Type | None) -> a.Attribute:
         return a.StringAttr(unescaped(literal))
 
     def unit(self) -> a.Attribute:
@@ -205,15 +200,15 @@ class BuiltinLiterals(Transformer[Token, Any]):
     def array(self, *items: a.Attribute) -> a.Attribute:
         return a.ArrayAttr(items)
 
-    def entry(self, key: Token, value: a.Attribute | None) -> tuple[str, a.Attribute]:
-        return unescaped(key) if key.type == "STRING" else str(key), value or a.UNIT
+    def entry(self, key: str, value: a.Attribute | None) -> tuple[str, a.Attribute]:
+        return unescaped(key) if key[0] == '"' else key, value or a.UNIT
 
     def dictionary(self, *entries: tuple[str, a.Attribute]) -> a.Attribute:
         if len(dict(entries)) != len(entries):
             raise InvalidLiteralError("a dictionary can have each name only once")
         return a.DictionaryAttr.of(dict(entries))
 
-    def symbol(self, *names: Token) -> a.Attribute:
+    def symbol(self, *names: str) -> a.Attribute:
         return a.SymbolRef(tuple(map(symbol_name, names)))
 
     def dense_array(self, element: t.Type, *literals: str | a.IntegerAttr) -> a.Attribute:
@@ -226,32 +221,32 @@ class BuiltinLiterals(Transformer[Token, Any]):
         numbers = [number(text, element) for text in texts]
         return a.DenseArrayAttr(element, tuple(n.value for n in numbers if isinstance(n, a.IntegerAttr | a.FloatAttr)))
 
-    def elements_kind(self, keyword: Token) -> str:
-        return str(keyword)
+    def elements_kind(self, keyword: str) -> str:
+        return keyword
 
-    def elements(self, kind: str, body: Token, type_: t.Type) -> a.Attribute:
+    def elements(self, kind: str, body: str, type_: t.Type) -> a.Attribute:
         if not is_vague(type_) and (not isinstance(type_, t.ShapedType) or type_.shape is None or None in type_.shape):
             raise InvalidLiteralError(f"`{kind}<...>` needs a vector or tensor type with a static shape, not {type_}")
-        if fault := elements_fault(kind, body.value, type_):
+        if fault := elements_fault(kind, body, type_):
             raise InvalidLiteralError(fault)
-        return a.ElementsAttr(kind, body.value, type_)
+        return a.ElementsAttr(kind, body, type_)
 
-    def stride(self, *parts: Token) -> int | str:
+    def stride(self, *parts: str) -> int | str:
         return "?" if parts[0] == "?" else integer_value("".join(parts))
 
     def strided(self, strides: tuple[int | str, ...], offset: int | str | None) -> a.Attribute:
         *known, start = (value if isinstance(value, int) else None for value in (*strides, offset or 0))
         return a.StridedLayout(tuple(known), start)
 
-    def distinct(self, identifier: Token, value: a.Attribute | None) -> a.Attribute:
+    def distinct(self, identifier: str, value: a.Attribute | None) -> a.Attribute:
         return a.DistinctAttr(integer_value(identifier), value or a.UNIT)
 
     def location(self, *_parts: object) -> a.Attribute:
         return a.LocationAttr()
 
-    def affine_inputs(self, dimensions: tuple[Token, ...], symbols: tuple[Token, ...] | None) -> dict[str, AffineInput]:
-        inputs = {str(name): AffineInput("d", position) for position, name in enumerate(dimensions)}
-        inputs |= {str(name): AffineInput("s", position) for position, name in enumerate(symbols or ())}
+    def affine_inputs(self, dimensions: tuple[str, ...], symbols: tuple[str, ...] | None) -> dict[str, AffineInput]:
+        inputs = {name: AffineInput("d", position) for position, name in enumerate(dimensions)}
+        inputs |= {name: AffineInput("s", position) for position, name in enumerate(symbols or ())}
         if len(inputs) != len(dimensions) + len(symbols or ()):
             raise InvalidLiteralError("each dimension and symbol needs a name of its own")
         return inputs
@@ -265,7 +260,7 @@ class BuiltinLiterals(Transformer[Token, Any]):
         bound = tuple((_bound(expression, inputs), relation) for expression, relation in constraints)
         return a.IntegerSet(dimensions, len(inputs) - dimensions, bound)
 
-    def affine_constraint(self, left: AffineExpr, relation: Token, _: Token, right: AffineExpr) -> tuple[Any, str]:
+    def affine_constraint(self, left: AffineExpr, relation: str, _: str, right: AffineExpr) -> tuple[Any, str]:
         larger, smaller = (right, left) if relation == "<" else (left, right)
         difference = larger if smaller == 0 else self.affine_binary(larger, "-", smaller)
         return difference, "==" if relation == "=" else ">="
@@ -273,19 +268,19 @@ class BuiltinLiterals(Transformer[Token, Any]):
     def affine_binary(self, left: AffineExpr, operator: str, right: AffineExpr) -> AffineExpr:
         if operator == "-":
             return AffineBinary("+", left, self.affine_negation(right))
-        return AffineBinary(str(operator), left, right)
+        return AffineBinary(operator, left, right)
 
     def affine_negation(self, operand: AffineExpr) -> AffineExpr:
         return -operand if isinstance(operand, int) else AffineBinary("*", operand, -1)
 
-    def affine_constant(self, literal: Token) -> AffineExpr:
+    def affine_constant(self, literal: str) -> AffineExpr:
         return integer_value(literal)
 
-    def affine_name(self, name: Token) -> AffineExpr:
-        return AffineValue("d", 0, str(name))
+    def affine_name(self, name: str) -> AffineExpr:
+        return AffineValue("d", 0, name)
 
-    def affine_dimension_value(self, use: Token) -> AffineExpr:
-        return AffineValue("d", 0, use.value)
+    def affine_dimension_value(self, use: object) -> AffineExpr:
+        return AffineValue("d", 0, use)
 
-    def affine_symbol_value(self, use: Token) -> AffineExpr:
-        return AffineValue("s", 0, use.value)
+    def affine_symbol_value(self, use: object) -> AffineExpr:
+        return AffineValue("s", 0, use)

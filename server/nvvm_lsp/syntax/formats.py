@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from lark import Lark, Token, Transformer, v_args
-
-from nvvm_lsp.syntax import grammars
+from nvvm_lsp.syntax.lalr import END, Grammar, Parse
 
 
 class Literal(NamedTuple):
@@ -46,8 +45,7 @@ class Clauses(NamedTuple):
 Element = Literal | Variable | Directive | Custom | Group | Clauses
 
 
-@v_args(inline=True)
-class _Builder(Transformer[Token, Any]):
+class _Builder:
     def sequence(self, *elements: Element) -> tuple[Element, ...]:
         layout = ("", " ", "\\n")  # these only steer the printer
         return tuple(e for e in elements if not (isinstance(e, Literal) and e.text in layout))
@@ -61,28 +59,31 @@ class _Builder(Transformer[Token, Any]):
     def oilist(self, *clauses: tuple[Element, ...]) -> Element:
         return Clauses(clauses)
 
-    def literal(self, token: Token) -> Element:
+    def literal(self, token: str) -> Element:
         return Literal(token[1:-1])
 
     string = literal
 
-    def variable(self, token: Token) -> Element:
+    def variable(self, token: str) -> Element:
         return Variable(token[1:])
 
-    def directive(self, name: Token, *arguments: Element) -> Element:
+    def directive(self, name: str, *arguments: Element) -> Element:
         # `qualified` only steers the printer, and `ref` only marks an argument as one that is read.
-        return arguments[0] if name in ("qualified", "ref") else Directive(str(name), arguments)
+        return arguments[0] if name in ("qualified", "ref") else Directive(name, arguments)
 
-    def custom(self, name: Token, *arguments: Element) -> Element:
-        return Custom(str(name), arguments)
+    def custom(self, name: str, *arguments: Element) -> Element:
+        return Custom(name, arguments)
 
 
-@cache
-def _parser() -> Lark:
-    return grammars.load("assembly_format", ["start"], _Builder(), lexer="contextual")
+_GRAMMAR = Grammar("assembly_format", _Builder())
+_KINDS = ("KEYWORD", "FUNCTION", "LITERAL", "VARIABLE", "STRING", "NAME")
+_TOKEN = re.compile("".join(f"(?P<{kind}>{_GRAMMAR.patterns[kind]})|" for kind in _KINDS) + r"\S")
 
 
 @cache
 def parse_format(text: str) -> tuple[Element, ...]:
-    elements: Any = _parser().parse(text)
-    return tuple(elements)
+    parse = Parse(_GRAMMAR, "start")
+    tokens = [(_GRAMMAR.literals.get(match[0]) or match.lastgroup or "", match[0]) for match in _TOKEN.finditer(text)]
+    if not all(parse.feed(*token) for token in [*tokens, (END, "")]):
+        raise ValueError(f"not an assembly format: {text}")
+    return tuple(parse.result)

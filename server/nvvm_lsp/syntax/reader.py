@@ -1,4 +1,4 @@
-"""Reads types and attributes: builtin ones by feeding tokens to Lark, the others by their dialect's definition."""
+"""Reads types and attributes: builtin ones by the grammar, the others by their dialect's definition."""
 
 from __future__ import annotations
 
@@ -6,22 +6,21 @@ import re
 from collections.abc import Callable, Container
 from typing import Any
 
-from lark import Token, UnexpectedToken
-
 from nvvm_lsp.ir.affine import AffineExpr
 from nvvm_lsp.ir.attributes import Attribute
 from nvvm_lsp.ir.types import Type
-from nvvm_lsp.syntax import dialect_literals
+from nvvm_lsp.syntax import dialect_literals, lalr
 from nvvm_lsp.syntax.builtin_literals import number, scalar_type
 from nvvm_lsp.syntax.cursor import A_TYPE, AN_ATTRIBUTE, MAX_NESTING, Cursor, Expectation, Wanted
 from nvvm_lsp.syntax.language import Aliases, Language
-from nvvm_lsp.syntax.tokens import BANG, FLOAT, HASH, INTEGER, LITERAL_TERMINALS, PARSER, VALUE, WORD
+from nvvm_lsp.syntax.tokens import BANG, FLOAT, GRAMMAR, HASH, INTEGER, VALUE, WORD
 
+_Token = tuple[str, object]  # a terminal and its value
 _DIMENSION = r"(\d{1,19}|\?|\*|\[\s*\d{1,19}\s*\])\s*x\s*"
 _ONE_DIMENSION, _DIMENSIONS = re.compile(_DIMENSION), re.compile(f"(?:{_DIMENSION})*")
 _ANGLES = r"<(?:[^<>\n-]++|->?|{})*+>"
 _TYPE_TEXT = re.compile(r"[!\w$.]++(?:{})?+(?!\s*<)".format(_ANGLES.format(_ANGLES.format(_ANGLES.format("(?!)")))))
-_MAX_OPEN_SYMBOLS = 3 * MAX_NESTING  # a level of nesting keeps up to three on Lark's stack
+_MAX_OPEN_SYMBOLS = 3 * MAX_NESTING  # a level of nesting keeps up to three on the parser's stack
 _DESCRIPTIONS = {
     "DIALECT_ATTRIBUTE": AN_ATTRIBUTE,
     "DIALECT_TYPE": A_TYPE,
@@ -96,65 +95,57 @@ class Reader(Cursor):
         return found
 
     def _parse(self, rule: str, value: Callable[[], object] | None = None) -> Any:
-        """Feeds Lark until a token does not fit. The text before that token must then be complete."""
-        parser = PARSER.parse_interactive("", start=f"whole_{rule}")
+        """Feeds the grammar until a token does not fit. The text before that token must then be complete."""
+        parse = lalr.Parse(GRAMMAR, f"whole_{rule}")
         with self.nested(), self.literal_errors(self.start):
-            while (token := self._next_token(parser.choices(), value)) is not None:
-                try:
-                    parser.feed_token(token)
-                except UnexpectedToken:
+            while True:
+                prebuilt = self._prebuilt(parse.choices, value)
+                token = prebuilt or self._plain_token(parse.choices)
+                if token is None or not parse.feed(*token):
                     break
-                if len(parser.parser_state.state_stack) > _MAX_OPEN_SYMBOLS:
+                if len(parse.stack) > _MAX_OPEN_SYMBOLS:
                     self.too_deep()
-                if token:  # a prebuilt token is empty, and has been passed already
+                if not prebuilt:
                     self.advance()
-            try:
-                return parser.feed_eof()
-            except UnexpectedToken:
-                self.expected += _expectations(parser.accepts())
+            if not parse.feed(lalr.END):
+                self.expected += _expectations(parse.acceptable())
                 self.fail()
+            return parse.result
 
-    def _next_token(self, choices: Container[str], value: Callable[[], object] | None) -> Token | None:
-        if (prebuilt := self._prebuilt(choices, value)) is not None:
-            return prebuilt
-        for terminal in (LITERAL_TERMINALS.get(self.token), self.kind):
+    def _plain_token(self, choices: Container[str]) -> _Token | None:
+        for terminal in (GRAMMAR.literals.get(self.token), self.kind):
             if terminal is not None and terminal in choices and terminal != VALUE:
-                return Token(terminal, self.token)
+                return terminal, self.token
         return None
 
-    def _prebuilt(self, choices: Container[str], value: Callable[[], object] | None) -> Token | None:
+    def _prebuilt(self, choices: Container[str], value: Callable[[], object] | None) -> _Token | None:
+        """A token that we make ourselves, and have then passed."""
         if "DIMENSIONS" in choices:
             sizes = _DIMENSIONS.match(self.text, self.start, self.limit)
             assert sizes is not None
             if sizes[0]:
                 self.seek(sizes.end())
-            return _holding("DIMENSIONS", _ONE_DIMENSION.findall(sizes[0]))
+            return "DIMENSIONS", _ONE_DIMENSION.findall(sizes[0])
         if self.kind == WORD and "SCALAR_TYPE" in choices and (scalar := scalar_type(self.token)):
             self.advance()
-            return _holding("SCALAR_TYPE", scalar)
+            return "SCALAR_TYPE", scalar
         if self.kind == BANG and "DIALECT_TYPE" in choices:
-            return _holding("DIALECT_TYPE", self.type())
+            return "DIALECT_TYPE", self.type()
         if self.kind == HASH and "DIALECT_ATTRIBUTE" in choices:
-            return _holding("DIALECT_ATTRIBUTE", dialect_literals.read(self))
+            return "DIALECT_ATTRIBUTE", dialect_literals.read(self)
         if self.kind == HASH and "LOCATION_ALIAS" in choices:  # it may be defined further down
             self.advance()
-            return _holding("LOCATION_ALIAS", self.token == "<" and self.bracketed_text())
+            return "LOCATION_ALIAS", self.token == "<" and self.bracketed_text()
         if self.token == "<" and "ELEMENTS" in choices:
-            return _holding("ELEMENTS", self.bracketed_text()[1:-1])
+            return "ELEMENTS", self.bracketed_text()[1:-1]
         if self.kind == VALUE and value and VALUE in choices:
-            return _holding(VALUE, value())
+            return VALUE, value()
         return None
-
-
-def _holding(terminal: str, value: object) -> Token:
-    token = Token(terminal, "")
-    token.value = value
-    return token
 
 
 def _expectations(terminals: set[str]) -> list[Expectation]:
     for terminal, description in _DESCRIPTIONS.items():
         if terminal in terminals:
             return [Wanted(description)]
-    literals = [literal for literal, terminal in sorted(LITERAL_TERMINALS.items()) if terminal in terminals]
+    literals = [literal for literal, terminal in sorted(GRAMMAR.literals.items()) if terminal in terminals]
     return [*literals, *(Wanted(text) for terminal, text in _TOKEN_DESCRIPTIONS.items() if terminal in terminals)]

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from nvvm_lsp.catalog.specs import OpSpec
 from nvvm_lsp.ir.attributes import UNKNOWN_ATTRIBUTE, TypeAttr
 from nvvm_lsp.ir.findings import Finding
+from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Binding, Kind, Statement
 from nvvm_lsp.ir.types import UNKNOWN

@@ -1,36 +1,26 @@
-"""The parser for `mlir.lark`, and the regular expressions that are built from its terminals."""
+"""The tables of `mlir.lark`, and the regular expressions that are built from its terminals."""
 
 from __future__ import annotations
 
 import re
 
-from lark.lexer import PatternStr
-
-from nvvm_lsp.syntax import grammars
 from nvvm_lsp.syntax.builtin_literals import BuiltinLiterals
+from nvvm_lsp.syntax.lalr import Grammar
 
-_STARTS = ["token", "whole_type", "whole_attribute", "whole_location", "whole_affine_expression", "whole_affine_map"]
-PARSER = grammars.load("mlir", _STARTS, BuiltinLiterals())
+GRAMMAR = Grammar("mlir", BuiltinLiterals())
 
 VALUE, WORD, FLOAT, INTEGER, STRING = "VALUE_ID", "BARE_ID", "FLOAT", "INTEGER", "STRING"
 BANG, HASH, SYMBOL, LABEL, PUNCTUATION = "BANG_ID", "HASH_ID", "SYMBOL_ID", "BLOCK_ID", "PUNCTUATION"
 END, INVALID = "END", "INVALID"
 
-
-def _pattern(terminal: str) -> str:
-    return PARSER.get_terminal(terminal).pattern.to_regexp()
-
-
-# The grammar's name for each keyword and punctuation mark.
-LITERAL_TERMINALS = {t.pattern.value: t.name for t in PARSER.terminals if isinstance(t.pattern, PatternStr)}
-
-_TRIVIA = f"(?:{_pattern('TRIVIA')})?+"
+_PATTERNS = GRAMMAR.patterns
+_TRIVIA = f"(?:{_PATTERNS['TRIVIA']})?+"
 _KINDS = (VALUE, WORD, PUNCTUATION, FLOAT, INTEGER, STRING, BANG, HASH, SYMBOL, LABEL)
-_ALTERNATIVES = "|".join(f"(?P<{kind}>{_pattern(kind)})" for kind in _KINDS)
+_ALTERNATIVES = "|".join(f"(?P<{kind}>{_PATTERNS[kind]})" for kind in _KINDS)
 TOKEN = re.compile(rf"{_TRIVIA}(?:{_ALTERNATIVES}|(?P<{END}>\Z)|(?P<{INVALID}>.))")
-VALUE_NAME = re.compile(f"({_pattern(VALUE)})")
+VALUE_NAME = re.compile(f"({_PATTERNS[VALUE]})")
 
-_RESULT = rf"{_pattern(VALUE)}(?:[ \t]*:[ \t]*\d+)?[ \t]*"
+_RESULT = rf"{_PATTERNS[VALUE]}(?:[ \t]*:[ \t]*\d+)?[ \t]*"
 RESULT_LIST = rf"{_RESULT}(?:,[ \t]*{_RESULT})*="
 _WITHOUT_DIALECT = r"(?:return|module|call|call_indirect)\b(?![ \t]*[=(])"
 _OP_NAME = rf'[A-Za-z_]\w*+\.[\w$.]++(?![ \t]*[=,])|"[\w$.]+"[ \t]*\(|{_WITHOUT_DIALECT}'

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from typing import Literal
 
 from nvvm_lsp.checks.facts.sizes import Layout, buffer_layout, layout_of
@@ -13,6 +12,7 @@ from nvvm_lsp.dialects.gpu.attributions import workgroup_count
 from nvvm_lsp.ir.attributes import DictionaryAttr, IntegerAttr, StringAttr, SymbolRef, TypeAttr
 from nvvm_lsp.ir.findings import Related
 from nvvm_lsp.ir.operations import Operation, Value
+from nvvm_lsp.ir.records import Record, field
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import GENERIC, GLOBAL, LOCAL, PARAMETER, SHARED, address_space, space_number
@@ -30,8 +30,7 @@ _INFORMATIVE = {
 _LAUNCH_ARGUMENTS, _CLUSTER_ARGUMENTS = 12, 6
 
 
-@dataclass(frozen=True, slots=True)
-class Buffer:
+class Buffer(Record):
     """Two are equal where they are certainly one object.
 
     Different ones may still overlap, unless `is_distinct` holds for both.

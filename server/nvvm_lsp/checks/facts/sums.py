@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 from nvvm_lsp.checks.facts.tracing import key_of
 from nvvm_lsp.ir.operations import Value
+from nvvm_lsp.ir.records import Record
 
 
-@dataclass(frozen=True, slots=True)
-class Sum:
+class Sum(Record):
     """`constant + factor * value + ...`. With terms, it holds only as long as nothing overflows."""
 
     constant: int = 0

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from nvvm_lsp.checks.facts.integers import Integers
 from nvvm_lsp.checks.facts.tracing import key_of
 from nvvm_lsp.ir.attributes import AffineMap
 from nvvm_lsp.ir.operations import Block, Operation, Region, Value
+from nvvm_lsp.ir.records import Record, field
 from nvvm_lsp.ir.statements import Kind, Operand
 
 Result = TypeVar("Result")
@@ -33,8 +33,7 @@ class Test(NamedTuple):
     outcome: int
 
 
-@dataclass(slots=True, eq=False)
-class Loop:
+class Loop(Record, frozen=False):
     header: Node
     latches: list[Node]
     parent: Loop | None = None
@@ -46,8 +45,7 @@ class Loop:
         return loop is self
 
 
-@dataclass(slots=True, eq=False)
-class Node:
+class Node(Record, frozen=False):
     test: Test | None = None  # each way out of a branch starts with a node of its own
     ops: list[Operation] = field(default_factory=list)
     successors: list[Node] = field(default_factory=list)

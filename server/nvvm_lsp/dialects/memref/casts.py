@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from nvvm_lsp.dialects.common.index_lists import index_values, static_entries
 from nvvm_lsp.dialects.common.indexing import index
 from nvvm_lsp.dialects.common.memrefs import Descriptor, dimensions, from_fields, memref_type
@@ -22,6 +20,7 @@ from nvvm_lsp.dialects.memref.rules import (
 from nvvm_lsp.dialects.memref.unranked import buffer_of, with_rank, without_rank
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
+from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import GENERIC, SHARED, SHARED_CLUSTER, same_type
 from nvvm_lsp.ir.types import I8, I64, MemRefType, PointerType

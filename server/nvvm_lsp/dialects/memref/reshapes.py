@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from nvvm_lsp.dialects.common.index_lists import check_index_list, index_values, static_entries
 from nvvm_lsp.dialects.common.indexing import index, product, row_major_strides
 from nvvm_lsp.dialects.common.memrefs import Descriptor, dimensions, memref_type
@@ -20,6 +18,7 @@ from nvvm_lsp.dialects.memref.rules import (
 )
 from nvvm_lsp.ir.attributes import AffineMap, ArrayAttr, IntegerAttr
 from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import MemRefType, Shape
 from nvvm_lsp.ir.wording import counted

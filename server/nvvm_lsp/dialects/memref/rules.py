@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from nvvm_lsp.dialects.common.index_lists import INDEX_LIST, check_index_list, static_entries
 from nvvm_lsp.dialects.common.memrefs import dimensions, memref_type
 from nvvm_lsp.ir.attributes import StridedLayout
 from nvvm_lsp.ir.findings import Finding, Findings, Rule
+from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import strided_layout
 from nvvm_lsp.ir.types import MemRefType

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from nvvm_lsp.dialects.common.memrefs import Descriptor, memref_type
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
+from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.types import I64, MemRefType
 
 

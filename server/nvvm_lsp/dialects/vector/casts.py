@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from nvvm_lsp.dialects.common.indexing import index
 from nvvm_lsp.dialects.common.memrefs import Descriptor, dimensions, memref_type
 from nvvm_lsp.dialects.emitter import Emitter
@@ -13,6 +11,7 @@ from nvvm_lsp.dialects.memref.rules import LAYOUT, check_kept
 from nvvm_lsp.dialects.vector.rules import ELEMENT, SHAPE, type_span
 from nvvm_lsp.dialects.vector.values import from_rows, layout_of, positions, rearranged, rows_of, vector_type
 from nvvm_lsp.ir.findings import Findings
+from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import bit_width, element_of, shape_of, strided_layout
 

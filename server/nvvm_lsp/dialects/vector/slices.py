@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
@@ -11,6 +10,7 @@ from nvvm_lsp.dialects.vector.rules import POSITION, SHAPE, check_result, extent
 from nvvm_lsp.dialects.vector.values import Pick, positions, rearranged, vector_type
 from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.llvm_text import CannotLowerError
+from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import VectorType
 from nvvm_lsp.ir.wording import counted

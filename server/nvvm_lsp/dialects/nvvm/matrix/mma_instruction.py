@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from nvvm_lsp.catalog.chips import Requirement, chip_number, no_chip
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
@@ -11,14 +10,14 @@ from nvvm_lsp.dialects.nvvm.matrix import mma_tables as tables
 from nvvm_lsp.dialects.nvvm.matrix.fragments import INT4, INT8, NARROW_FLOATS, Shape, as_registers
 from nvvm_lsp.dialects.nvvm.matrix.mma_tables import Form, Fragments, Scaling
 from nvvm_lsp.ir.llvm_text import CannotLowerError
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.wording import one_of
 
 # sm_75 has this one product of bits, but LLVM selects its intrinsic only from sm_80 on.
 _BITS_ON_TURING = "mma.sync.aligned.m8n8k128.row.col.s32.b1.b1.s32.xor.popc {$0, $1}, {$2}, {$3}, {$4, $5};"
 
 
-@dataclass(frozen=True, slots=True)
-class Mma:
+class Mma(Record):
     """D = A * B + C. Types go by their PTX names, such as "tf32" and "s8"."""
 
     shape: Shape

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from nvvm_lsp.catalog.chips import Requirement, no_chip
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.nvvm.matrix.fragments import INT8, Fragment, Shape, as_registers, fragment
 from nvvm_lsp.dialects.nvvm.matrix.wgmma_tables import FORMS, MIXED_SIGNS, ROWS, WARPGROUP_SIZE, WGMMA
 from nvvm_lsp.ir.llvm_text import CannotLowerError
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.types import F32, I32, I64
 from nvvm_lsp.ir.wording import one_of
 
 
-@dataclass(frozen=True, slots=True)
-class Wgmma:
+class Wgmma(Record):
     """D = A * B + D. Types go by their PTX names, such as "tf32" and "s8"."""
 
     shape: Shape

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from nvvm_lsp.analysis.comments import comment_start
 from nvvm_lsp.analysis.diagnostics import Diagnostic, placed
 from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.analysis.manual import all_rules
 from nvvm_lsp.ir.findings import Rule
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.spans import Span
 
 _DESIGNATOR = re.compile(r"expected-(error|warning)(?:-re)?[ \t]*(?:@(below|above|[-+]\d{1,6}))?[ \t]*\{\{(.*?)\}\}")
@@ -23,7 +23,7 @@ UNMET_EXPECTATION = Rule(
 )
 
 
-class ExpectedError(NamedTuple):
+class ExpectedError(Record):
     span: Span  # of the comment's designator
     line: int
     severity: str

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from nvvm_lsp.analysis.patterns import Patterns
 from nvvm_lsp.analysis.settings import KEYS, Choices, check_key, parse_choices
+from nvvm_lsp.ir.records import Record
 
 _OWN_FILE, _PYPROJECT, _TOOL = "nvvm-lsp.toml", "pyproject.toml", "nvvm-lsp"
 
@@ -17,7 +18,7 @@ class ConfigurationError(Exception):
     """The message names the file, and is for the user."""
 
 
-class Project(NamedTuple):
+class Project(Record):
     choices: Choices = Choices()
     exclude: Patterns | None = None
     overrides: tuple[tuple[Patterns, Choices], ...] = ()

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from nvvm_lsp.analysis.document import Document
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.syntax.tokens import END, PUNCTUATION, TOKEN
 
 
-class Token(NamedTuple):
+class Token(Record):
     kind: str
     text: str
     span: Span

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from functools import cache
 from typing import Any
 
 from nvvm_grammar import FOLDER
@@ -30,6 +31,12 @@ def releases() -> list[str]:
 
 def numbered_releases() -> list[str]:
     return sorted(entry.name for entry in _ROOT.iterdir() if entry.name.isdigit())
+
+
+@cache
+def _facts(release: str, dialect: str) -> Json:
+    facts: Json = json.loads((_ROOT / release / f"{dialect}.json").read_bytes())
+    return facts
 
 
 class Dialect:
@@ -76,7 +83,7 @@ class Catalog:
 
     def dialect(self, name: str) -> Dialect | None:
         if name not in self._dialects and name in self.dialect_names:
-            self._dialects[name] = Dialect(name, json.loads((_ROOT / self.release / f"{name}.json").read_bytes()))
+            self._dialects[name] = Dialect(name, _facts(self.release, name))
         return self._dialects.get(name)
 
     def op(self, name: str) -> OpSpec | None:

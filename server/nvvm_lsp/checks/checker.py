@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import NamedTuple
 
 from nvvm_lsp.catalog.catalog import Catalog
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, Target
@@ -21,6 +20,7 @@ from nvvm_lsp.dialects.family import OpKnowledge
 from nvvm_lsp.dialects.registry import Registry
 from nvvm_lsp.ir.findings import Finding, Findings, Rule
 from nvvm_lsp.ir.operations import Operation, Region
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.statements import Kind, Statement
 from nvvm_lsp.syntax.reparse import Change
 
@@ -35,7 +35,7 @@ UNKNOWN_DIALECT = Rule(
 )
 
 
-class _Plan(NamedTuple):
+class _Plan(Record):
     """What there is to check for every op of one name."""
 
     spec: OpSpec | None

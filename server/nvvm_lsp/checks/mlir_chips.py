@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
 
 from nvvm_lsp.catalog.catalog import Catalog
 from nvvm_lsp.catalog.specs import OpSpec
@@ -15,6 +14,7 @@ from nvvm_lsp.dialects.family import OpKnowledge
 from nvvm_lsp.ir.attributes import ArrayAttr, DialectAttr
 from nvvm_lsp.ir.findings import Findings, Related, Rule
 from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.wording import one_of
 
@@ -32,7 +32,7 @@ TARGET_CHIP = Rule(
 )
 
 
-class _Chip(NamedTuple):
+class _Chip(Record):
     name: str
     number: int
     stated: bool

@@ -14,9 +14,10 @@ from nvvm_lsp.cli.excerpts import with_excerpts
 from nvvm_lsp.cli.inputs import Contents, Source
 from nvvm_lsp.cli.status import UsageError, describe_bug
 from nvvm_lsp.ide.fixes import fixed_text
+from nvvm_lsp.ir.records import Record
 
 
-class Options(NamedTuple):
+class Options(Record):
     fix: bool
     diff: bool
     verify: bool

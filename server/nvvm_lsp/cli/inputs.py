@@ -7,12 +7,12 @@ import re
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import NamedTuple
 
 from nvvm_lsp.analysis.comments import comment_start
 from nvvm_lsp.analysis.lines import LineTable
 from nvvm_lsp.analysis.settings import Settings
 from nvvm_lsp.cli.status import UsageError
+from nvvm_lsp.ir.records import Record
 
 STANDARD_INPUT = "-"
 MAX_FILE_SIZE = 256 << 20
@@ -21,7 +21,7 @@ _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _COLOUR_CODE = "\x1b["
 
 
-class Source(NamedTuple):
+class Source(Record):
     path: str
     name: str  # as reports show it
     settings: Settings
@@ -31,7 +31,7 @@ class Source(NamedTuple):
         return self.path == STANDARD_INPUT
 
 
-class Contents(NamedTuple):
+class Contents(Record):
     text: str
     byte_order_mark: bytes  # empty where the file has none
 

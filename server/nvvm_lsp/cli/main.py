@@ -101,4 +101,6 @@ def main() -> int:
         say(f"error: {describe_bug(error)}")
     else:
         return status
+    finally:
+        gc.freeze()  # else Python searches every object for cycles as it exits, a fifth of a short run
     return FAILURE

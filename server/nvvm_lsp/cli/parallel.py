@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import signal
 from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import TypeVar
@@ -24,6 +23,7 @@ def map_in_order(
     if processes <= 1 or any(source.is_standard_input for source in sources):
         yield from map(work, sources)
         return
+    import signal
     from concurrent.futures import ProcessPoolExecutor  # most runs need none
 
     batch = max(1, min(_LARGEST_BATCH, len(sources) // (processes * 8)))

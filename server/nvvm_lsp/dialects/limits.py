@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.type_facts import CONSTANT, GLOBAL, PARAMETER, SHARED, SHARED_CLUSTER
 
 IN_GLOBAL = (GLOBAL,)
@@ -36,19 +37,19 @@ class Access(NamedTuple):
     by_whole_warp: bool = False  # every lane runs the op, and neighbouring lanes' addresses count
 
 
-class LaneMask(NamedTuple):
+class LaneMask(Record):
     """An operand with a bit for each lane that runs the op."""
 
     name: str
 
 
-class ThreadCount(NamedTuple):
+class ThreadCount(Record):
     """An operand that counts threads of the block."""
 
     name: str
 
 
-class SparsePositions(NamedTuple):
+class SparsePositions(Record):
     """An operand in which every four bits say where the two stored halves of a group of A's elements belong."""
 
     name: str

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import importlib
-import pkgutil
 from collections.abc import Iterator
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -17,16 +17,22 @@ _PACKAGE = "nvvm_lsp.dialects"
 _NOTHING = Family()
 
 
+def _members(package: str) -> list[Path]:
+    """Its modules and packages. `pkgutil` would import `inspect`, which is slow."""
+    return sorted(Path(importlib.import_module(package).__path__[0]).glob("[a-z]*"), key=str)
+
+
 def modules_in(package: str) -> Iterator[ModuleType]:
-    for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
-        name = f"{package}.{module.name}"
-        yield from modules_in(name) if module.ispkg else [importlib.import_module(name)]
+    for member in _members(package):
+        if member.suffix == ".py":
+            yield importlib.import_module(f"{package}.{member.stem}")
+        elif member.is_dir():
+            yield from modules_in(f"{package}.{member.name}")
 
 
 class Registry:
     def __init__(self) -> None:
-        packages = pkgutil.iter_modules(importlib.import_module(_PACKAGE).__path__)
-        self._unloaded = {package.name for package in packages if package.ispkg} - {"common"}
+        self._unloaded = {member.name for member in _members(_PACKAGE) if member.is_dir()} - {"common"}
         self._dialects: dict[str, Family] = {}
         self._ops: dict[str, OpKnowledge] = {}
 

@@ -6,9 +6,9 @@ import math
 import re
 import struct
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from nvvm_lsp.ir.attributes import ElementsAttr
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.types import INDEX, ComplexType, FloatType, IntegerType, ShapedType, Type
 
 _NUMBER = re.compile(r"(?:-\s*)?(?:0x[0-9A-Fa-f]+|\d+(?:\.\d*(?:[eE][-+]?\d+)?)?)|true|false")
@@ -21,7 +21,7 @@ class UndecodableError(Exception):
     pass
 
 
-class Elements(NamedTuple):
+class Elements(Record):
     """A float's number is an int where it is a bit pattern. An integer's may be either its signed or unsigned value."""
 
     numbers: Sequence[int | float]  # row by row; a complex element takes two

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import textwrap
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -80,5 +79,7 @@ INTERNAL = Rule(
 
 
 def internal_failure(span: Span, error: Exception) -> Finding:
+    import logging  # slow to import, and most runs never need it
+
     logging.getLogger(__name__).info("a failure was contained", exc_info=error)  # the server's log shows it
     return INTERNAL.at(span, f"nvvm-lsp failed on this op: {type(error).__name__}: {error}")

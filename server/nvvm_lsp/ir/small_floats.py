@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.types import FloatType, Type
 
 
-class Format(NamedTuple):
+class Format(Record):
     """The codes are of magnitudes, without the sign bit."""
 
     width: int

@@ -106,19 +106,19 @@ class Statement(Record, frozen=False):
         return self.results[0]
 
     def type_of(self, name: str) -> Type:
-        return self.types_of(name)[0]
+        return (self.operand_groups.get(name) or self.result_groups[name])[0].type
 
     def types_of(self, name: str) -> tuple[Type, ...]:
         values = self.operand_groups[name] if name in self.operand_groups else self.result_groups[name]
-        return tuple(value.type for value in values)
+        return tuple([value.type for value in values])
 
     @property
     def operand_types(self) -> tuple[Type, ...]:
-        return tuple(operand.type for operand in self.operands)
+        return tuple([operand.type for operand in self.operands])
 
     @property
     def result_types(self) -> tuple[Type, ...]:
-        return tuple(result.type for result in self.results)
+        return tuple([result.type for result in self.results])
 
     def span_of(self, name: str) -> Span:
         """Where an operand, a result's type or an attribute is written; the op's name where it is not."""

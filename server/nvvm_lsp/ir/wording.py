@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from collections.abc import Iterable
 from functools import lru_cache
@@ -43,6 +42,8 @@ def nearest(word: str, candidates: Iterable[str]) -> tuple[str | None, bool]:
 def _nearest(word: str, candidates: tuple[str, ...]) -> tuple[str | None, bool]:
     if match := respelling(word, candidates):
         return match, True
+    import difflib  # a clean file never needs it
+
     close = difflib.get_close_matches(word, candidates, n=2, cutoff=0.6)
     scores = [difflib.SequenceMatcher(None, word, candidate).ratio() for candidate in close] + [0.0, 0.0]
     return (close[0] if close else None), scores[0] >= 0.85 and scores[0] - scores[1] >= 0.08

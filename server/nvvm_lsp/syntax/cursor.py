@@ -8,10 +8,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Literal, NamedTuple, NoReturn, TypeVar
+from typing import Literal, NoReturn, TypeVar
 
 from nvvm_lsp.catalog.specs import DefinitionSpec, EnumSpec
 from nvvm_lsp.ir.findings import Finding
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.wording import code_list, did_you_mean, nearest, one_of
 from nvvm_lsp.syntax import rules
@@ -32,7 +33,7 @@ class SyntaxFault(Exception):
         self.finding = finding
 
 
-class Wanted(NamedTuple):
+class Wanted(Record):
     """Something that is no fixed word, such as "a type"."""
 
     description: str
@@ -43,7 +44,7 @@ A_VALUE, A_TYPE, AN_ATTRIBUTE, AN_OP = "a value", "a type", "an attribute", "an 
 A_KEY, A_BLOCK, A_SYMBOL = "an attribute name", "a block such as `^exit`", "a name such as `@name`"
 
 
-class EnumChoice(NamedTuple):
+class EnumChoice(Record):
     """A case of an enum can stand here, written in this style."""
 
     enum: EnumSpec

@@ -4,39 +4,39 @@ from __future__ import annotations
 
 import re
 from functools import cache
-from typing import NamedTuple
 
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.syntax.lalr import END, Grammar, Parse
 
 
-class Literal(NamedTuple):
+class Literal(Record):
     text: str
 
 
-class Variable(NamedTuple):
+class Variable(Record):
     name: str
 
 
-class Directive(NamedTuple):
+class Directive(Record):
     """`attr-dict`, `type($x)`, `struct(params)` and the like."""
 
     name: str
     arguments: tuple[Element, ...] = ()
 
 
-class Custom(NamedTuple):
+class Custom(Record):
     name: str
     arguments: tuple[Element, ...]
 
 
-class Group(NamedTuple):
+class Group(Record):
     """An optional group. Its first element decides whether it is there."""
 
     present: tuple[Element, ...]
     absent: tuple[Element, ...]
 
 
-class Clauses(NamedTuple):
+class Clauses(Record):
     """An `oilist`: clauses in any order, each led by a keyword."""
 
     clauses: tuple[tuple[Element, ...], ...]

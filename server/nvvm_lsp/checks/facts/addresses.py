@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from nvvm_lsp.checks.facts.buffers import MBARRIER_BYTES, Buffer, buffer_of
 from nvvm_lsp.checks.facts.integers import Integers, integers_of
@@ -14,6 +13,7 @@ from nvvm_lsp.checks.functions import Function
 from nvvm_lsp.dialects.llvm.addresses import FROM_OPERAND
 from nvvm_lsp.ir.attributes import DYNAMIC
 from nvvm_lsp.ir.operations import Operation, Value
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.statements import Operand
 from nvvm_lsp.ir.type_facts import strided_layout
 from nvvm_lsp.ir.types import ArrayType, DialectType, MemRefType, PointerType, StructType, Type, VectorType
@@ -36,7 +36,7 @@ _SHORT_TRAIL = 6
 DERIVING_OPS = frozenset(_SAME_START | _MOVING)
 
 
-class Address(NamedTuple):
+class Address(Record):
     """For a memref, that of its first element."""
 
     buffer: Buffer

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 from nvvm_lsp.checks.functions import is_kernel
 from nvvm_lsp.dialects.gpu.ids import known_sizes
 from nvvm_lsp.ir.attributes import DenseArrayAttr
 from nvvm_lsp.ir.findings import Related
 from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.spans import Span
 
 MOST_THREADS = 1024
 WARP_SIZE = 32
 
 
-class BlockSize(NamedTuple):
+class BlockSize(Record):
     kernel: Operation
     span: Span
     sizes: tuple[int, ...]  # always three

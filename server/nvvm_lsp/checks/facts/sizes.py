@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.type_facts import TENSOR_MEMORY, bit_width, strided_layout
 from nvvm_lsp.ir.types import INDEX, ArrayType, ComplexType, MemRefType, PointerType, StructType, Type, VectorType
 
 
-class Layout(NamedTuple):
+class Layout(Record):
     size: int  # with the padding after it
     alignment: int
 

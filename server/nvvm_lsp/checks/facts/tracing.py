@@ -28,7 +28,10 @@ class Tracer(Generic[Fact]):
         return self._facts.get(key_of(value)) if value else None
 
     def trace(self, value: Value) -> Fact:
-        facts, stack, opened = self._facts, [value], set()
+        facts = self._facts
+        if (known := facts.get(key_of(value))) is not None:
+            return known
+        stack, opened = [value], set()
         while stack:
             key = key_of(stack[-1])
             if key in facts:

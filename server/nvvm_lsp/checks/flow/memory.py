@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from nvvm_lsp.checks.facts.addresses import DERIVING_OPS, Address, addresses_of, byte_strides
 from nvvm_lsp.checks.facts.buffers import Buffer
@@ -17,6 +16,7 @@ from nvvm_lsp.checks.flow.threads import ThreadValues
 from nvvm_lsp.checks.flow.uniformity import Uniformity
 from nvvm_lsp.checks.functions import Function
 from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.type_facts import bit_width
 from nvvm_lsp.ir.types import DialectType, MemRefType, PointerType, VectorType
 
@@ -66,7 +66,7 @@ _WARPGROUP = 128
 _OPS_A_STEP = 100
 
 
-class Footprint(NamedTuple):
+class Footprint(Record):
     """Bytes that an op certainly touches in the first pass of its loops. It may touch more."""
 
     starts: list[int]  # sorted

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Generator, Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from nvvm_lsp.checks.facts.integers import Integers
 from nvvm_lsp.checks.facts.tracing import key_of
@@ -26,7 +26,7 @@ _PASSED = {1: ("destOperands",), 2: ("trueDestOperands", "falseDestOperands")}
 _OPS_A_STEP = 2000
 
 
-class Test(NamedTuple):
+class Test(Record):
     """One way out of a branch. For a `for` loop, true enters the body; a switch numbers its ways."""
 
     branch: Operation
@@ -54,7 +54,7 @@ class Node(Record, frozen=False):
     loop: Loop | None = None  # the innermost
 
 
-class Merge(NamedTuple):
+class Merge(Record):
     """A block's argument or a region op's result: what it is given, and by which node. None is a value unknown."""
 
     value: Value

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 from nvvm_lsp.checks.facts.integers import integers_of
 from nvvm_lsp.checks.functions import Function
@@ -11,6 +10,7 @@ from nvvm_lsp.dialects.gpu.launch import configuration
 from nvvm_lsp.ir.attributes import DenseArrayAttr
 from nvvm_lsp.ir.findings import Related
 from nvvm_lsp.ir.operations import Operation, Value
+from nvvm_lsp.ir.records import Record
 
 WARP = 32
 _LARGEST = 1024
@@ -31,7 +31,7 @@ _REGISTERS = {
 }
 
 
-class ThreadBlock(NamedTuple):
+class ThreadBlock(Record):
     """Where the function does not state its block, this is the first warp of one."""
 
     shape: tuple[int, ...]

@@ -6,7 +6,6 @@ import math
 import operator
 from collections.abc import Callable, Iterable
 from itertools import cycle, islice
-from typing import NamedTuple
 
 from nvvm_lsp.checks.facts.integers import MEANINGS, folded, integers_of, width_of
 from nvvm_lsp.checks.facts.tracing import Tracer, key_of
@@ -17,6 +16,7 @@ from nvvm_lsp.checks.functions import Function
 from nvvm_lsp.dialects.common.constants import wrapped
 from nvvm_lsp.ir.attributes import IntegerAttr
 from nvvm_lsp.ir.operations import Operation, Value
+from nvvm_lsp.ir.records import Record
 
 Numbers = tuple[int, ...]  # one for each thread, or a single one for all
 _COMPARISONS = ("llvm.icmp", "arith.cmpi", "index.cmp")
@@ -28,7 +28,7 @@ _COPIES = ("builtin.unrealized_conversion_cast", "llvm.freeze")
 _LONGEST_CHAIN = 48  # each link costs a step for every thread
 
 
-class _Known(NamedTuple):
+class _Known(Record):
     numbers: Numbers
     loop: Loop | None = None  # they hold only in the first pass of this loop and of those around it
     chain: int = 0

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from nvvm_lsp.checks.facts.buffers import Buffer
 from nvvm_lsp.checks.flow.facts import Flow, flow_of, has_any, note
@@ -23,6 +22,7 @@ from nvvm_lsp.checks.sync.vocabulary import (
 )
 from nvvm_lsp.ir.findings import Finding, Rule
 from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.wording import counted
 
@@ -45,7 +45,7 @@ _WGMMA = "nvgpu.warpgroup.mma"
 _READERS = (*READS, _WGMMA)
 
 
-class _Read(NamedTuple):
+class _Read(Record):
     op: Operation
     span: Span
     addressed_by: Operation  # the op itself, or the one that made its tile's descriptor

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from operator import or_
-from typing import NamedTuple
 
 from nvvm_lsp.checks.flow.facts import flow_of
 from nvvm_lsp.checks.flow.nodes import Node, Work
 from nvvm_lsp.checks.functions import Function
 from nvvm_lsp.checks.sync.vocabulary import COPY_COMMITS, COPY_WAITS, groups_allowed
 from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.records import Record
 
 _DEEPEST = 16  # a wait that allows more groups gets no answer
 _MOST_COMMITS = 4  # that may have made one group
@@ -19,7 +19,7 @@ _History = tuple[frozenset[Operation | str], ...]
 _NO_GROUP, _UNKNOWN = frozenset[Operation | str](["no group"]), frozenset[Operation | str](["unknown"])
 
 
-class Waited(NamedTuple):
+class Waited(Record):
     """Each list holds commits, of which the path decides which ones ran."""
 
     newest_complete: list[Operation]  # all groups before it are complete too

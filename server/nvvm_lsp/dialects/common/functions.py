@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from nvvm_lsp.ir.attributes import ArrayAttr, DictionaryAttr
 from nvvm_lsp.ir.findings import Findings, Related, Rule
 from nvvm_lsp.ir.operations import Operation, Region
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import same_type, same_types
@@ -31,7 +30,7 @@ RETURN_TYPES = Rule(
 _NO_ATTRIBUTES = DictionaryAttr(())
 
 
-class Signature(NamedTuple):
+class Signature(Record):
     inputs: tuple[Type, ...]
     results: tuple[Type, ...]
     arguments: list[Argument]  # empty where the inputs have no names

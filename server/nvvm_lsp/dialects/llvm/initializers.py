@@ -5,7 +5,6 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from nvvm_lsp.dialects.common.constants import aggregate, member_count, member_types, wrapped
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
@@ -14,6 +13,7 @@ from nvvm_lsp.dialects.llvm.casts import require_valid_cast
 from nvvm_lsp.dialects.llvm.constants import KEYWORD_CONSTANTS, value_with_addresses
 from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
 from nvvm_lsp.ir.operations import Operation, Region
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import bit_width
 from nvvm_lsp.ir.types import I8, FloatType, IntegerType, StructType, Type
@@ -41,7 +41,7 @@ _INTEGER = re.compile(r"-?\d+|zeroinitializer")
 _STRUCTURE = re.compile(r'"[^"]*"|[(\[{<>}\]),]')
 
 
-class _Aggregate(NamedTuple):
+class _Aggregate(Record):
     """A struct or an array that has been taken apart, so that replacing a member does not write out the rest."""
 
     type: Type

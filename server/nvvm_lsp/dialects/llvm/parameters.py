@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from nvvm_lsp.dialects.common.constants import wrapped
 from nvvm_lsp.dialects.common.functions import attributes_of, signature_of
 from nvvm_lsp.dialects.emitter import Emitter
@@ -12,6 +10,7 @@ from nvvm_lsp.dialects.llvm.types import is_llvm_throughout
 from nvvm_lsp.ir.attributes import Attribute, DialectAttr, DictionaryAttr, IntegerAttr, TypeAttr, UnitAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import is_vague
 from nvvm_lsp.ir.types import IntegerType, PointerType
@@ -29,7 +28,7 @@ PARAMETER_ATTRIBUTE = Rule(
 )
 
 
-class _Form(NamedTuple):
+class _Form(Record):
     value: str  # "unit", "type", "integer" or "range"; MLIR checks nothing about an "unchecked" one
     subject: type | None = None  # the kind of type that the parameter must have
     on_results: bool = True

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, families, only, since
 from nvvm_lsp.dialects.common.intrinsic_arguments import require_flat_vectors
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import I8, I16, UNKNOWN
 from nvvm_lsp.ir.wording import code_list, nearest, one_of
@@ -19,7 +18,7 @@ _MICROSCALING = families(100, 110, 120, ptx=86)
 _STOCHASTIC = only("sm_100a", "sm_103a", ptx=87)
 
 
-class Format(NamedTuple):
+class Format(Record):
     ptx: str
     requires: Requirement
 

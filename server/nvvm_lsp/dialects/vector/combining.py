@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.vector.rules import ELEMENT
 from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.llvm_text import CannotLowerError
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import element_of, is_llvm_float
 from nvvm_lsp.ir.types import INDEX, FloatType, IntegerType, Type
@@ -17,7 +17,7 @@ from nvvm_lsp.ir.types import INDEX, FloatType, IntegerType, Type
 family = Family()
 
 
-class Combiner(NamedTuple):
+class Combiner(Record):
     operation: str  # an instruction, or with `llvm.` an intrinsic
     reduction: str  # the end of its `llvm.vector.reduce` intrinsic
     neutral: int | float  # for a signed minimum or maximum, an infinity stands for the type's extreme

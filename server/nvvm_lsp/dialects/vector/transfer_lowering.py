@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import partial, reduce
-from typing import NamedTuple
 
 from nvvm_lsp.dialects.common.indexing import index, plus
 from nvvm_lsp.dialects.common.memrefs import Descriptor, memref_type, natural_alignment
@@ -15,12 +14,13 @@ from nvvm_lsp.dialects.vector.memory import masked_read, masked_write
 from nvvm_lsp.dialects.vector.transfer_maps import masked_dimensions, vector_name
 from nvvm_lsp.ir.attributes import AffineMap
 from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import boolean_like
 from nvvm_lsp.ir.types import VectorType
 
 
-class _Row(NamedTuple):
+class _Row(Record):
     address: LlvmValue  # one pointer, or one for each lane
     mask: LlvmValue | None  # None where every lane takes part
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 from nvvm_lsp.dialects.nvvm.matrix.fragments import ELEMENT_BITS, WARP_SIZE
 from nvvm_lsp.dialects.nvvm.matrix.mma_instruction import Mma
 from nvvm_lsp.dialects.nvvm.matrix.mma_tables import M8N8K4
+from nvvm_lsp.ir.records import Record
 
 _SHOWN_LANES = (0, 1, 3, 4, 31)
 
 
-class Held(NamedTuple):
+class Held(Record):
     """What one register holds: a run of `length` elements from `at(lane)`, along a row or down a column."""
 
     name: str

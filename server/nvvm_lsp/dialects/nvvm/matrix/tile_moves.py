@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from nvvm_lsp.catalog.chips import Requirement, families, no_chip, since
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.nvvm.matrix.fragments import Fragment, as_registers
 from nvvm_lsp.ir.llvm_text import CannotLowerError
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.types import I32
 from nvvm_lsp.ir.wording import one_of
 
 
-class Tile(NamedTuple):
+class Tile(Record):
     m: int
     n: int
 
@@ -21,7 +21,7 @@ class Tile(NamedTuple):
         return f"m{self.m}n{self.n}"
 
 
-class TileForm(NamedTuple):
+class TileForm(Record):
     elements: tuple[str, ...]
     layouts: tuple[str, ...]  # "col" transposes
     counts: tuple[int, ...]  # of tiles in one instruction
@@ -44,7 +44,7 @@ STORE_FORMS = {
 }
 
 
-class TileMove(NamedTuple):
+class TileMove(Record):
     """A load or store of several tiles."""
 
     tiles: int

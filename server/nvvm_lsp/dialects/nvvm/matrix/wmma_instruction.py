@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from nvvm_lsp.catalog.chips import Requirement, no_chip
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.nvvm.matrix.fragments import Fragment, Shape, as_registers
 from nvvm_lsp.dialects.nvvm.matrix.wmma_tables import MATRICES, PRODUCTS, wmma_fragment
 from nvvm_lsp.ir.llvm_text import CannotLowerError
+from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.type_facts import GENERIC, GLOBAL, SHARED, address_space
 from nvvm_lsp.ir.wording import one_of
 
 ADDRESS_SPACES = (GENERIC, GLOBAL, SHARED)
 
 
-class WmmaMatrix(NamedTuple):
+class WmmaMatrix(Record):
     """One matrix of a product, as it is loaded or stored."""
 
     shape: Shape  # of the whole product
@@ -40,7 +40,7 @@ class WmmaMatrix(NamedTuple):
         return wmma_fragment(self.shape, self.matrix, self.element)
 
 
-class WmmaProduct(NamedTuple):
+class WmmaProduct(Record):
     shape: Shape
     multiplicand: str
     accumulator: str

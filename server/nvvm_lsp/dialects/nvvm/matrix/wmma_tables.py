@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from nvvm_lsp.catalog.chips import Requirement, since
 from nvvm_lsp.dialects.nvvm.matrix.fragments import F16X2, INT8, WARP_SIZE, Fragment, Shape, fragment
+from nvvm_lsp.ir.records import Record
 
 
-class WmmaForm(NamedTuple):
+class WmmaForm(Record):
     shape: Shape
     multiplicand: str  # of both A and B
     accumulator: str

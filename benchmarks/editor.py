@@ -62,6 +62,15 @@ def compiled(lines: int) -> str:
     return once * max(lines // once.count("\n"), 1)
 
 
+def workloads() -> dict[str, str]:
+    return {
+        "generated, 200 lines": generated(200),
+        "generated, one function of 5,000 lines": generated(5_000, 5_000),
+        "generated, 50,000 lines": generated(50_000),
+        "compiler output, 50,000 lines": compiled(50_000),
+    }
+
+
 def _timed(action: Callable[[], object]) -> float:
     began = time.perf_counter()
     action()
@@ -95,14 +104,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--largest", type=int, default=500_000, help="lines in the largest file")
     largest = parser.parse_args().largest
-    files = {
-        "generated, 200 lines": generated(200),
-        "generated, one function of 5,000 lines": generated(5_000, 5_000),
-        "generated, 50,000 lines": generated(50_000),
-        "compiler output, 50,000 lines": compiled(50_000),
-    }
     print("| file | open | edit | complete a value |\n|---|---|---|---|")
-    for name, text in files.items():
+    for name, text in workloads().items():
         ours, theirs = measure(NVVM_LSP, text), measure(UPSTREAM, text)
         cells = [f"{mine / other:.2f} ({mine * 1e3:,.1f} ms)" for mine, other in zip(ours[:3], theirs[:3], strict=True)]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)

@@ -41,6 +41,7 @@ class _Plan(Record):
     spec: OpSpec | None
     knowledge: OpKnowledge | None
     placed: bool  # whether it has rules beyond those on its values, wherever it stands
+    mlir_checks_chip: bool  # which it does only inside a `gpu.module`
     needs_chip: bool
     has_variants: bool  # one of which may have no instruction, whatever the chip
 
@@ -82,21 +83,24 @@ class SectionChecker:
             structural = spec is None or bool(
                 spec.regions or spec.successors or spec.parents or spec.traits & {"terminator", "symbol"}
             )
-            placed = structural or bool(spec and ("sym_name" in spec.attributes or spec.min_sm or spec.exact_sm))
+            placed = structural or bool(spec and "sym_name" in spec.attributes)
             placed |= bool(knowledge and knowledge.context_rules)
+            mlir_checks_chip = bool(spec and (spec.min_sm or spec.exact_sm))
             needs_chip = bool(knowledge and (knowledge.requires or knowledge.variant_requires))
             # Without a target, an op of any other dialect may be meant for another vendor's chip.
             has_variants = bool(knowledge and knowledge.variant_requires) and name.startswith(("nvvm.", "nvgpu."))
-            plan = self._plans[name] = _Plan(spec, knowledge, placed, needs_chip, has_variants)
+            plan = self._plans[name] = _Plan(spec, knowledge, placed, mlir_checks_chip, needs_chip, has_variants)
         return plan
 
     def _check_all(self, ops: Iterable[Operation]) -> None:
         plans, all_findings, known = self._plans, self.findings, Kind.KNOWN
         region, targets, in_module = self.section, self._targets_in(self.section), True
+        in_gpu_module = False
         for op in ops:
             statement, block = op.statement, op.block
             if block.region is not region:
                 region, targets, in_module = block.region, self._targets_in(block.region), is_module_body(block.region)
+                in_gpu_module = any(outer.name == "gpu.module" for outer in op.ancestors())
             found = list(statement.findings)
             check_values(op, found)
             plan = plans.get(statement.name) or self._plan(statement.name)
@@ -104,6 +108,7 @@ class SectionChecker:
                 plan.placed
                 or plan.has_variants
                 or in_module
+                or (in_gpu_module and plan.mlir_checks_chip)
                 or (targets and plan.needs_chip)
                 or statement.kind is not known
                 or op is block.operations[-1]
@@ -145,6 +150,7 @@ class SectionChecker:
         if plan.placed:
             yield from structure.check_place(op, spec)
             yield from structure.check_regions(op, spec)
+        if plan.placed or plan.mlir_checks_chip:
             yield from check_mlir_chips(op, spec, plan.knowledge, self._catalog)
         for rule in plan.knowledge.context_rules if plan.knowledge and statement.sound else ():
             yield from rule(op)

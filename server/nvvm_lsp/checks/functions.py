@@ -61,10 +61,11 @@ def functions_in(ops: Iterable[Operation]) -> Iterator[Operation]:
 
 def survey(op: Operation, targets: TargetChoice, registry: Registry) -> Generator[None, None, Function]:
     by_name: dict[str, list[Operation]] = {}
-    for count, inner in enumerate(inner for region in op.regions for inner in region.walk()):
-        by_name.setdefault(inner.statement.name, []).append(inner)
-        if count % _OPS_A_STEP == 0:
-            yield None
+    for region in op.regions:
+        for count, inner in enumerate(region.walk()):
+            by_name.setdefault(inner.statement.name, []).append(inner)
+            if count % _OPS_A_STEP == 0:
+                yield None
     return Function(op, targets.at(op), registry, by_name)
 
 

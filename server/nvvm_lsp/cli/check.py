@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from argparse import Namespace
 from collections import Counter
@@ -16,8 +17,11 @@ from nvvm_lsp.cli.sources import sources_in
 from nvvm_lsp.cli.status import FAILURE, INPUT_ERRORS, SUCCESS
 from nvvm_lsp.ir.wording import counted
 
+_ALLOCATIONS_A_COLLECTION = 200_000  # unlike the server, a batch run can afford a long pause
+
 
 def run(arguments: Namespace) -> int:
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     sources = sources_in(arguments)
     # Standard output takes the fixed text of standard input, so the findings then go to standard error.
     stream = sys.stderr if arguments.fix and any(source.is_standard_input for source in sources) else sys.stdout

@@ -29,8 +29,9 @@ def limited_ops(
             for count, op in enumerate(ops, 1):
                 limits = by_statement.get(op.statement)
                 if limits is None:
-                    declared = (one for one in _limits_of(function.registry, op.statement) if isinstance(one, kind))
-                    limits = by_statement[op.statement] = [one for one in declared if matters(op.statement, one)]
+                    declared = _limits_of(function.registry, op.statement)
+                    limits = [one for one in declared if isinstance(one, kind) and matters(op.statement, one)]
+                    by_statement[op.statement] = limits
                 if limits:
                     yield op, limits
                 if count % (_OPS_A_STEP if limits else _OPS_A_STEP * 40) == 0:

@@ -1,7 +1,7 @@
 """Our verdict on op instances that are built from the catalog equals that of `mlir-opt`.
 
-HYPOTHESIS_PROFILE=long draws thirty times as many, from new seeds. The comparison with MLIR 19, 20 and 21 runs only
-with OLDER_MLIR set to a seed; docs/releases.md says how to install them.
+HYPOTHESIS_PROFILE=long draws thirty times as many, from new seeds. OLDER_MLIR gives the comparison with MLIR 19, 20
+and 21 another seed.
 """
 
 import os
@@ -36,10 +36,9 @@ def test_instances_one_step_from_valid(module, random):
     assert_agrees_with_mlir(near_valid(random, valid_instance(sample)).text() for sample in samples)
 
 
-@pytest.mark.skipif("OLDER_MLIR" not in os.environ, reason="set OLDER_MLIR=1 to compare with the older releases")
 @pytest.mark.parametrize("release", ["19", "20", "21"])
 def test_an_older_release_agrees_with_its_own_mlir_opt(release):
-    verdicts = drawn_verdicts(Random(os.environ["OLDER_MLIR"]), release)
+    verdicts = drawn_verdicts(Random(os.environ.get("OLDER_MLIR", "2")), release)
     valid = [text for text, error in verdicts.items() if not error]
     custom = in_custom_form(valid, release)
     agreement = compare(verdicts | dict.fromkeys(custom), release)

@@ -139,6 +139,24 @@ def test_a_file_from_before_mlir_19_is_upgraded_whole(line_end):
     assert upgraded(text) == UPGRADED_FILE.replace("\n", line_end)
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("%e = vector.extract %v[1, 0] : vector<2x3xf32>", "%e = vector.extract %v[1, 0] : f32 from vector<2x3xf32>"),
+        ("%e = vector.extract %v[1] : vector<2x3xf32> loc(unknown)", "%e = vector.extract %v[1] : vector<3xf32> from vector<2x3xf32> loc(unknown)"),
+        ("%o = llvm.atomicrmw add %s, %n acq_rel : i32", "%o = llvm.atomicrmw add %s, %n acq_rel : !llvm.ptr<3>, i32"),
+        # These are slips in today's spelling, which no older form explains.
+        ("%e = vector.extract %v[1] : vector<3xf32> form vector<2x3xf32>", None),
+        ("%o = llvm.atomicrmw add %s, %n acq_rel : !llvm.ptr<3> i32", None),
+        ("%o = llvm.atomicrmw add %s, %n acq_rel : !llvm.ptr<3>", None),
+    ],
+)  # fmt: skip
+def test_a_type_that_an_op_now_states_is_derived(old, new):
+    old, new = (body and in_function(f"%v = ub.poison : vector<2x3xf32>\n{body}") for body in (old, new))
+    fixes = [found.fix for found in under("22", old).diagnostics() if found.code == "mlir/older-spelling"]
+    assert (upgraded(old) if fixes else None) == new
+
+
 def test_a_fix_goes_no_further_than_the_chosen_release():
     body = "%v = nvvm.vote.ballot.sync %n, %b : i32\nnvvm.griddepcontrol.wait"
     assert upgraded(in_function(body), "21") == in_function(

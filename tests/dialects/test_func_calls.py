@@ -22,6 +22,19 @@ def test_calls_are_judged_as_by_mlir():
     assert assert_agrees_with_mlir(texts) == len(invalid)
 
 
+def test_a_name_leaves_out_its_dialect_only_where_mlir_lets_it():
+    call = "call @g(%k) : (i32) -> f32"
+    valid = [
+        f"scf.if %c {{\nfunc.{call}\n}}",
+        f'"scf.if"(%c) ({{\n{call}\nscf.yield\n}}, {{}}) : (i1) -> ()',
+        "builtin.module {\nmodule {}\n}",
+    ]
+    invalid = [f"scf.if %c {{\n{call}\n}}", "module {}", "%i = unrealized_conversion_cast %k : i32 to index"]
+    texts = [CALLEE + function("%k: i32, %c: i1", body) for body in valid + invalid]
+    assert assert_agrees_with_mlir(texts) == len(invalid)
+    assert_marks(CALLEE + function("%k: i32", f"tile.loop {{\n{call}\n}}"))  # it may have a default dialect
+
+
 def test_symbols_are_judged_as_by_mlir():
     valid = [
         "func.func nested @f()",

@@ -83,6 +83,7 @@ memref.global "private" @tile : memref<8x32xf16, 3>
 )
 def test_addresses(body, expected):
     value = last_value(GLOBALS + function("%x: i32, %i: index, %p: !llvm.ptr {llvm.align = 8}", body))
-    buffer, offset = Addresses(Integers()).address_of(value)
+    address = Addresses(Integers()).address_of(value)
+    buffer, offset = address.buffer, address.offset
     found = (buffer.name, buffer.kind, buffer.space, buffer.alignment, buffer.size, offset.constant, offset.stride)
     assert found == expected

@@ -9,6 +9,7 @@ from nvvm_lsp.catalog.catalog import Catalog
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, Target
 from nvvm_lsp.catalog.specs import OpSpec
 from nvvm_lsp.checks import structure
+from nvvm_lsp.checks.default_dialect import HOMES, check_default_dialect
 from nvvm_lsp.checks.functions import FunctionChecker
 from nvvm_lsp.checks.mlir_chips import check_mlir_chips
 from nvvm_lsp.checks.ptx.module_level import check_module_member, is_module_body
@@ -84,7 +85,7 @@ class SectionChecker:
                 spec.regions or spec.successors or spec.parents or spec.traits & {"terminator", "symbol"}
             )
             placed = structural or bool(spec and "sym_name" in spec.attributes)
-            placed |= bool(knowledge and knowledge.context_rules)
+            placed |= bool(knowledge and knowledge.context_rules) or name.partition(".")[0] in HOMES
             mlir_checks_chip = bool(spec and (spec.min_sm or spec.exact_sm))
             needs_chip = bool(knowledge and (knowledge.requires or knowledge.variant_requires))
             # Without a target, an op of any other dialect may be meant for another vendor's chip.
@@ -149,6 +150,7 @@ class SectionChecker:
             return
         if plan.placed:
             yield from structure.check_place(op, spec)
+            yield from check_default_dialect(op)
             yield from structure.check_regions(op, spec)
         if plan.placed or plan.mlir_checks_chip:
             yield from check_mlir_chips(op, spec, plan.knowledge, self._catalog)

@@ -47,7 +47,7 @@ REDEFINED_SYMBOL = Rule(
 )
 
 
-def _braces_in_doubt(op: Operation) -> bool:
+def braces_in_doubt(op: Operation) -> bool:
     """After a missing `}`, ops seem to stand where their author did not put them."""
     return not op.region.closed or any(not ancestor.region.closed for ancestor in op.ancestors())
 
@@ -55,7 +55,7 @@ def _braces_in_doubt(op: Operation) -> bool:
 def check_label(label: Operation) -> Findings:
     region, statement = label.region, label.statement
     first = region.labels[statement.name].label
-    if first is not None and first is not label and not _braces_in_doubt(label):
+    if first is not None and first is not label and not braces_in_doubt(label):
         related = [Related(first, first.statement.name_span, "first defined here")]
         yield BLOCK_LABEL.at(statement.name_span, f"`{statement.name}` is already defined", related=related)
     if region.arguments and label is region.items[0]:
@@ -68,7 +68,7 @@ def check_place(op: Operation, spec: OpSpec | None) -> Findings:
     statement, region = op.statement, op.region
     for successor in statement.successors:
         target = region.labels.get(successor.label)
-        if target is None and not _braces_in_doubt(op):
+        if target is None and not braces_in_doubt(op):
             suggestion, _ = nearest(successor.label, region.labels)
             message = f"this region has no block `{successor.label}`{did_you_mean(suggestion)}"
             yield BLOCK_LABEL.at(successor.span, message)
@@ -77,7 +77,7 @@ def check_place(op: Operation, spec: OpSpec | None) -> Findings:
     if spec is None:
         return
     yield from _check_symbol(op)
-    if _braces_in_doubt(op) or region.lenient:
+    if braces_in_doubt(op) or region.lenient:
         return
     parent, last = op.parent, op is op.block.operations[-1]
     if spec.parents and (parent is None or parent.name not in spec.parents):
@@ -113,7 +113,7 @@ def needs_terminator(region: Region, owner: OpSpec) -> bool:
 
 def check_last(op: Operation, parent: OpSpec) -> Findings:
     """For a known op at the end of a block."""
-    if "terminator" in op.statement.traits or not needs_terminator(op.region, parent) or _braces_in_doubt(op):
+    if "terminator" in op.statement.traits or not needs_terminator(op.region, parent) or braces_in_doubt(op):
         return
     if not any("terminator" in other.statement.traits for other in op.block.operations):  # else reported there
         message = f"the block ends with `{op.name}`; it needs a terminator after it, such as a return or a branch"
@@ -133,7 +133,7 @@ def check_regions(op: Operation, spec: OpSpec) -> Findings:
     for name, region_spec in spec.regions.items():
         for region in op.bodies(name):
             brace, blocks = Span(region.hole.start, region.hole.start + 1), region.blocks
-            if not region.closed or _braces_in_doubt(op):
+            if not region.closed or braces_in_doubt(op):
                 return
             most = 1 if "single-block" in spec.traits else region_spec.max_blocks
             if most is not None and len(blocks) > most:

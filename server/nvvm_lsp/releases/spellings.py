@@ -13,8 +13,10 @@ from nvvm_lsp.ir.findings import Finding
 from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Kind, Statement
+from nvvm_lsp.ir.types import Type
 from nvvm_lsp.releases.changes import Draft
-from nvvm_lsp.releases.early_forms import Surroundings, modernised, without_comments
+from nvvm_lsp.releases.early_forms import modernised
+from nvvm_lsp.releases.early_text import Surroundings, without_comments
 from nvvm_lsp.releases.printing import Printer, UnprintableError
 from nvvm_lsp.releases.rules import OLDER_SPELLING
 from nvvm_lsp.releases.table import CHANGES, upgrade
@@ -27,6 +29,7 @@ from nvvm_lsp.syntax.statements import read_statement
 from nvvm_lsp.syntax.tokens import END
 
 _WORDS = re.compile(r"\s+|\S+")
+_DROPPED = "gpu.module_end"
 _LONGEST_OP = 100_000  # a longer one is a table of constants, whose spelling has not changed
 
 
@@ -44,6 +47,9 @@ class Spellings:
         self._aliases: dict[Region, _Aliases] = {}
 
     def older(self, op: Operation) -> list[Finding]:
+        if op.name == _DROPPED and self._catalog.op(op.name) is None:
+            message = f"MLIR 20 dropped `{_DROPPED}`; for an older file, set `mlir-version` to 19"
+            return [OLDER_SPELLING.at(op.span, message, fix="")]
         return list(self._early_forms(op)) or list(self._changed_op(op))
 
     def later_release(self, op: Operation) -> str | None:
@@ -90,7 +96,11 @@ class Spellings:
         def alias(name: str) -> str:
             return self._aliases_at(op).texts.get(name, "")
 
-        around = Surroundings(op.name, self._catalog.op(op.name), spelt_case, alias)
+        def type_of(value: str) -> Type | None:
+            definition = op.region.lookup(value)
+            return definition[1].types[0] if definition else None
+
+        around = Surroundings(op.name, self._catalog.op(op.name), spelt_case, alias, type_of)
         edges = [op.start, *(edge for r in op.regions for edge in (r.start, r.start + r.length)), op.span.end]
         for start, end in zip(edges[::2], edges[1::2], strict=True):
             old = self._text[start:end]

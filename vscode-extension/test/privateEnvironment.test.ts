@@ -38,7 +38,7 @@ test("a failure says what is missing, and leaves nothing behind", async () => {
 });
 
 test("a network failure is not blamed on the package that pip asked for first", () => {
-  const output = "WARNING: Retrying (Retry(total=0)) after connection broken\nERROR: No matching distribution found for lark";
+  const output = "WARNING: Retrying (Retry(total=0)) after connection broken\nERROR: No matching distribution found for pygls";
   assert.match(explainPipFailure(output), /^pip cannot reach its package index/);
 });
 

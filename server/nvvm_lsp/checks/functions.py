@@ -6,7 +6,6 @@ A module of `checks.ptx` or `checks.sync` takes part by defining `analyse`, whic
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterable, Iterator
-from functools import cache
 from typing import Any
 
 from nvvm_lsp.catalog.chips import Target
@@ -33,12 +32,17 @@ class Function(Record, frozen=False):
 Steps = Iterator[tuple[Operation, Finding] | None]
 Analysis = Callable[[Function], Steps]
 _OPS_A_STEP = 2000
+_ANALYSES: list[Analysis] = []
 
 
-@cache
-def _analyses() -> list[Analysis]:
-    modules = (module for group in ("ptx", "sync") for module in modules_in(f"nvvm_lsp.checks.{group}"))
-    return [module.analyse for module in modules if hasattr(module, "analyse")]
+def _load_analyses() -> Iterator[None]:
+    """One module a step, since importing them all would hold up the editor."""
+    found = []
+    for group in ("ptx", "sync"):
+        for module in modules_in(f"nvvm_lsp.checks.{group}"):
+            found += [module.analyse] if hasattr(module, "analyse") else []
+            yield None
+    _ANALYSES[:] = found
 
 
 def is_function(op: Operation) -> bool:
@@ -113,7 +117,9 @@ class FunctionChecker:
 
     def _analyse(self, op: Operation) -> Steps:
         function = yield from survey(op, self._targets, self._registry)
-        for analysis in _analyses() if op.statement.sound and function.ops else ():
+        if not _ANALYSES:
+            yield from _load_analyses()
+        for analysis in _ANALYSES if op.statement.sound and function.ops else ():
             try:
                 yield from analysis(function)
             except Exception as error:

@@ -30,6 +30,8 @@ _PATIENCE = 0.1
 _INSTANT_SECONDS = 0.02
 # Slow analyses really sleep between steps, since the thread that reads requests needs the interpreter too.
 STEP_SECONDS, PAUSE_SECONDS = 0.002, 0.0005
+# An editor sends its requests right after an edit, and each waits for three steps, so the steps start out short.
+_RAMP_SECONDS = 0.1
 # Configuration files are polled, since not every editor watches files, and none watches above its workspace.
 _POLL_SECONDS = 1.0
 
@@ -104,13 +106,13 @@ class Server(LanguageServer):
         if self.buffers:
             self._poll = asyncio.get_running_loop().call_later(_POLL_SECONDS, self.refresh_settings)
 
-    def schedule_publication(self, buffer: Buffer) -> None:
+    def schedule_publication(self, buffer: Buffer, *, edited: bool = False) -> None:
         """Drops what is left of the work on an older version."""
         if buffer.publication is not None:
             buffer.publication.cancel()
-        buffer.publication = asyncio.get_running_loop().create_task(self._publish(buffer))
+        buffer.publication = asyncio.get_running_loop().create_task(self._publish(buffer, edited))
 
-    async def _publish(self, buffer: Buffer) -> None:
+    async def _publish(self, buffer: Buffer, edited: bool) -> None:
         """First what follows the edit at once, then again if the analyses of whole functions change that."""
         if buffer.analysis_seconds > _INSTANT_SECONDS:
             await asyncio.sleep(min(buffer.analysis_seconds * _PATIENCE, _INSTANT_SECONDS))
@@ -118,12 +120,13 @@ class Server(LanguageServer):
             began = time.perf_counter()
             first = buffer.diagnostics()
             self._send_diagnostics(buffer, first)
-            buffer.analysis_seconds = time.perf_counter() - began
-            pause_at = 0.0
+            published, pause_at = time.perf_counter(), 0.0
+            buffer.analysis_seconds = published - began if edited else 0.0
             for _ in buffer.document.slow_steps():
                 if time.perf_counter() >= pause_at:
                     await asyncio.sleep(PAUSE_SECONDS)
-                    pause_at = time.perf_counter() + STEP_SECONDS
+                    now = time.perf_counter()
+                    pause_at = now + STEP_SECONDS * min((now - published) / _RAMP_SECONDS, 1)
             if (complete := buffer.diagnostics()) != first:
                 self._send_diagnostics(buffer, complete)
         except Exception as error:  # the next edit analyses the whole text afresh
@@ -175,7 +178,7 @@ def register(server: Server) -> None:
         buffer.version = params.text_document.version
         for change in params.content_changes:
             buffer.apply(change)
-        server.schedule_publication(buffer)
+        server.schedule_publication(buffer, edited=True)
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_CLOSE)
     def closed(params: lsp.DidCloseTextDocumentParams) -> None:

@@ -26,6 +26,13 @@ def test_the_parse_tables_are_current():
     assert (done.returncode, done.stderr) == (0, "")
 
 
+def test_the_index_of_families_is_current():
+    generator = runpy.run_path(str(ROOT / "grammar/regenerate_family_index.py"))
+    assert generator["INDEX"].read_text(encoding="utf-8") == generator["index"](), (
+        "run grammar/regenerate_family_index.py"
+    )
+
+
 def test_the_generator_refuses_a_gpu_constraint_that_it_does_not_understand(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "grammar")
     from catalog_generator import constraints, records

@@ -218,3 +218,32 @@ def test_results_in_groups_locations_and_resources():
 def test_deep_nesting_is_read_or_refused_with_one_finding(nest):
     assert codes(nest(200)) == []
     assert codes(nest(20_000)) == ["mlir/nesting-limit"]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "%c{0} = arith.constant {1} : i8",
+        "%{0} = llvm.mlir.constant({1} : ui8) : i32 // 7",
+        "%c{0} = llvm.mlir.constant({1} : i32) : f32",
+        '%c{0} = "arith.constant"() <{{value = {1} : i8}}> : () -> i8',
+        "%c{0} = arith.constant {{note = {1}}} 5 : i8",
+        "%c{0}:1 = index.constant {1}",
+    ],
+)
+def test_a_constant_reads_the_same_after_one_that_differs_only_in_its_digits(form):
+    lines = [form.format(*pair) for pair in enumerate(["100", "255", "256", "-12", "007", "0x7", "1.0", "101"])]
+
+    def read(text):
+        document = analysed(text)
+        return [
+            (op.statement.attributes, op.statement.sound, [(f.message, op.locate(f.span).shifted(-op.start)) for f in op.statement.findings])
+            for op in document.sections[0].items
+        ]  # fmt: skip
+
+    alone = []
+    for line in lines:
+        TOOLS.language.trim_caches(0)
+        alone += read(line)
+    TOOLS.language.trim_caches(0)
+    assert read("\n".join(lines)) == alone

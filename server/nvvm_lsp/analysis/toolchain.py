@@ -31,7 +31,7 @@ class Toolchain:
             self.language = Language(catalog, self.registry, older.OlderChecker(catalog, self.registry))
 
     def case_meanings(self, enum: EnumSpec) -> dict[str, str]:
-        return self.registry.dialect_of(enum.dialect).case_docs.get(enum.name, {})
+        return self.registry.dialect(enum.dialect).case_docs.get(enum.name, {})
 
 
 @cache

@@ -91,13 +91,13 @@ class StatementChecker:
 
     def _check_dialect_attributes(self, op: Statement) -> Findings:
         for name, value in op.attributes.items():
-            rule = self._registry.dialect_of(name).attribute_rules.get(name) if "." in name else None
+            rule = self._registry.declaring(name).attribute_rules.get(name) if "." in name else None
             if rule and not is_vague(value):
                 yield from rule(op, name)
         arguments = op.find("arg_attrs", ArrayAttr) if "function" in op.traits else None
         for position, dictionary in enumerate(arguments.items if arguments else ()):
             for name, value in dictionary.entries if isinstance(dictionary, DictionaryAttr) else ():
-                if (check := self._registry.dialect_of(name).argument_rules.get(name)) and not is_vague(value):
+                if (check := self._registry.declaring(name).argument_rules.get(name)) and not is_vague(value):
                     yield from check(op, position, name)
 
 

@@ -1,6 +1,6 @@
 """How an op family states what the catalog cannot: syntax, rules, required chips, documentation and lowering.
 
-Every module in a dialect's package that has a `family` is loaded when that dialect is first met.
+A module that has a `family` is loaded when a name that it declares is first met. So it can add only to its own ops.
 """
 
 from __future__ import annotations

@@ -1,9 +1,11 @@
-"""Finds the op families, and loads each dialect's on first use."""
+"""Finds the op families, and loads each on first use."""
 
 from __future__ import annotations
 
 import importlib
-from collections.abc import Iterator
+import json
+from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -14,7 +16,7 @@ from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.syntax.language import CustomDirective, LiteralSyntax, OpSyntax
 
 _PACKAGE = "nvvm_lsp.dialects"
-_NOTHING = Family()
+INDEX = Path(__file__).with_name("index.json")  # the modules that declare each name; see `regenerate_family_index.py`
 
 
 def _members(package: str) -> list[Path]:
@@ -30,36 +32,43 @@ def modules_in(package: str) -> Iterator[ModuleType]:
             yield from modules_in(f"{package}.{member.name}")
 
 
+def _merged(modules: Iterable[ModuleType]) -> Family:
+    merged = Family()
+    for module in modules:
+        for name, table in vars(module.family).items() if hasattr(module, "family") else ():
+            if isinstance(table, dict):
+                getattr(merged, name).update(table)
+            else:
+                merged.knowledge += table
+    return merged
+
+
+@cache
+def _families(names: tuple[str, ...]) -> Family:
+    return _merged(importlib.import_module(f"{_PACKAGE}.{name}") for name in names)
+
+
+@cache
+def _dialect(name: str) -> Family:
+    return _merged(modules_in(f"{_PACKAGE}.{name}"))
+
+
 class Registry:
     def __init__(self) -> None:
-        self._unloaded = {member.name for member in _members(_PACKAGE) if member.is_dir()} - {"common"}
-        self._dialects: dict[str, Family] = {}
+        self._index: dict[str, list[str]] = json.loads(INDEX.read_bytes())
         self._ops: dict[str, OpKnowledge] = {}
 
-    def dialect_of(self, name: str) -> Family:
-        """All the families of the dialect that an op, attribute or type belongs to, as one."""
-        dialect = name.lstrip("!#").partition(".")[0]
-        if dialect in self._unloaded:
-            self._dialects[dialect] = self._load(dialect)
-            self._unloaded.remove(dialect)
-        return self._dialects.get(dialect, _NOTHING)
+    def declaring(self, name: str) -> Family:
+        """As one, the families that say anything about an op, attribute, type or `dialect.Directive`."""
+        return _families(tuple(self._index.get(name, ())))
 
-    def _load(self, dialect: str) -> Family:
-        merged = Family()
-        for module in modules_in(f"{_PACKAGE}.{dialect}"):
-            for name, table in vars(getattr(module, "family", _NOTHING)).items():
-                if isinstance(table, dict):
-                    getattr(merged, name).update(table)
-                else:
-                    merged.knowledge += table
-        for op in merged.knowledge:
-            if self._ops.setdefault(op.name, op) is not op:
-                raise ValueError(f"two families declare {op.name}")
-        return merged
+    def dialect(self, name: str) -> Family:
+        """As one, all the families of a dialect in the catalog. That is slow to load, so the checks avoid it."""
+        return _dialect(name)
 
     def op(self, name: str) -> OpKnowledge | None:
         if name not in self._ops:
-            self.dialect_of(name)
+            self._ops |= {op.name: op for op in self.declaring(name).knowledge}
         return self._ops.get(name)
 
     def describes(self, op: str) -> bool:
@@ -74,11 +83,11 @@ class Registry:
         return knowledge.inference if knowledge else None
 
     def directive(self, dialect: str, name: str) -> CustomDirective | None:
-        return self.dialect_of(dialect).directives.get(name)
+        return self.declaring(f"{dialect}.{name}").directives.get(name)
 
     def literal_syntax(self, literal: str) -> LiteralSyntax | None:
-        return self.dialect_of(literal).literal_syntaxes.get(literal)
+        return self.declaring(literal).literal_syntaxes.get(literal)
 
     def literal_finding(self, literal: str, value: Any, span: Span) -> Finding | None:
-        rule = self.dialect_of(literal).literal_rules.get(literal)
+        rule = self.declaring(literal).literal_rules.get(literal)
         return next(iter(rule(value, span)), None) if rule else None

@@ -111,5 +111,5 @@ def _case(document: Document, token: Token) -> str | None:
 
 
 def _key(document: Document, token: Token) -> str | None:
-    documentation = document.toolchain.registry.dialect_of(token.text).attribute_docs.get(token.text)
+    documentation = document.toolchain.registry.declaring(token.text).attribute_docs.get(token.text)
     return documentation and f"### {token.text}\n\n{documentation}"

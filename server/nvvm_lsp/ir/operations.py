@@ -136,7 +136,7 @@ class Operation:
         found = self.region.lookup(self.names[operand.hole])
         if found is None or operand.number >= len(found[1].types):
             return None
-        return Value(found[0], found[1], operand.number, found[2])
+        return tuple.__new__(Value, (found[0], found[1], operand.number, found[2]))  # half the time of `Value(...)`
 
     def results(self) -> list[Value]:
         """Those that have names."""

@@ -44,7 +44,7 @@ class TypeConverter:
                 return t.ArrayType(count, self(element))
             case t.StructType(fields, packed):
                 return t.StructType(tuple(map(self, fields)), packed)
-            case t.DialectType(name) if convert := self._registry.dialect_of(name).type_conversions.get(name):
+            case t.DialectType(name) if convert := self._registry.declaring(name).type_conversions.get(name):
                 return convert(type_, self)
         if not is_llvm(type_) or isinstance(type_, t.ForeignType):
             raise CannotLowerError(f"NVPTX has no type for {type_}")

@@ -13,6 +13,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import Type
 
 if TYPE_CHECKING:
+    from nvvm_lsp.syntax.constants import Pattern
     from nvvm_lsp.syntax.op_parser import OpParser
     from nvvm_lsp.syntax.reader import Reader
 
@@ -55,8 +56,9 @@ class Language:
         self.verify = verify  # sets a new statement's findings and soundness
         self.types: dict[str, Type] = {}
         self.lines: dict[str, CachedLine] = {}  # by the text, with each value name cut down to `%`
+        self.constants: dict[Pattern, CachedLine] = {}
 
     def trim_caches(self, most: int = _MAX_CACHED) -> None:
-        for cache in (self.types, self.lines):
+        for cache in (self.types, self.lines, self.constants):
             if len(cache) > most:
                 cache.clear()

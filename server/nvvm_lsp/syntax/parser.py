@@ -11,7 +11,7 @@ from nvvm_lsp.ir.findings import Finding, internal_failure
 from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Kind, Statement
-from nvvm_lsp.syntax import rules
+from nvvm_lsp.syntax import constants, rules
 from nvvm_lsp.syntax.cursor import MAX_NESTING, Expectation, SyntaxFault
 from nvvm_lsp.syntax.language import Aliases, CachedLine, Language
 from nvvm_lsp.syntax.op_parser import OpParser
@@ -82,6 +82,21 @@ class Parser:
 
     def _line(self, start: int, end: int, key: str, name_count: int) -> CachedLine | None:
         """The op that fills exactly this line, if one does."""
+        language, (pattern, digits) = self.language, constants.pattern_of(key) or (None, "")
+        model = language.constants.get(pattern) if pattern else None
+        if model and (statement := constants.with_value(model.statement, digits)):
+            cached = CachedLine(statement, model.tail, ())
+        elif read := self._read_line(start, end, name_count):
+            cached, line = read, self.reader.text[start:end]
+            if pattern and not read.aliases and constants.is_model(read.statement, line, pattern):
+                language.constants[pattern] = read
+        else:
+            return None
+        language.verify(cached.statement)
+        language.lines[key] = cached
+        return cached
+
+    def _read_line(self, start: int, end: int, name_count: int) -> CachedLine | None:
         reader = self.reader
         if reader.text[start] in "^#!{}" or reader.text[end - 1] == "{":
             return None
@@ -94,9 +109,7 @@ class Parser:
             return None
         if statement is None or reader.kind != END or len(statement.holes) != name_count:
             return None
-        self.language.verify(statement)
-        cached = self.language.lines[key] = CachedLine(statement, end - reader.previous_end, tuple(reader.aliases_read))
-        return cached
+        return CachedLine(statement, end - reader.previous_end, tuple(reader.aliases_read))
 
     def _start(self, start: int) -> OpParser:
         self.reader.seek(start)

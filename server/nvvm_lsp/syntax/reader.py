@@ -59,7 +59,7 @@ class Reader(Cursor):
         return found
 
     def attribute(self) -> Attribute:
-        if self.kind in (INTEGER, FLOAT):  # constants are most of the lines that no cache has seen
+        if self.kind in (INTEGER, FLOAT):  # the commonest kind needs no tables
             with self.literal_errors(self.start):
                 return number(self.advance(), self.type() if self.token == ":" and self.advance() else None)
         found: Attribute = self._parse("attribute")

@@ -52,8 +52,8 @@ def check_attribute_names(op: Statement, spec: OpSpec, registry: Registry) -> Fi
 
 def _check_nvvm_name(key: str, span: Span, registry: Registry, *, fixable: Container[str | None] | None) -> Findings:
     """`fixable` holds the names that a fix must not repeat; None where the span is not just the key."""
-    known = registry.dialect_of(_NVVM).attribute_docs
-    if key not in known:
+    if key not in registry.declaring(key).attribute_docs:
+        known = registry.dialect("nvvm").attribute_docs
         bare, certain = nearest(key.removeprefix(_NVVM), (name.removeprefix(_NVVM) for name in known))
         meant = _FROM_LLVM.get(key) or (bare and _NVVM + bare)
         certain = (certain or key in _FROM_LLVM) and fixable is not None and meant not in fixable
@@ -65,7 +65,7 @@ def _check_own_name(op: Statement, spec: OpSpec, key: str, registry: Registry) -
     unwritten = [name for name in spec.attributes if name not in op.key_spans and name not in op.attribute_spans]
     # Compilers put marks of their own on an `llvm.func`, under names such as `noinline`.
     meant, certain = nearest(key, () if op.name == "llvm.func" else unwritten)
-    if op.name == "llvm.func" and _NVVM + key in registry.dialect_of(_NVVM).attribute_docs:
+    if op.name == "llvm.func" and _NVVM + key in registry.declaring(_NVVM + key).attribute_docs:
         meant, certain = _NVVM + key, not op.has(_NVVM + key)
     if meant and (certain or (op.name.startswith((_NVVM, "nvgpu.")) and abs(len(key) - len(meant)) <= 2)):
         message = f"`{op.name}` has no attribute `{key}`, so it has no effect{did_you_mean(meant)}"

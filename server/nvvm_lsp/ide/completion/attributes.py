@@ -55,7 +55,7 @@ def dictionary_keys(place: Place) -> Iterator[Completion]:
         if name not in (*parts.open_keys, *parts.attributes, *placed):
             snippet, rank = snippets.entry_snippet(tools, attribute, Fields()), USUAL if attribute.optional else BEST
             yield Completion(name, "key", snippet, describe(attribute.constraint, "#"), rank=rank)
-    family = tools.registry.dialect_of("nvvm")
+    family = tools.registry.dialect("nvvm")
     for name in (
         (family.attribute_rules if parts.in_own_dictionary else family.argument_rules)
         if "function" in spec.traits

@@ -6,19 +6,18 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
+from subprocess import DEVNULL
 
-from editor import EXAMPLES, workloads
+from editor import EXAMPLES, timed, workloads
 
 OURS, UPSTREAM = [sys.executable, "-m", "nvvm_lsp", "check", "--isolated"], ["mlir-opt-22"]
 _RUNS = 15
 
 
 def seconds(command: list[str], path: Path) -> float:
-    began = time.perf_counter()
-    subprocess.run([*command, str(path)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - began
+    return timed(partial(subprocess.run, [*command, str(path)], stdout=DEVNULL, stderr=DEVNULL, check=True))
 
 
 def main() -> None:

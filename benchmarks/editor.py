@@ -71,7 +71,7 @@ def workloads() -> dict[str, str]:
     }
 
 
-def _timed(action: Callable[[], object]) -> float:
+def timed(action: Callable[[], object]) -> float:
     began = time.perf_counter()
     action()
     return time.perf_counter() - began
@@ -94,9 +94,9 @@ def measure(command: list[str], text: str) -> Figures:
         edits, completions = [], []
         for line, operand in random.Random(2).sample(places, min(_EDITS, len(places))):
             column = operand.start(1) + 1
-            edits += [_timed(partial(edit, line, column, undo=undo)) for undo in (False, True)]
+            edits += [timed(partial(edit, line, column, undo=undo)) for undo in (False, True)]
             place = {"textDocument": {"uri": URI}, "position": {"line": line, "character": column}}
-            completions.append(_timed(partial(client.request, "textDocument/completion", place)))
+            completions.append(timed(partial(client.request, "textDocument/completion", place)))
         return Figures(opened, statistics.mean(edits), statistics.median(completions), client.peak_megabytes())
 
 

@@ -11,10 +11,10 @@ import shutil
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 
 from client import NVVM_LSP, URI, Client
+from editor import timed
 
 CHIP = "sm_80"
 MACHINE = ["-mtriple=nvptx64-nvidia-cuda", f"-mcpu={CHIP}", "-mattr=+ptx70"]
@@ -96,12 +96,6 @@ def upstream(text: str) -> str:
     return _run([llc, *MACHINE, "-O3"], _run([opt, *MACHINE, "-O3", "-S"], ir))
 
 
-def _seconds(action: Callable[[], str]) -> float:
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=15)
@@ -118,7 +112,7 @@ def main() -> None:
         products = {name: lower().count("mma.sync") for name, lower in sides.items()}  # this also warms both up
         if 0 in products.values():
             sys.exit(f"one side did not compile the kernel: {products}")
-        times = [[_seconds(lower) for lower in sides.values()] for _ in range(rounds)]
+        times = [[timed(lower) for lower in sides.values()] for _ in range(rounds)]
     ours, theirs = map(statistics.median, zip(*times, strict=True))
     print(f"{text.count(chr(10))} lines to PTX for {CHIP}, median of {rounds} alternating rounds")
     print(f"nvvm.lower {ours * 1000:.0f} ms, upstream {theirs * 1000:.0f} ms, ratio {ours / theirs:.2f}")

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import json
 import sys
 from pathlib import Path
 
 from catalog_generator.definitions import definition_facts
 from catalog_generator.ops import op_facts
 from catalog_generator.records import Json, NotUnderstoodError, Records
+from generated_files import CHECK_HELP, in_sections, write_or_check
 
 CATALOG = Path(__file__).parent / "nvvm_grammar" / "catalog"
 SOURCES = {
@@ -52,36 +52,18 @@ def dialect_facts(dialect: str, tblgen: str, include: Path) -> dict[str, Json]:
     return facts
 
 
-def rendered(facts: dict[str, Json]) -> str:
-    """One entry a line, so that a diff between releases reads op by op."""
-    sections = []
-    for section, entries in facts.items():
-        lines = [f"{json.dumps(name)}:{json.dumps(entries[name], separators=(',', ':'))}" for name in sorted(entries)]
-        sections.append(f'"{section}":{{\n' + ",\n".join(lines) + "\n}")
-    return "{\n" + ",\n".join(sections) + "\n}\n"
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--release", default="22")
     parser.add_argument("--tblgen", help="default: llvm-tblgen-RELEASE")
     parser.add_argument("--include", type=Path, help="default: /usr/lib/llvm-RELEASE/include")
-    parser.add_argument("--check", action="store_true", help="write nothing; fail if a file is out of date")
+    parser.add_argument("--check", action="store_true", help=CHECK_HELP)
     arguments = parser.parse_args()
     tblgen = arguments.tblgen or f"llvm-tblgen-{arguments.release}"
     include = arguments.include or Path(f"/usr/lib/llvm-{arguments.release}/include")
-    stale = []
-    for dialect in SOURCES:
-        path = CATALOG / arguments.release / f"{dialect}.json"
-        text = rendered(dialect_facts(dialect, tblgen, include))
-        if not arguments.check:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text, encoding="utf-8")
-        elif not path.exists() or path.read_text(encoding="utf-8") != text:
-            stale.append(path.name)
-    if stale:
-        print(f"out of date: {', '.join(stale)}; run grammar/regenerate_catalog.py", file=sys.stderr)
-    return bool(stale)
+    folder = CATALOG / arguments.release
+    texts = {folder / f"{dialect}.json": in_sections(dialect_facts(dialect, tblgen, include)) for dialect in SOURCES}
+    return write_or_check(texts, __file__, check=arguments.check)
 
 
 if __name__ == "__main__":

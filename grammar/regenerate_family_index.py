@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
 from types import ModuleType
 
+from generated_files import one_entry_a_line
 from nvvm_lsp.dialects.family import Family, Ops
 from nvvm_lsp.dialects.registry import INDEX, modules_in
 
@@ -40,8 +40,7 @@ def index() -> str:
         path = module.__name__.removeprefix(f"{_PACKAGE}.")
         for name in declared_names(getattr(module, "family", Family()), path.partition(".")[0]):
             modules_by_name.setdefault(name, []).append(path)
-    lines = [f"{json.dumps(name)}:{json.dumps(modules_by_name[name])}" for name in sorted(modules_by_name)]
-    return "{\n" + ",\n".join(lines) + "\n}\n"
+    return one_entry_a_line(modules_by_name) + "\n"
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import sys
-from pathlib import Path
 from typing import Any
 
 from lark import Lark
@@ -13,9 +12,9 @@ from lark.lexer import PatternStr
 from lark.parsers.lalr_analysis import Shift
 
 from catalog_generator.records import Json
-from regenerate_catalog import rendered
+from generated_files import CHECK_HELP, in_sections, write_or_check
+from nvvm_grammar import FOLDER
 
-FOLDER = Path(__file__).parent / "nvvm_grammar"
 STARTS = {
     "assembly_format": ["start"],
     "mlir": ["whole_type", "whole_attribute", "whole_location", "whole_affine_expression", "whole_affine_map"],
@@ -73,18 +72,10 @@ def _number(known: list[Any], item: object) -> int:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--check", action="store_true", help="write nothing; fail if a file is out of date")
-    checking = parser.parse_args().check
-    stale = []
-    for name in STARTS:
-        path, text = FOLDER / "tables" / f"{name}.json", rendered(table_facts(name))
-        if not checking:
-            path.write_text(text, encoding="utf-8")
-        elif path.read_text(encoding="utf-8") != text:
-            stale.append(path.name)
-    if stale:
-        print(f"out of date: {', '.join(stale)}; run grammar/regenerate_tables.py", file=sys.stderr)
-    return bool(stale)
+    parser.add_argument("--check", action="store_true", help=CHECK_HELP)
+    check = parser.parse_args().check
+    texts = {FOLDER / "tables" / f"{name}.json": in_sections(table_facts(name)) for name in STARTS}
+    return write_or_check(texts, __file__, check=check)
 
 
 if __name__ == "__main__":

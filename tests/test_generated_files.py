@@ -26,7 +26,8 @@ def test_the_parse_tables_are_current():
     assert (done.returncode, done.stderr) == (0, "")
 
 
-def test_the_index_of_families_is_current():
+def test_the_index_of_families_is_current(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "grammar")
     generator = runpy.run_path(str(ROOT / "grammar/regenerate_family_index.py"))
     assert generator["INDEX"].read_text(encoding="utf-8") == generator["index"](), (
         "run grammar/regenerate_family_index.py"

@@ -9,7 +9,7 @@ from nvvm_lsp.catalog.catalog import Catalog
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, Target
 from nvvm_lsp.catalog.specs import OpSpec
 from nvvm_lsp.checks import structure
-from nvvm_lsp.checks.default_dialect import HOMES, check_default_dialect
+from nvvm_lsp.checks.default_dialect import check_default_dialect
 from nvvm_lsp.checks.functions import FunctionChecker
 from nvvm_lsp.checks.mlir_chips import check_mlir_chips
 from nvvm_lsp.checks.ptx.module_level import check_module_member, is_module_body
@@ -24,6 +24,7 @@ from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.statements import Kind, Statement
 from nvvm_lsp.syntax.reparse import Change
+from nvvm_lsp.syntax.statements import DEFAULT_DIALECTS
 
 UNKNOWN_DIALECT = Rule(
     "mlir/unknown-dialect",
@@ -85,7 +86,7 @@ class SectionChecker:
                 spec.regions or spec.successors or spec.parents or spec.traits & {"terminator", "symbol"}
             )
             placed = structural or bool(spec and "sym_name" in spec.attributes)
-            placed |= bool(knowledge and knowledge.context_rules) or name.partition(".")[0] in HOMES
+            placed |= bool(knowledge and knowledge.context_rules) or name.partition(".")[0] in DEFAULT_DIALECTS
             mlir_checks_chip = bool(spec and (spec.min_sm or spec.exact_sm))
             needs_chip = bool(knowledge and (knowledge.requires or knowledge.variant_requires))
             # Without a target, an op of any other dialect may be meant for another vendor's chip.

@@ -117,9 +117,11 @@ class FunctionChecker:
 
     def _analyse(self, op: Operation) -> Steps:
         function = yield from survey(op, self._targets, self._registry)
+        if not (op.statement.sound and function.ops):
+            return
         if not _ANALYSES:
             yield from _load_analyses()
-        for analysis in _ANALYSES if op.statement.sound and function.ops else ():
+        for analysis in _ANALYSES:
             try:
                 yield from analysis(function)
             except Exception as error:

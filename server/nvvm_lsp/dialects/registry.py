@@ -19,13 +19,9 @@ _PACKAGE = "nvvm_lsp.dialects"
 INDEX = Path(__file__).with_name("index.json")  # the modules that declare each name; see `regenerate_family_index.py`
 
 
-def _members(package: str) -> list[Path]:
-    """Its modules and packages. `pkgutil` would import `inspect`, which is slow."""
-    return sorted(Path(importlib.import_module(package).__path__[0]).glob("[a-z]*"), key=str)
-
-
 def modules_in(package: str) -> Iterator[ModuleType]:
-    for member in _members(package):
+    """Without `pkgutil`, which would import `inspect`, and that is slow."""
+    for member in sorted(Path(importlib.import_module(package).__path__[0]).glob("[a-z]*"), key=str):
         if member.suffix == ".py":
             yield importlib.import_module(f"{package}.{member.stem}")
         elif member.is_dir():

@@ -69,7 +69,7 @@ def accessed_types(text: str, around: Surroundings) -> Iterator[Replacement]:
         yield address.start(), address.start(), f"{pointer.pointee}, "
     elif around.name == "llvm.getelementptr":
         yield end, end, f", {pointer.pointee}"
-    elif around.name == "llvm.alloca" and (count := re.search(r"%[\w$.#-]+\s+x(?=\s)", masked)):
+    elif around.name == "llvm.alloca" and (count := re.search(rf"{VALUE}\s+x(?=\s)", masked)):
         stated = masked[count.end() : colon].strip()
         if not stated or stated.startswith("{"):
             yield count.end(), count.end(), f" {pointer.pointee}"

@@ -16,7 +16,7 @@ from nvvm_lsp.ir.statements import Kind, Statement
 from nvvm_lsp.ir.types import Type
 from nvvm_lsp.releases.changes import Draft
 from nvvm_lsp.releases.early_forms import modernised
-from nvvm_lsp.releases.early_text import Surroundings, without_comments
+from nvvm_lsp.releases.early_text import STRING_OR_COMMENT, Surroundings, without_comments
 from nvvm_lsp.releases.printing import Printer, UnprintableError
 from nvvm_lsp.releases.rules import OLDER_SPELLING
 from nvvm_lsp.releases.table import CHANGES, upgrade
@@ -160,7 +160,7 @@ class Spellings:
         end = location.start() if location else len(text)
         printed = head + Printer(text, written, draft, self._catalog, values).op() + text[end:]
         masked = without_comments(text)
-        found = re.finditer(r'"(?:[^"\\\n]|\\.)*"|//[^\r\n]*', text[:end])
+        found = STRING_OR_COMMENT.finditer(text[:end])
         comments = [c[0] for c in found if masked[c.start()] == " " and c.start() > written.name_span.start]
         line_start = self._text.rfind("\n", 0, op.start) + 1
         line_end = "\r\n" if self._text.startswith("\r", self._text.find("\n") - 1) else "\n"

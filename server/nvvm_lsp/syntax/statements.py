@@ -23,7 +23,8 @@ from nvvm_lsp.syntax.tokens import BANG, END, HASH, LABEL, STRING, VALUE, WORD
 _MAX_RESULTS = 1 << 16
 # These let any op name through in generic form.
 _OPEN_DIALECTS = ("llvm", "nvvm")
-_DEFAULT_DIALECTS = ("builtin", "func")
+# The dialects that a name can leave out, each with the op in whose regions it can.
+DEFAULT_DIALECTS = {"builtin": "builtin.module", "func": "func.func"}
 
 
 def read_statement(p: OpParser, *, top_level: bool) -> Statement | None:
@@ -81,7 +82,7 @@ def relative(finding: Finding, origin: int) -> Finding:
 
 
 def _spec(language: Language, name: str) -> OpSpec | None:
-    names = [name] if "." in name else [f"{dialect}.{name}" for dialect in _DEFAULT_DIALECTS]
+    names = [name] if "." in name else [f"{dialect}.{name}" for dialect in DEFAULT_DIALECTS]
     return next(filter(None, map(language.catalog.custom_op, names)), None)
 
 

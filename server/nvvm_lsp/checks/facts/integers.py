@@ -72,7 +72,7 @@ class Integers:
         return self._tracer.trace(value)
 
     def constant_of(self, value: Value | None) -> int | None:
-        return self._tracer.trace(value).exact if value and value.block is None else None
+        return self.sum_of(value).exact if value and value.block is None else None
 
     def constant(self, op: Operation, operand: Operand | str) -> int | None:
         """Of an operand, which may be given by its name. None too where an optional one is absent."""

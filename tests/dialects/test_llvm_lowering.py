@@ -208,7 +208,7 @@ def test_scopes_orderings_and_inline_assembly_become_ptx():
         llvm.store %y, %p : f32, !llvm.ptr<1>
     """
     text = ptx(body("%p: !llvm.ptr<1>, %x: f32", kernel), target="sm_80")
-    wanted = ["atom.global.add.f32", "fence.acq_rel.cta", "ld.acquire.gpu.global.b32", "ex2.approx.f32"]
+    wanted = ["atom.relaxed.sys.global.add.f32", "fence.acq_rel.cta", "ld.acquire.gpu.global.b32", "ex2.approx.f32"]
     assert [opcode for opcode in opcodes(text) if opcode in wanted] == wanted
     assert not ptxas_errors(text)
 

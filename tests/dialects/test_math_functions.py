@@ -7,7 +7,7 @@ import pytest
 from nvvm_lsp.analysis.document import Document
 from support.execution import Program
 from support.judges import ptxas_errors
-from support.lowering import ptx, refusals
+from support.lowering import opcodes, ptx, refusals
 
 
 def returning(name, arguments, op, result):
@@ -110,3 +110,20 @@ def test_gpu_code_takes_minnumf_and_maxnumf_from_libdevice():
     program = Program(on_device(text), lambda *_: 7)
     assert [program(name, 1, 2) for name in names] == [7, 7, 2]
     assert [name for name, _ in program.calls] == ["__nv_fminf", "__nv_fmaxf"]
+
+
+@pytest.mark.parametrize("level", [0, 3])
+@pytest.mark.parametrize("module", ["module", "gpu.module @m"])
+@pytest.mark.parametrize(
+    ("type_", "flags", "instruction"),
+    [
+        ("f32", "", "sqrt.rn.f32"),
+        ("f16", "", "sqrt.rn.f32"),
+        ("vector<2xf32>", "fastmath<nnan>", "sqrt.rn.f32"),
+        ("f64", "", "sqrt.rn.f64"),
+        ("f32", "fastmath<afn>", "sqrt.approx.f32"),
+    ],
+)
+def test_a_square_root_is_approximate_only_where_a_flag_allows_it(type_, flags, instruction, module, level):
+    text = f"{module} {{\nfunc.func @f(%x: {type_}) -> {type_} {{\n%r = math.sqrt %x {flags} : {type_}\nreturn %r : {type_}\n}}\n}}"
+    assert {opcode for opcode in opcodes(ptx(text, level=level)) if opcode.startswith("sqrt")} == {instruction}

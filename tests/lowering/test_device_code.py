@@ -9,7 +9,7 @@ from nvvm_lsp.analysis.lowering import LoweringError, Request, lower
 from support.execution import Program, memref
 from support.fixtures import with_cursor
 from support.judges import ptxas_errors, run
-from support.lowering import WORKER, llvm_ir, lowered, ptx, refusals, wait_for
+from support.lowering import WORKER, wait_for, llvm_ir, lowered, ptx, refusals
 
 GRID = "blocks(%bx, %by, %bz) in (%gx = %n, %gy = %one, %gz = %one) threads(%tx, %ty, %tz) in (%sx = %wide, %sy = %one, %sz = %one)"
 MIXED = f"""
@@ -186,3 +186,32 @@ def test_modules_that_share_a_name_stay_apart():
 def test_a_launch_inside_a_kernel_is_refused():
     (found,) = refusals(f"gpu.module @m {{{host('%x: f32', '')}}}")
     assert "runs on the host" in found.message
+
+
+def with_layouts(outer, inner, argument="index"):
+    outer, inner = (spec and f"attributes {{dlti.dl_spec = #dlti.dl_spec<{spec}>}}" for spec in (outer, inner))
+    kernel = f"gpu.func @k(%x: {argument}) kernel {{\ngpu.return\n}}"
+    return f"#narrow = #dlti.dl_entry<index, 32 : i32>\nmodule {outer} {{\ngpu.module @m {inner} {{\n{kernel}\n}}\n}}\n"
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner", "argument"),
+    [
+        ("", "index = 32 : i32", "index"),
+        ("", "#dlti.dl_entry<index, 32>", "memref<?xf32>"),
+        ("i64 = dense<64> : vector<2xi64>, #narrow", "", "vector<2xindex>"),
+        ("index = 32", "i64 = dense<64> : vector<2xi64>", "index"),
+    ],
+)
+def test_an_index_of_another_width_is_refused_at_the_layout(outer, inner, argument):
+    text = with_layouts(outer, inner, argument)
+    (found,) = refusals(text)
+    assert (found.code, text[found.span.start :][:13]) == ("ptx/no-lowering", "#dlti.dl_spec")
+    assert "`index` 32 bits wide" in found.message
+
+
+@pytest.mark.parametrize(
+    "arguments", [("", "index = 64 : i32"), ("index = 32", "index = 64"), ("index = 32", "", "i64")]
+)
+def test_a_layout_that_changes_nothing_is_no_obstacle(arguments):
+    assert ".param .u64 k_param_0" in ptx(with_layouts(*arguments))

@@ -66,3 +66,22 @@ def test_llvm_lines_map_to_their_ops(level):
     assert sources(result, r"__nv_sin\(|__cudart") == {"math.sin"}
     assert (result.text.count("!dbg"), "!DI" in result.text) == (1, False)
     assert run("opt-22", "-passes=verify", "-disable-output", text=result.text).stderr == ""
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["$L__tmp9:", "bra $L__tmp9;", "$L__func_end7:"],
+        [".loc 1 99999 0"],
+        ['.file 7 "nvvm-lsp.origin"', ".loc 7 3 0"],
+        ["exit;", "", "", ".section .debug_info { }", "exit;"],
+        ["exit;", "// end inline asm", "$L__tmp3:", ".loc 1 99999 0"],
+    ],
+)
+@pytest.mark.parametrize("op", ['llvm.inline_asm has_side_effects "{}", "" : () -> ()', 'nvvm.inline_ptx "{}"'])
+def test_inline_ptx_that_looks_like_debug_information_stays(lines, op):
+    written = "\\0A".join(lines).replace('"', "\\22").replace("$", "$$" if "llvm" in op else "$")
+    text = f"llvm.func @f() {{\n{op.format(written)}\nnvvm.barrier\nllvm.return\n}}"
+    result = lowered(text)
+    assert "\n".join(lines).replace("end inline", "end of inline") in result.text
+    assert "bar.sync" in result.text and result.text.count(".loc") == written.count(".loc")

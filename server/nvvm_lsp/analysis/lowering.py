@@ -15,6 +15,7 @@ from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.wording import code_list
 from nvvm_lsp.lowering import cuda, device_code
 from nvvm_lsp.lowering.blame import blame_llvm, blame_ptxas, summary
+from nvvm_lsp.lowering.data_layout import unmet_index_widths
 from nvvm_lsp.lowering.emitter import ModuleEmitter
 from nvvm_lsp.lowering.listing import Listing, llvm_listing, ptx_listing
 from nvvm_lsp.lowering.module import Module
@@ -97,6 +98,8 @@ def _emit(document: Document, request: Request) -> tuple[Module, Settled]:
     _reject_errors(snapshot, symbols)
     if not symbols:
         raise LoweringError("there is no device code to lower")
+    if unmet := [placed(op, finding) for op, finding in unmet_index_widths(symbols)]:
+        raise RejectedError(unmet)
     tools = snapshot.toolchain
     try:
         target = settle(symbols, snapshot.targets, tools.registry)

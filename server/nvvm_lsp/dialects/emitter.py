@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
@@ -14,6 +15,9 @@ from nvvm_lsp.ir.operations import Operation, Region, Value
 from nvvm_lsp.ir.records import Record, field
 from nvvm_lsp.ir.statements import Operand
 from nvvm_lsp.ir.types import I32, VOID, ArrayType, FloatType, IntegerType, PointerType, StructType, Type, VectorType
+
+_MATRIX_INTRINSICS = ("@llvm.nvvm.mma.", "@llvm.nvvm.wmma.")
+_ASSEMBLY_MARK, _REWORDED_MARK = re.compile(r"// (begin|end) inline asm"), r"// \1 of inline asm"
 
 
 class LlvmValue(NamedTuple):
@@ -48,6 +52,7 @@ class FunctionHeader(Record, frozen=False):
     variadic: bool = False
     keywords: list[str] = field(default_factory=list)  # before the result type: linkage, calling convention
     attributes: list[str] = field(default_factory=list)  # after the parameters
+    convergent: bool = True  # it may hold a barrier or a warp instruction; LLVM drops the mark where it sees none
 
 
 def constant(value: int | float, type_: Type = I32) -> LlvmValue:
@@ -63,6 +68,21 @@ def poison(type_: Type) -> LlvmValue:
 
 def zero(type_: Type) -> LlvmValue:
     return LlvmValue(type_, "zeroinitializer")
+
+
+def convergence(callee: str) -> str:
+    """The attribute that keeps LLVM from copying or moving a call to where only some of the threads get.
+
+    `callee` is an `@name`, a pointer or inline assembly. Intrinsics have the attribute already where they need it,
+    except those for matrices in LLVM 22.
+    """
+    is_intrinsic = callee.startswith(("@llvm.", '@"llvm.'))
+    return "convergent" if not is_intrinsic or callee.startswith(_MATRIX_INTRINSICS) else ""
+
+
+def assembly_text(code: str, constraints: str) -> str:
+    """The two strings after `asm`. The comments that LLVM puts around inline PTX are reworded inside it."""
+    return f"{quoted(_ASSEMBLY_MARK.sub(_REWORDED_MARK, code))}, {quoted(constraints)}"
 
 
 def member_type(container: Type, path: Iterable[int]) -> Type:
@@ -84,6 +104,10 @@ class Emitter(ABC):
     @abstractmethod
     def spec(self) -> OpSpec:
         """The catalog's entry for the current op."""
+
+    @abstractmethod
+    def runs_in_every_thread(self) -> bool:
+        """Whether it is certain that all threads of a block run the current op together, or none of them."""
 
     # Values
 
@@ -145,12 +169,17 @@ class Emitter(ABC):
 
     def intrinsic(self, name: str, arguments: Iterable[LlvmValue] = (), result: Type = VOID) -> LlvmValue:
         """LLVM declares it itself, and adds the suffixes of an overloaded one."""
-        return self.instruction(result, f"call {type_text(result)} {global_name(name)}({_listed(arguments)})")
+        callee = global_name(name)
+        return self._call(result, callee, arguments, convergence(callee))
+
+    def _call(self, result: Type, callee: str, arguments: Iterable[LlvmValue], attribute: str = "") -> LlvmValue:
+        return self.instruction(result, f"call {type_text(result)} {callee}({_listed(arguments)}) {attribute}".rstrip())
 
     def call_external(self, name: str, arguments: Sequence[LlvmValue], result: Type = VOID) -> LlvmValue:
-        """Such as a function of libdevice."""
-        self.declare(FunctionHeader(global_name(name), result, [Parameter(argument.type) for argument in arguments]))
-        return self.intrinsic(name, arguments, result)
+        """A function of libdevice or of the driver. None of those waits for another thread."""
+        parameters = [Parameter(argument.type) for argument in arguments]
+        self.declare(FunctionHeader(global_name(name), result, parameters, convergent=False))
+        return self._call(result, global_name(name), arguments)
 
     def inline_ptx(
         self,
@@ -162,8 +191,8 @@ class Emitter(ABC):
         pure: bool = False,
     ) -> LlvmValue:
         """`code` names its operands `$0`, `$1`, ..., results first. Several results come as a struct."""
-        assembly = f"asm {'' if pure else 'sideeffect '}{quoted(code)}, {quoted(constraints)}"
-        return self.instruction(result, f"call {type_text(result)} {assembly}({_listed(arguments)}) convergent")
+        assembly = f"asm {'' if pure else 'sideeffect '}{assembly_text(code, constraints)}"
+        return self._call(result, assembly, arguments, convergence(assembly))
 
     def binary(self, opcode: str, left: LlvmValue, right: LlvmValue | int) -> LlvmValue:
         """`opcode` may carry flags: "add nsw"."""

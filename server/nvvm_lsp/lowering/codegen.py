@@ -13,6 +13,11 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
+from nvvm_lsp.lowering import atomic_orderings
+
+# libdevice asks for this setting, and without an answer it approximates square roots. `nvcc` sets it by default.
+_PRECISE_SQUARE_ROOTS = "-nvvm-reflect-add=__CUDA_PREC_SQRT=1"
+
 
 def compile_module(ir: str, chip: str, ptx: int, emit: str, level: int | None, libdevice: str | None) -> str:
     context = llvm.create_context()
@@ -26,7 +31,12 @@ def compile_module(ir: str, chip: str, ptx: int, emit: str, level: int | None, l
     if level:
         builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=level))
         builder.getModulePassManager().run(module, builder)
-    return str(module if emit == "llvm" else machine.emit_assembly(module))
+    if emit == "llvm":
+        return str(module)
+    if "atomicrmw " not in ir and "cmpxchg " not in ir:
+        return str(machine.emit_assembly(module))
+    marked = llvm.parse_assembly(atomic_orderings.mark(str(module), chip), llvm.create_context())
+    return atomic_orderings.qualify(machine.emit_assembly(marked))
 
 
 def _link(module: Any, libdevice: str, context: Any) -> None:
@@ -63,6 +73,7 @@ def main() -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # an abort is routine here, and must leave no core file
+    llvm.set_option("nvvm-lsp", _PRECISE_SQUARE_ROOTS)
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     for line in sys.stdin.buffer:

@@ -18,6 +18,7 @@ from nvvm_lsp.ir.types import POINTER, VOID, Type
 from nvvm_lsp.lowering.device_code import symbol_name
 from nvvm_lsp.lowering.module import Function, Module, header_text
 from nvvm_lsp.lowering.outlining import LAUNCH, lower_kernel
+from nvvm_lsp.lowering.participation import Participation
 from nvvm_lsp.lowering.rules import NO_LOWERING
 from nvvm_lsp.lowering.types import TypeConverter
 
@@ -45,6 +46,7 @@ class ModuleEmitter(Emitter):
         self.failures: list[tuple[Operation, Finding]] = []
         self._catalog = catalog
         self._registry = registry
+        self._participation = Participation(registry)
         self._convert = TypeConverter(registry)
         self._values: dict[tuple[Operation, int, int], LlvmValue] = {}
         self._blocks: dict[Block, LlvmBlock] = {}
@@ -97,6 +99,9 @@ class ModuleEmitter(Emitter):
         assert spec is not None
         return spec
 
+    def runs_in_every_thread(self) -> bool:
+        return self._participation.is_whole_block(self.operation)
+
     @property
     def _function(self) -> Function:
         if self._open_function is None:
@@ -115,24 +120,23 @@ class ModuleEmitter(Emitter):
     def bind(self, value: Value, lowered: LlvmValue) -> None:
         self._values[value.owner, value.binding.hole, value.number] = lowered
 
-    def _result_name(self) -> str:
+    def _new_value(self, type_: Type) -> LlvmValue:
         op = self.operation
-        return self._function.fresh(op.names[op.statement.bindings[0].hole] if op.statement.bindings else "t")
+        return self._function.value(type_, op.names[op.statement.bindings[0].hole] if op.statement.bindings else "t")
 
     def instruction(self, type_: Type, text: str) -> LlvmValue:
-        name = "" if type_ == VOID else self._result_name()
-        result = LlvmValue(type_, name)
-        self._function.append(f"{name} = {text}" if name else text, self.operation, result)
+        result = LlvmValue(VOID, "") if type_ == VOID else self._new_value(type_)
+        self._function.append(f"{result.text} = {text}" if result.text else text, self.operation, result)
         if text.startswith("load ") and (size_of(type_) or 0) >= _COPIED_BY_LOOP:
             return self.instruction(type_, f"freeze {result}")
         return result
 
     def stack_slot(self, type_: Type, alignment: int = 0) -> LlvmValue:
-        name = self._result_name()
+        slot = self._new_value(POINTER)
         self._function.prepend(
-            f"{name} = alloca {type_text(type_)}{f', align {alignment}' * bool(alignment)}", self.operation
+            f"{slot.text} = alloca {type_text(type_)}{f', align {alignment}' * bool(alignment)}", self.operation
         )
-        return LlvmValue(POINTER, name)
+        return slot
 
     def new_block(self, name: str, argument_types: Iterable[Type] = ()) -> LlvmBlock:
         return self._function.new_block(name, ((type_, name) for type_ in argument_types), self.operation)

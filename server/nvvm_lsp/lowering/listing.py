@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from nvvm_lsp.lowering.module import ORIGIN_FILE, SYMBOL_LINE
 
@@ -20,7 +21,7 @@ _MODULE_FLAGS = "!llvm.module.flags"
 _PTX_NOISE = re.compile(r"\$L__(?:tmp|func_begin|func_end)\d+:$|\s*\.file\s")
 _PTX_LOCATION = re.compile(r"\s*\.loc\s+(\d+) (\d+)")
 _PTX_FILE = re.compile(rf'\.file\s+(\d+)\s+"{re.escape(ORIGIN_FILE)}"')
-_PTX_DEBUG_SECTIONS = re.compile(r"^\s*\.section\s+\.debug_.*", re.DOTALL | re.MULTILINE)
+_PTX_DEBUG_SECTION = re.compile(r"\s*\.section\s+\.debug_")
 _PTX_SYMBOL_LINE = re.compile(
     r"\s*(?:\.(?:visible|extern|weak|common) )?"
     r"(?:\.(?:entry|func)\s+(?:\(.*?\) )?([^\s(]+)|\.(?:global|shared|const) (?:\.\S+ |\d+ )+([^\s\[;]+))"
@@ -59,27 +60,40 @@ def _own_flags(line: str, debug_nodes: dict[str, int]) -> str:
 
 
 def ptx_listing(text: str, symbols: Symbols) -> Listing:
-    own_file = _PTX_FILE.search(text)
+    lines = list(_with_authors(text))
+    own_file = next((found[1] for line, by_user in lines if not by_user and (found := _PTX_FILE.search(line))), None)
     listing: Listing = []
     owners: list[str | None] = []
-    function, origin, in_assembly = None, 0, False
-    for line in _PTX_DEBUG_SECTIONS.sub("", text).rstrip().split("\n"):
-        if location := _PTX_LOCATION.match(line):
-            origin = (int(location[2]) if own_file and location[1] == own_file[1] else 0) or origin
+    function, origin = None, 0
+    for line, by_user in lines:
+        if not by_user and _PTX_DEBUG_SECTION.match(line):
+            break
+        if not by_user and (location := _PTX_LOCATION.match(line)):
+            origin = (int(location[2]) if location[1] == own_file else 0) or origin
             continue
-        if _PTX_NOISE.match(line) or (not line and listing and not listing[-1][0]):
+        if not by_user and (_PTX_NOISE.match(line) or (not line and listing and not listing[-1][0])):
             continue
         code = line.strip()
-        in_assembly = code == "// begin inline asm" or (in_assembly and code != "// end inline asm")
-        is_code = code and not code.startswith("//") and (in_assembly or line.startswith("\t"))
+        is_code = code and not code.startswith("//") and (by_user or line.startswith("\t"))
         owner, number = (function, origin) if is_code else (None, 0)
-        if not in_assembly and (symbol := _PTX_SYMBOL_LINE.match(line)):
+        if not by_user and (symbol := _PTX_SYMBOL_LINE.match(line)):
             owner = symbol[1] or symbol[2]
             number = symbols.get(owner, 0)
             function, origin = (owner, number) if symbol[1] else (function, origin)
         listing.append((line, number))
         owners.append(owner)
+    while listing and not listing[-1][0].strip():
+        del listing[-1], owners[-1]
     return _with_callers(listing, owners)
+
+
+def _with_authors(text: str) -> Iterator[tuple[str, bool]]:
+    """Each line, and whether it is inline PTX, which must stay as it is."""
+    inside = False
+    for line in text.split("\n"):
+        inside &= line != "\t// end inline asm"
+        yield line, inside
+        inside |= line == "\t// begin inline asm"
 
 
 def _with_callers(listing: Listing, owners: list[str | None]) -> Listing:

@@ -13,7 +13,8 @@ from nvvm_lsp.dialects.emitter import FunctionHeader, LlvmBlock, LlvmValue
 from nvvm_lsp.ir.llvm_text import type_text
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.records import Record, field
-from nvvm_lsp.ir.types import VOID, Type
+from nvvm_lsp.ir.types import VOID, FloatType, IntegerType, Type
+from nvvm_lsp.lowering.aliasing import with_true_promises
 
 Line = tuple[str, Operation | None]
 TRIPLE = "nvptx64-nvidia-cuda"
@@ -29,7 +30,8 @@ def header_text(header: FunctionHeader, names: Sequence[str] = ()) -> str:
         for position, parameter in enumerate(header.parameters)
     ]
     signature = f"{header.name}({', '.join([*parameters, *['...'] * header.variadic])})"
-    return " ".join([*header.keywords, type_text(header.result), signature, *header.attributes])
+    attributes = header.attributes + ["convergent"] * header.convergent
+    return " ".join([*header.keywords, type_text(header.result), signature, *attributes])
 
 
 class Module:
@@ -118,7 +120,8 @@ class Function:
         self._uses: dict[str, int] = {}
         self._blocks: dict[LlvmBlock, _BlockText] = {}
         self._entered: dict[LlvmBlock, None] = {}
-        self.parameters = [LlvmValue(p.type, self.fresh(p.name or "arg")) for p in header.parameters]
+        self._pointers: set[str] = set()  # the values that may be or hold one
+        self.parameters = [self.value(p.type, p.name or "arg") for p in header.parameters]
         self.entry = self.current = self.new_block("entry", (), origin)
         self.enter(self.entry)
 
@@ -129,8 +132,14 @@ class Function:
         self._uses[stem] = uses = self._uses.get(stem, 0) + 1
         return f"%{stem}" if uses == 1 else f"%{stem}.{uses}"
 
+    def value(self, type_: Type, hint: str) -> LlvmValue:
+        value = LlvmValue(type_, self.fresh(hint))
+        if not isinstance(type_, IntegerType | FloatType):
+            self._pointers.add(value.text)
+        return value
+
     def new_block(self, name: str, arguments: Iterable[tuple[Type, str]], origin: Operation) -> LlvmBlock:
-        block = LlvmBlock(self.fresh(name), [LlvmValue(type_, self.fresh(hint)) for type_, hint in arguments])
+        block = LlvmBlock(self.fresh(name), [self.value(type_, hint) for type_, hint in arguments])
         self._blocks[block] = _BlockText(origin)
         return block
 
@@ -163,8 +172,7 @@ class Function:
         return f"label {block.label}"
 
     def finish(self) -> None:
-        names = [parameter.text for parameter in self.parameters]
-        lines: list[Line] = [(f"define {header_text(self._header, names)} !dbg {self._scope} {{", self._origin)]
+        lines: list[Line] = []
         for block in self._entered:
             text = self._blocks[block]
             lines.append((f"{block.label[1:]}:", text.origin))
@@ -175,5 +183,8 @@ class Function:
                 opcode, operands = ("phi", edges) if edges else ("freeze", "poison")  # a phi needs an edge
                 lines.append(self._located(f"{phi.text} = {opcode} {type_text(phi.type)} {operands}", text.origin))
             lines += text.lines
-        self._module.functions += [*lines, ("}", None)]
+        body = (text for text, _ in lines if text.startswith(" "))
+        self._header.parameters = with_true_promises(self._header, self.parameters, body, self._pointers)
+        header = header_text(self._header, [parameter.text for parameter in self.parameters])
+        self._module.functions += [(f"define {header} !dbg {self._scope} {{", self._origin), *lines, ("}", None)]
         self._module.defined.add(self._header.name)

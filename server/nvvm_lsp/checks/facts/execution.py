@@ -53,7 +53,12 @@ def always_runs(function: Function, op: Operation) -> bool:
     """Whether every thread of the block reaches it."""
     if not is_kernel(function.op) or op.block is not function.op.regions[0].blocks[0] or op.statement.has("predicate"):
         return False
-    return op.start < _remembered(function, _first_way_out)
+    return op.start < first_way_out(function)
+
+
+def first_way_out(function: Function) -> int:
+    """The offset of the first op that may end a thread, as a call can; without one, the function's end."""
+    return _remembered(function, _first_way_out)
 
 
 def _first_way_out(function: Function) -> int:

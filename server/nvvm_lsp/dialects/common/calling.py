@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from nvvm_lsp.dialects.common.functions import body_of, signature_of
 from nvvm_lsp.dialects.common.memrefs import field_paths, from_fields, from_pointer
-from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, LlvmValue, Parameter, member_type
+from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, LlvmValue, Parameter, convergence, member_type
 from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.types import VOID, FunctionType, MemRefType, StructType, Type
@@ -92,6 +92,6 @@ def emit_call(
         else:
             passed.append(value)
     result = packed_type(emit, signature.results)
-    call = f"call {type_text(result)} {callee}({', '.join(map(str, passed))}) {attributes}"
+    call = f"call {type_text(result)} {callee}({', '.join(map(str, passed))}) {convergence(callee)} {attributes}"
     returned = emit.instruction(result, call.rstrip())
     return emit.unpack(returned) if len(signature.results) > 1 else [returned] * len(signature.results)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 from nvvm_lsp.catalog.chips import since
@@ -69,6 +70,14 @@ def known_sizes(op: Operation, level: str) -> tuple[int, ...] | None:
             names = [f"known_{level}_size"] * (outer.name == "gpu.func") + [f"gpu.known_{level}_size"]
             return next((found.values for name in names if (found := statement.find(name, DenseArrayAttr))), None)
     return None
+
+
+def known_thread_count(op: Operation) -> int | None:
+    """How many threads a block has, where the function or launch around the op says so exactly."""
+    function = next((outer for outer in op.ancestors() if "function" in outer.statement.traits), None)
+    required = function.statement.find("nvvm.reqntid", DenseArrayAttr) if function else None
+    sizes = known_sizes(op, "block") or (required.values if required else None)
+    return math.prod(sizes) if sizes else None
 
 
 def _read(emit: Emitter, register: str, low: int, bound: int | None) -> LlvmValue:

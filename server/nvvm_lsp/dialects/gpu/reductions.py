@@ -37,6 +37,7 @@ REDUCTION = Rule(
 )
 
 Combine = Callable[[LlvmValue, LlvmValue], LlvmValue]
+_ALL_LANES = constant(-1)
 _REDUX_KINDS = {
     **{kind: kind for kind in ("add", "and", "or", "xor")},
     **{"minui": "umin", "minsi": "min", "maxui": "umax", "maxsi": "max"},
@@ -117,6 +118,8 @@ def _combiner(op: Statement, emit: Emitter) -> Combine:
 
 def _existing_lanes(emit: Emitter) -> LlvmValue:
     """The last warp of a block may not be full."""
+    if (threads := ids.known_thread_count(emit.operation)) and threads % WARP_SIZE == 0:
+        return _ALL_LANES
     first_thread = emit.binary("and", ids.linear_thread_id(emit), -WARP_SIZE)
     remaining = emit.binary("sub", ids.threads_in_block(emit), first_thread)
     return first_lanes(emit, emit.intrinsic("llvm.umin", [remaining, constant(WARP_SIZE)], I32))
@@ -128,18 +131,23 @@ def _reduce_warp(emit: Emitter, value: LlvmValue, mask: LlvmValue, combine: Comb
     kind = _REDUX_KINDS.get(op.case("op")) if op.result.type == I32 and varying == WARP_SIZE - 1 else None
     if kind and emit.chip in INTEGER_REDUX.chips:
         return reduce_lanes(emit, kind, value, mask)
+    if mask == _ALL_LANES:
+        return _butterfly(emit, value, combine, varying)
     full, partial = emit.new_block("full_warp"), emit.new_block("partial_warp")
     done = emit.new_block("reduced", [value.type])
     emit.effect(f"br {emit.compare('icmp eq', mask, -1)}, {emit.edge(full)}, {emit.edge(partial)}")
     emit.enter(full)
-    total = value
-    for distance in (1 << bit for bit in range(varying.bit_length()) if varying >> bit & 1):
-        total = combine(total, exchange(emit, "bfly", constant(-1), total, constant(distance)))
-    emit.branch(done, [total])
+    emit.branch(done, [_butterfly(emit, value, combine, varying)])
     emit.enter(partial)
     emit.branch(done, [_reduce_one_by_one(emit, value, mask, combine, varying)])
     emit.enter(done)
     return done.arguments[0]
+
+
+def _butterfly(emit: Emitter, value: LlvmValue, combine: Combine, varying: int) -> LlvmValue:
+    for distance in (1 << bit for bit in range(varying.bit_length()) if varying >> bit & 1):
+        value = combine(value, exchange(emit, "bfly", _ALL_LANES, value, constant(distance)))
+    return value
 
 
 def _reduce_one_by_one(emit: Emitter, value: LlvmValue, mask: LlvmValue, combine: Combine, varying: int) -> LlvmValue:
@@ -157,7 +165,10 @@ def _reduce_one_by_one(emit: Emitter, value: LlvmValue, mask: LlvmValue, combine
         updated = emit.select(started, combine(total, other), other)
         return [emit.select(counts, updated, total), emit.binary("or", started, counts)]
 
-    return counted_loop(emit, [constant(0), constant(WARP_SIZE), constant(1)], [value, constant(0, I1)], take)[0]
+    # Counting to the highest lane that is present also keeps LLVM from unrolling this rare path 32 times.
+    absent_above = emit.intrinsic("llvm.ctlz", [mask, constant(0, I1)], I32)
+    bounds = [constant(0), emit.binary("sub", constant(WARP_SIZE), absent_above), constant(1)]
+    return counted_loop(emit, bounds, [value, constant(0, I1)], take)[0]
 
 
 @subgroup_reduce.lowering
@@ -165,7 +176,7 @@ def _(op: Statement, emit: Emitter) -> None:
     size, stride = op.integer("cluster_size") if op.has("cluster_size") else WARP_SIZE, op.integer("cluster_stride")
     if min(size, stride) < 0 or size * stride > WARP_SIZE:
         raise CannotLowerError(f"a cluster of {size} lanes, {stride} apart, does not fit in a warp of {WARP_SIZE}")
-    mask = _existing_lanes(emit) if op.flag("uniform") else active_lanes(emit)
+    mask = _existing_lanes(emit) if op.flag("uniform") or emit.runs_in_every_thread() else active_lanes(emit)
     emit.define(_reduce_warp(emit, emit.operand("value"), mask, _combiner(op, emit), (size - 1) * stride))
 
 

@@ -69,9 +69,7 @@ _SCOPES = (
 
 update = family.op(
     "llvm.atomicrmw",
-    "Combines `val` with the value at `ptr` in one indivisible step, and returns the old value.\n\n"
-    "Where PTX has an `atom` for it, LLVM 22 writes that without the ordering and the scope, so it is relaxed and "
-    "covers one device. To publish or acquire data with it, put an `llvm.fence` before or after it.",
+    f"Combines `val` with the value at `ptr` in one indivisible step, and returns the old value.\n\n{_SCOPES}",
 )
 exchange = family.op(
     "llvm.cmpxchg",
@@ -91,8 +89,7 @@ def access_requirement(op: Statement) -> Requirement:
     """Of a load or a store too."""
     pointer = next((op.type_of(name) for name in ("addr", "ptr") if name in op.operand_groups), None)
     needs = CLUSTERS if pointer == PointerType(SHARED_CLUSTER) else ANY_CHIP
-    # LLVM writes no scope on an `atom` other than a comparing one.
-    if op.attributes.get("syncscope") == StringAttr("cluster") and op.name != "llvm.atomicrmw":
+    if op.attributes.get("syncscope") == StringAttr("cluster"):
         needs &= CLUSTERS
     if op.name != "llvm.fence" and op.case("success_ordering" if op.name == "llvm.cmpxchg" else "ordering") in _ATOMIC:
         moved = op.type_of("val" if "val" in op.operand_groups else "res" if op.results else "value")

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from nvvm_lsp.dialects.common.functions import attributes_of
-from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
+from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, assembly_text, convergence
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm import call_rules, call_syntax
 from nvvm_lsp.dialects.llvm.flags import with_flags
 from nvvm_lsp.dialects.llvm.function_attributes import function_attributes
 from nvvm_lsp.dialects.llvm.linkage import calling_convention
-from nvvm_lsp.dialects.llvm.parameters import parameter_attributes
+from nvvm_lsp.dialects.llvm.parameters import parameter_attributes, without_noalias
 from nvvm_lsp.ir.attributes import ArrayAttr, StringAttr, SymbolRef, quoted
 from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.llvm_text import CannotLowerError, global_name, type_text
@@ -54,9 +54,11 @@ def emit_call(
     """Defines the current op's result by a call that has the op's flags, parameter attributes and bundles."""
     op = emit.operation.statement
     which = "operand_attrs" if op.name == "llvm.inline_asm" else "arg_attrs"
+    # Whether `noalias` is safe depends on the callee's body, so only its own parameters can carry it.
+    promises = (parameter_attributes(emit, attributes_of(op, position, which)) for position in range(len(arguments)))
     passed = [
-        f"{type_text(value.type)} {parameter_attributes(emit, attributes_of(op, position, which))} {value.text}"
-        for position, value in enumerate(arguments)
+        f"{type_text(value.type)} {without_noalias(promised)} {value.text}"
+        for promised, value in zip(promises, arguments, strict=True)
     ]
     words = [
         "" if tail == "none" else tail,
@@ -65,6 +67,7 @@ def emit_call(
         parameter_attributes(emit, attributes_of(op, 0, "res_attrs")),
         signature or type_text(emit.result_type),
         f"{callee}({', '.join(passed)})",
+        convergence(callee),
         *attributes,
         _bundles(emit),
     ]
@@ -152,5 +155,5 @@ def _(op: Statement, emit: Emitter) -> None:
     if op.case("asm_dialect") == "intel":
         raise CannotLowerError("PTX has no Intel dialect; leave `asm_dialect` out")
     keywords = "sideeffect " * op.has("has_side_effects") + "alignstack " * op.has("is_align_stack")
-    assembly = f"asm {keywords}{quoted(op.string('asm_string'))}, {quoted(op.string('constraints'))}"
+    assembly = f"asm {keywords}{assembly_text(op.string('asm_string'), op.string('constraints'))}"
     emit_call(emit, assembly, emit.operands(), tail=op.case("tail_call_kind"))

@@ -105,6 +105,10 @@ def parameter_attributes(emit: Emitter, attributes: DictionaryAttr) -> str:
     return " ".join(_spelling(emit, name, value) for name, value in own if name in _FORMS)
 
 
+def without_noalias(attributes: str) -> str:
+    return " ".join(word for word in attributes.split() if word != "noalias")
+
+
 def _spelling(emit: Emitter, name: str, value: Attribute) -> str:
     match _FORMS[name].value, value:
         case "unit" | "unchecked", _:

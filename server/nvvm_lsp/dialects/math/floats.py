@@ -60,7 +60,7 @@ _FUNCTIONS = {
     "math.rsqrt": _Function("`1 / sqrt(x)`.", "rsqrt"),
     "math.sin": _Function("The sine of an angle in radians.", "sin", has_approximation=True),
     "math.sinh": _Function("The hyperbolic sine.", "sinh"),
-    "math.sqrt": _Function("The square root.", "sqrt", "llvm.sqrt"),
+    "math.sqrt": _Function("The square root.", "sqrt", "llvm.sqrt", has_approximation=True),
     "math.tan": _Function("The tangent of an angle in radians.", "tan", has_approximation=True),
     "math.tanh": _Function("The hyperbolic tangent.", "tanh"),
     "math.trunc": _Function("Rounds toward zero to a whole number.", "", "llvm.trunc"),
@@ -81,10 +81,10 @@ def _may_approximate(op: Statement) -> bool:
 def _(op: Statement, emit: Emitter) -> None:
     require_native_floats(op)
     _, stem, intrinsic, has_approximation = _FUNCTIONS[op.name]
-    if intrinsic and not (stem and libdevice.is_preferred(emit)):
+    approximate = has_approximation and _may_approximate(op)
+    if intrinsic and (approximate or not (stem and libdevice.is_preferred(emit))):
         define_by_rows(emit, lambda type_, *rows: float_intrinsic(op, emit, intrinsic, type_, *rows))
     else:
-        approximate = has_approximation and _may_approximate(op)
         define_by_lanes(emit, lambda _, *lanes: libdevice.call(emit, stem, lanes, approximate=approximate))
 
 

@@ -9,7 +9,7 @@ from nvvm_lsp.analysis.lowering import LoweringError, Request, lower
 from support.execution import Program, memref
 from support.fixtures import with_cursor
 from support.judges import ptxas_errors, run
-from support.lowering import WORKER, wait_for, llvm_ir, lowered, ptx, refusals
+from support.lowering import WORKER, llvm_ir, lowered, ptx, refusals, wait_for
 
 GRID = "blocks(%bx, %by, %bz) in (%gx = %n, %gy = %one, %gz = %one) threads(%tx, %ty, %tz) in (%sx = %wide, %sy = %one, %sz = %one)"
 MIXED = f"""

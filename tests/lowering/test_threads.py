@@ -82,7 +82,10 @@ def test_an_mma_does_not_sink_into_the_branch_that_uses_it(multiply):
       }}
       llvm.return
     }}"""
-    assert [op[:3] for op in opcodes(kernel_code(text, target="sm_80")) if op.startswith(("mma", "bra"))] == ["mma", "bra"]
+    assert [op[:3] for op in opcodes(kernel_code(text, target="sm_80")) if op.startswith(("mma", "bra"))] == [
+        "mma",
+        "bra",
+    ]
 
 
 @pytest.mark.parametrize("module", all_samples())

@@ -67,7 +67,8 @@ new_accumulator = family.op(
 store = family.op(
     "nvgpu.warpgroup.mma.store",
     "Writes an f32 accumulator to a memref of the same shape. Each of the warpgroup's 128 threads stores its own "
-    "elements, found from its x index, so all must execute it.\n\n"
+    "elements, found from its x index, so all must execute it. Every warpgroup writes the memref from its first row; "
+    "upstream's lowering moves the second one 64 rows down.\n\n"
     "It neither waits for the multiplication nor synchronizes afterwards.",
     requires=ANY_CHIP,
 )

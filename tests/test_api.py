@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from nvvm_lsp import api
@@ -29,3 +32,20 @@ def test_a_refusal_carries_its_problems():
 def test_a_wrong_setting_is_a_value_error(wrong):
     with pytest.raises(ValueError, match=str(*wrong.values())):
         api.lower(RIGHT_VOTE, **wrong)
+
+
+HOST = """
+import gc, sys
+def settings():
+    return gc.isenabled(), gc.get_freeze_count(), gc.get_threshold(), sys.getrecursionlimit()
+before = settings()
+from nvvm_lsp import api
+large = "// " + "x" * 300_000 + "\\n" + "module {\\n" * 490 + "llvm.func @f() {\\nllvm.return\\n}" + "}" * 490
+assert api.check(large) == api.check(large) == []
+assert ".func f" in api.lower(large).text
+assert settings() == before, (settings(), before)
+"""
+
+
+def test_the_host_keeps_its_collector_and_recursion_limit_even_for_a_large_deep_text():
+    assert subprocess.run([sys.executable, "-c", HOST], capture_output=True, text=True).stderr == ""

@@ -279,7 +279,7 @@ async def test_fixes(file):
         lsp.TextEdit(file.range("nvvm.cp.async.commit_group"), "nvvm.cp.async.commit.group")
     ]
     await file.replace(
-        "ballot %mask, %pred -> i32", "balot %mask, %pred -> i1"
+        "ballot %mask, %pred -> i32", "BALLOT %mask, %pred -> i1"
     )  # the second mistake shows only after the first
     (fix_all,) = await file.actions("llvm.store", ["source.fixAll"])
     lines = BROKEN.replace("commit_group", "commit.group").split("\n")
@@ -287,6 +287,14 @@ async def test_fixes(file):
         (1, lines[1]),
         (6, lines[6]),
     ]
+
+
+async def test_a_guess_is_a_quick_fix_that_fix_all_leaves_alone(file):
+    await file.replace("ballot %mask", "balot %mask")
+    (guess,) = await file.actions("balot", ["quickfix"])
+    assert (guess.title, guess.is_preferred) == ("Change to `ballot`", False)
+    (fix_all,) = await file.actions("balot", ["source.fixAll"])
+    assert [edit.range.start.line for edit in fix_all.edit.changes[file.uri]] == [6]
 
 
 async def test_formatting(client, file):

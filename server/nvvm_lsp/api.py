@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from nvvm_lsp.analysis import lowering
 from nvvm_lsp.analysis.document import Document
+from nvvm_lsp.analysis.interpreter import deep_recursion
 from nvvm_lsp.analysis.lowering import Resources
 from nvvm_lsp.analysis.problems import Note, Problem, located
 from nvvm_lsp.analysis.settings import KEYS, Settings, parse_choices
@@ -36,6 +37,7 @@ class CompileError(Exception):
         self.problems = list(problems)
 
 
+@deep_recursion()
 def check(
     text: str,
     *,
@@ -51,6 +53,7 @@ def check(
     return [located(path, document.lines, found) for found in document.diagnostics()]
 
 
+@deep_recursion()
 def lower(
     text: str,
     *,

@@ -1,11 +1,13 @@
 import os
 import subprocess
+from concurrent import futures
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.cli import inputs
+from nvvm_lsp.cli import inputs, parallel
 from nvvm_lsp.ide.fixes import fitted
 from nvvm_lsp.ir.spans import Span
 from support.command import RIGHT_VOTE, WRONG_VOTE, found, run, write
@@ -48,6 +50,23 @@ def test_ignores_above_the_folder_count_up_to_the_repository():
     write({".gitignore": "a.mlir", "r/.git/HEAD": "", "r/.gitignore": "b.mlir"})
     write({"r/src/a.mlir": WRONG_VOTE, "r/src/b.mlir": WRONG_VOTE})
     assert found("path", "r/src") == found("path", "r") == found("path") == ["r/src/a.mlir"]
+
+
+def test_an_ignore_file_above_a_folder_in_no_repository_does_not_count():
+    write(
+        {".gitignore": "*\n", "kernels/a.mlir": WRONG_VOTE, "kernels/b.mlir": WRONG_VOTE, "kernels/.gitignore": "b.*"}
+    )
+    assert found("path", "kernels") == ["kernels/a.mlir"]
+
+
+def test_windows_gets_no_more_processes_than_it_can_wait_for(monkeypatch):
+    asked = []
+    write({f"{number}.mlir": WRONG_VOTE for number in range(70)})
+    monkeypatch.setattr(parallel, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(
+        futures, "ProcessPoolExecutor", lambda count, **_: asked.append(count) or futures.ThreadPoolExecutor(1)
+    )
+    assert (len(found("path", "--jobs", "64")), asked) == (70, [61])
 
 
 def test_an_excluded_path_is_checked_only_where_it_is_named():

@@ -50,6 +50,15 @@ def test_sarif_follows_its_schema():
         jsonschema.validate(log, schema)
 
 
+def test_sarif_doubles_the_braces_that_would_be_placeholders():
+    output = run("check", "--output-format", "sarif", "-", stdin="llvm.func @f() {\n  llvm.return").stdout
+    (only,) = json.loads(output)["runs"]
+    assert only["results"][0]["message"] == {"text": "this `{{` is never closed"}
+    (rule,) = only["tool"]["driver"]["rules"]
+    texts = [rule["shortDescription"]["text"], rule["fullDescription"]["text"], *rule["help"].values()]
+    assert all("`{{` opens a region that no `}}` closes" in text for text in texts)
+
+
 def test_colour_adds_nothing_else_and_a_file_adds_no_colour(monkeypatch):
     text = WRONG_VOTE.replace("é", "\x1b[2J")
     plain = run("check", "-", stdin=text).stdout

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -140,6 +141,17 @@ def test_the_toolkit_on_the_path_comes_before_cuda_home(tmp_path, monkeypatch):
     for folder, expected in ((tmp_path / "one" / "bin", on_path), (tmp_path, at_home)):
         monkeypatch.setenv("PATH", str(folder))
         assert (cuda.find_ptxas(), cuda.find_libdevice()) == expected
+
+
+@pytest.mark.parametrize(("platform", "name"), [("linux", "ptxas"), ("win32", "ptxas.exe")])
+def test_a_ptxas_in_the_working_folder_is_not_run(platform, name, tmp_path, monkeypatch):
+    for folder in ("project", "cuda"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / name).touch(0o755)
+    monkeypatch.chdir(tmp_path / "project")
+    monkeypatch.setattr(cuda, "sys", SimpleNamespace(platform=platform))
+    monkeypatch.setenv("PATH", f".::{tmp_path / 'cuda'}")
+    assert cuda.find_ptxas() == str(tmp_path / "cuda" / name)
 
 
 def test_a_ptxas_that_hangs_is_stopped(tmp_path):

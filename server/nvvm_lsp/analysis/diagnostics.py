@@ -7,6 +7,7 @@ from typing import NamedTuple
 from nvvm_lsp.ir.findings import Finding, Severity
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.ir.wording import shortened
 
 
 class Diagnostic(NamedTuple):
@@ -16,10 +17,17 @@ class Diagnostic(NamedTuple):
     message: str
     fix: str | None = None  # replaces the span
     related: tuple[tuple[Span, str], ...] = ()
+    fix_is_safe: bool = True  # else it is a guess, which is offered but never applied unasked
+
+    @property
+    def has_safe_fix(self) -> bool:
+        return self.fix is not None and self.fix_is_safe
 
 
 def placed(op: Operation | None, finding: Finding) -> Diagnostic:
     """Without an operation, the finding's span is in the document already."""
-    related = tuple((other.locate(span), message) for other, span, message in finding.related)
+    related = tuple((other.locate(span), shortened(message)) for other, span, message in finding.related)
     span = op.locate(finding.span) if op else finding.span
-    return Diagnostic(span, finding.severity, finding.rule.code, finding.message, finding.fix, related)
+    return Diagnostic(
+        span, finding.severity, finding.rule.code, finding.message, finding.fix, related, finding.fix_is_safe
+    )

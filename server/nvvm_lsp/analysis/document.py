@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from nvvm_lsp.analysis import collector
+from nvvm_lsp.analysis import interpreter
 from nvvm_lsp.analysis.comments import COMMENT_MARK, read_comments
 from nvvm_lsp.analysis.diagnostics import Diagnostic, placed
 from nvvm_lsp.analysis.lines import LineTable
@@ -57,7 +57,7 @@ class Document:
     def close(self) -> None:
         """Frees the tree now: it is full of cycles, which an idle process would otherwise keep."""
         self._checkers, self._sections, self._revision = [], [], None
-        collector.sweep()
+        interpreter.sweep()
 
     @cached_property
     def lines(self) -> LineTable:
@@ -98,7 +98,7 @@ class Document:
         tools = self.toolchain
         self._targets = TargetChoice(self._chosen.override, self._chosen.fallback)
         self._sections = []
-        with collector.building(len(self.text)):
+        with interpreter.building(len(self.text)):
             self._sections = parse_sections(tools.language, self.text)
             return [
                 SectionChecker(section, tools.tree_catalog, tools.registry, self._targets) for section in self._sections

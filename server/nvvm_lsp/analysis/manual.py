@@ -34,7 +34,7 @@ def parse_rule_names(names: Iterable[str]) -> tuple[str, ...]:
     for name in (name for name in wanted if name not in _GROUPS and name not in all_rules()):
         if not name:
             raise ValueError("a rule or a group is missing, such as `ptx/chip` or `sync`")
-        suggestion, _ = nearest(name, [*_GROUPS, *all_rules()])
+        suggestion = nearest(name, [*_GROUPS, *all_rules()]).word
         raise ValueError(f"`{name}` is neither a rule nor a group{did_you_mean(suggestion)}")
     return wanted
 

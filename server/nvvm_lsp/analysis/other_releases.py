@@ -32,7 +32,7 @@ class Revision:
     def _revised(self, op: Operation, finding: Finding) -> Iterator[Diagnostic]:
         is_own = finding in op.statement.findings and finding.rule.code.startswith("mlir/")
         is_own |= finding.rule is UNKNOWN_OP
-        if is_own and (older := self._spellings.older(op)):
+        if is_own and (older := self._spellings.older(op, release_is_known=self._release != NEWER)):
             severity = "warning" if self._release == NEWER else finding.severity
             yield from (placed(None, replace(found, severity=severity)) for found in older)
         elif self._release == NEWER:

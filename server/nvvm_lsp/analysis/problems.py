@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from nvvm_lsp.analysis.diagnostics import Diagnostic
 from nvvm_lsp.analysis.lines import LineTable
@@ -33,6 +33,7 @@ class Problem(NamedTuple):
     message: str
     fix: str | None  # replaces the range
     related: tuple[Note, ...]
+    fix_applicability: Literal["safe", "unsafe"] | None = None  # None without a fix; `--fix` applies the safe ones
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}:{self.column}: {self.severity}[{self.code}]: {self.message}"
@@ -40,7 +41,10 @@ class Problem(NamedTuple):
 
 def located(path: str, lines: LineTable, found: Diagnostic) -> Problem:
     related = tuple(Note(*_place(lines, span), message) for span, message in found.related)
-    return Problem(path, *_place(lines, found.span), found.severity, found.code, found.message, found.fix, related)
+    problem = Problem(path, *_place(lines, found.span), found.severity, found.code, found.message, found.fix, related)
+    return (
+        problem if found.fix is None else problem._replace(fix_applicability="safe" if found.fix_is_safe else "unsafe")
+    )
 
 
 def _place(lines: LineTable, span: Span) -> tuple[int, int, int, int]:

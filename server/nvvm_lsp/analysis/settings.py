@@ -95,7 +95,7 @@ def parse_choices(values: Iterable[tuple[str, object]]) -> Choices:
 
 def check_key(key: str, allowed: tuple[str, ...]) -> None:
     if key not in allowed:
-        hint = did_you_mean(_MISTAKEN_KEYS.get(key) or nearest(key, allowed)[0])
+        hint = did_you_mean(_MISTAKEN_KEYS.get(key) or nearest(key, allowed).word)
         raise ValueError(f"`{key}` is not a setting{hint or f'; choose {code_list(allowed)}'}")
 
 

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from functools import cache
 
 from nvvm_lsp.catalog.catalog import DEFAULT_RELEASE, NEWER, Catalog
 from nvvm_lsp.catalog.specs import EnumSpec
 from nvvm_lsp.checks.signature import StatementChecker
 from nvvm_lsp.dialects.registry import Registry
-from nvvm_lsp.syntax.cursor import MAX_NESTING
 from nvvm_lsp.syntax.language import Language
-
-_FRAMES_A_LEVEL = 30
 
 
 class Toolchain:
@@ -36,5 +32,4 @@ class Toolchain:
 
 @cache
 def toolchain(release: str) -> Toolchain:
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_NESTING * _FRAMES_A_LEVEL))
     return toolchain(DEFAULT_RELEASE) if release == NEWER else Toolchain(release)

@@ -36,7 +36,7 @@ def ptx_text(version: int) -> str:
 
 def parse_chip(text: str) -> str:
     if text not in CHIPS:
-        raise ValueError(f"`{text}` is not a chip, such as sm_80 or sm_90a{did_you_mean(nearest(text, CHIPS)[0])}")
+        raise ValueError(f"`{text}` is not a chip, such as sm_80 or sm_90a{did_you_mean(nearest(text, CHIPS).word)}")
     return text
 
 

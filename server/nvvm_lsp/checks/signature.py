@@ -124,11 +124,11 @@ def _check_attributes(op: Statement, spec: OpSpec) -> Findings:
 
 def _missing(op: Statement, spec: OpSpec, attribute: AttributeSpec) -> Finding:
     message = f"`{op.name}` needs the attribute `{attribute.name}`, {_allowed(attribute)}"
-    meant, certain = nearest(attribute.name, (key for key in op.key_spans if key not in spec.attributes))
+    meant, close, certain = nearest(attribute.name, (key for key in op.key_spans if key not in spec.attributes))
     if meant is None:
         return MISSING_ATTRIBUTE.at(op.name_span, message)
     message = f"`{op.name}` has no attribute `{meant}` and needs one more{did_you_mean(attribute.name)}"
-    return MISSING_ATTRIBUTE.at(op.key_spans[meant], message, fix=attribute.name if certain else None)
+    return MISSING_ATTRIBUTE.at(op.key_spans[meant], message, fix=attribute.name if close else None, safe=certain)
 
 
 def _is_allowed(attribute: AttributeSpec, value: Attribute) -> bool:

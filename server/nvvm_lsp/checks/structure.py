@@ -7,7 +7,7 @@ from nvvm_lsp.ir.findings import Findings, Related, Rule
 from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Kind
-from nvvm_lsp.ir.wording import code_list, counted, did_you_mean, nearest
+from nvvm_lsp.ir.wording import code_list, counted, did_you_mean, nearest_name
 
 UNCLOSED_REGION = Rule(
     "mlir/unclosed-region",
@@ -69,7 +69,7 @@ def check_place(op: Operation, spec: OpSpec | None) -> Findings:
     for successor in statement.successors:
         target = region.labels.get(successor.label)
         if target is None and not braces_in_doubt(op):
-            suggestion, _ = nearest(successor.label, region.labels)
+            suggestion = nearest_name(successor.label, region.labels).word
             message = f"this region has no block `{successor.label}`{did_you_mean(suggestion)}"
             yield BLOCK_LABEL.at(successor.span, message)
         elif target is region.blocks[0] and not region.lenient:

@@ -18,6 +18,7 @@ from nvvm_lsp.cli.status import FAILURE, INPUT_ERRORS, SUCCESS
 from nvvm_lsp.ir.wording import counted
 
 _ALLOCATIONS_A_COLLECTION = 200_000  # unlike the server, a batch run can afford a long pause
+_NOTHING_FOUND = "warning: no .mlir file was found; one that git ignores or `exclude` covers is checked only by name"
 
 
 def run(arguments: Namespace) -> int:
@@ -41,7 +42,7 @@ def run(arguments: Namespace) -> int:
     progress.hide()
     _print_run(outcomes, style, stream)
     sys.stdout.flush()
-    terminal.say(_summary(outcomes, arguments) if sources else "warning: no .mlir file was found")
+    terminal.say(_summary(outcomes, arguments) if sources else _NOTHING_FOUND)
     return _status(outcomes, arguments)
 
 
@@ -81,7 +82,7 @@ def _summary(outcomes: list[Outcome], arguments: Namespace) -> str:
         summary = f"would fix {changed}, leaving {summary}"
     elif arguments.fix:
         summary = f"fixed {changed}, leaving {summary}"
-    elif fixable := sum(problem.fix is not None for problem in problems):
+    elif fixable := sum(problem.fix_applicability == "safe" for problem in problems):
         summary += f"; {fixable} fixable with --fix"
     return f"{summary}; {counted(failed, 'file')} could not be checked" if failed else summary
 

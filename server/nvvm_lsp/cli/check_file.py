@@ -68,5 +68,5 @@ def _deliver(options: Options, source: Source, contents: Contents, fixed: str) -
     if source.is_standard_input:
         return contents.saved(fixed)
     if fixed != contents.text:
-        outputs.write(Path(source.path), contents.saved(fixed))
+        outputs.write(Path(source.path), contents.saved(fixed), replacing=contents.saved(contents.text))
     return b""

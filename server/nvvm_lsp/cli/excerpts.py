@@ -8,6 +8,7 @@ from nvvm_lsp.analysis.diagnostics import Diagnostic
 from nvvm_lsp.analysis.lines import LineTable
 from nvvm_lsp.cli import terminal
 from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.ir.wording import shortened
 
 _EXCERPT_WIDTH = 160
 
@@ -15,7 +16,7 @@ _EXCERPT_WIDTH = 160
 def with_excerpts(path: str, lines: LineTable, diagnostic: Diagnostic, *, colour: bool) -> str:
     paint = terminal.styled if colour else terminal.plain
     line, column = lines.position(diagnostic.span.start)
-    marked = [(diagnostic.span, "^", _advice(diagnostic.fix), diagnostic.severity)]
+    marked = [(diagnostic.span, "^", _advice(diagnostic), diagnostic.severity)]
     marked += [(span, "-", message, "info") for span, message in diagnostic.related]
     width = len(str(max(lines.line_of(span.start) for span, *_ in marked) + 1))
     margin = paint(f"{'':{width}} |", "margin")
@@ -32,10 +33,11 @@ def with_excerpts(path: str, lines: LineTable, diagnostic: Diagnostic, *, colour
     return "\n".join(rows) + "\n\n"
 
 
-def _advice(fix: str | None) -> str:
-    if fix is None:
+def _advice(diagnostic: Diagnostic) -> str:
+    if (fix := diagnostic.fix) is None:
         return ""
-    return f"change to `{' '.join(fix.split()) or fix}`" if fix else "remove this"
+    advice = f"change to `{shortened(' '.join(fix.split()) or fix)}`" if fix else "remove this"
+    return advice if diagnostic.fix_is_safe else f"perhaps {advice}"
 
 
 def _excerpt(lines: LineTable, span: Span) -> tuple[str, int, int]:

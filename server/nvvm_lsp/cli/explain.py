@@ -19,6 +19,6 @@ def run(arguments: Namespace) -> int:
     elif manual := op_manual(tools, topic):
         print(manual)
     else:
-        suggestion, _ = nearest(topic, [*rules, *tools.catalog.op_names(topic.partition(".")[0])])
+        suggestion = nearest(topic, [*rules, *tools.catalog.op_names(topic.partition(".")[0])]).word
         raise UsageError(f"`{topic}` is neither a rule nor an op{did_you_mean(suggestion)}")
     return SUCCESS

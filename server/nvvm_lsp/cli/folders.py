@@ -50,10 +50,10 @@ def _is_repository(folder: Path) -> bool:
 
 
 def _ignores_above(folder: Path) -> Iterator[Patterns]:
-    for outer in folder.parents:
+    """Up to the repository's root. Outside a repository, a `.gitignore` further up is some other project's."""
+    roots = (height for height, outer in enumerate(folder.parents, 1) if _is_repository(outer))
+    for outer in folder.parents[: next(roots, 0)]:
         yield from _ignores_in(outer)
-        if _is_repository(outer):
-            return
 
 
 def _ignores_in(folder: Path) -> list[Patterns]:

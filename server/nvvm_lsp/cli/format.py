@@ -37,5 +37,5 @@ def _format(source: Source, *, only_check: bool) -> bool:
     elif source.is_standard_input:
         sys.stdout.buffer.write(contents.saved(result))
     elif result != contents.text:
-        write(Path(source.path), contents.saved(result))
+        write(Path(source.path), contents.saved(result), replacing=contents.saved(contents.text))
     return result != contents.text

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import os
 import re
 import sys
 from contextlib import nullcontext
@@ -55,6 +56,15 @@ def read(source: Source) -> Contents:
     if coloured := _coloured_line(text):
         raise UsageError(f"{name} has terminal colour codes (line {coloured}); remove them, or print it without colour")
     return Contents(text, codecs.BOM_UTF8 * data.startswith(codecs.BOM_UTF8))
+
+
+def is_read_from(source: Source, path: Path) -> bool:
+    """Whether that regular file is the source, by any name or as standard input."""
+    try:
+        own = os.fstat(sys.stdin.fileno()) if source.is_standard_input else Path(source.path).stat()
+        return path.is_file() and os.path.samestat(own, path.stat())
+    except OSError:  # reading or writing it says why
+        return False
 
 
 def _read_bytes(source: Source) -> bytes:

@@ -22,6 +22,8 @@ def run(arguments: Namespace) -> int:
     if arguments.emit == "cubin" and not arguments.output and sys.stdout.isatty():
         raise UsageError("a cubin is binary; name a file for it with -o")
     source = only_source(arguments)
+    if arguments.output and inputs.is_read_from(source, arguments.output):
+        raise UsageError(f"the output {arguments.output} is the input file; name another with -o")
     document, name = Document(inputs.read(source).text, source.settings), source.name
     request = Request(
         arguments.emit,

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import argparse
 import gc
-import io
-import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
 from nvvm_lsp import __version__
+from nvvm_lsp.analysis import interpreter
+from nvvm_lsp.cli import streams
 from nvvm_lsp.cli.status import FAILURE, UsageError, describe_bug
 from nvvm_lsp.cli.terminal import say
 
@@ -52,8 +53,8 @@ def _parser() -> argparse.ArgumentParser:
     check = commands.add_parser("check", parents=[settings, files], help="report the errors in files")
     check.add_argument("--output-format", choices=("full", "concise", "json", "github", "sarif"), default="full")
     fixing = check.add_mutually_exclusive_group()
-    fixing.add_argument("--fix", action="store_true", help="apply the fixes, then report what is left")
-    fixing.add_argument("--diff", action="store_true", help="change nothing; print the fixes as a diff")
+    fixing.add_argument("--fix", action="store_true", help="apply the safe fixes, then report what is left")
+    fixing.add_argument("--diff", action="store_true", help="change nothing; print the safe fixes as a diff")
     for flag, purpose in (("--select", "report only these"), ("--ignore", "do not report these")):
         check.add_argument(
             flag, type=_rule_names, action="extend", metavar="RULES", help=f"{purpose}, such as sync,ptx/chip"
@@ -83,24 +84,35 @@ def _parser() -> argparse.ArgumentParser:
 
 def main() -> int:
     gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
-    arguments = _parser().parse_args()
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    streams.prepare()
     try:
-        status: int = import_module(f"nvvm_lsp.cli.{arguments.command}").run(arguments)
-        if not sys.stdout.closed:  # the language server closes it on exit
-            sys.stdout.flush()
-    except UsageError as error:
-        say(f"error: {error}")
+        return _run()
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pass
+    except (UsageError, streams.OutputError) as error:
+        _report(str(error))
     except KeyboardInterrupt:
         return 130
     except Exception as error:
-        say(f"error: {describe_bug(error)}")
-    else:
-        return status
+        _report(describe_bug(error))
     finally:
         gc.freeze()  # else Python searches every object for cycles as it exits, a fifth of a short run
     return FAILURE
+
+
+def _run() -> int:
+    try:
+        arguments = _parser().parse_args()
+        interpreter.take_over()
+        status: int = import_module(f"nvvm_lsp.cli.{arguments.command}").run(arguments)
+        return status
+    finally:
+        for stream in (sys.stdout, sys.stderr):
+            if not stream.closed:  # the language server closes its output on exit
+                stream.flush()
+
+
+def _report(message: str) -> None:
+    with suppress(streams.OutputError, BrokenPipeError):  # the status still tells
+        say(f"error: {message}")
+        sys.stderr.flush()

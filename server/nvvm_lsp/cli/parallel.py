@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import TypeVar
 
+from nvvm_lsp.analysis import interpreter
 from nvvm_lsp.cli.inputs import Source
 
 Result = TypeVar("Result")
@@ -14,25 +16,33 @@ Result = TypeVar("Result")
 _BYTES_A_PROCESS = 100_000
 _FIXED_BYTES_A_FILE = 1000
 _LARGEST_BATCH = 16
+_MOST_ON_WINDOWS = 61  # it cannot wait for more processes at once
 
 
 def map_in_order(
     work: Callable[[Source], Result], sources: list[Source], jobs: int | None
 ) -> Generator[Result, None, None]:
     processes = min(jobs or _worthwhile_processes(sources), len(sources))
+    if sys.platform == "win32":
+        processes = min(processes, _MOST_ON_WINDOWS)
     if processes <= 1 or any(source.is_standard_input for source in sources):
         yield from map(work, sources)
         return
-    import signal
     from concurrent.futures import ProcessPoolExecutor  # most runs need none
 
     batch = max(1, min(_LARGEST_BATCH, len(sources) // (processes * 8)))
-    # Ctrl-C is the parent's to handle.
-    pool = ProcessPoolExecutor(processes, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
+    pool = ProcessPoolExecutor(processes, initializer=_start_process)
     try:
         yield from pool.map(work, sources, chunksize=batch)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _start_process() -> None:
+    import signal
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    interpreter.take_over()  # a process that is not forked inherits no setting
 
 
 def _worthwhile_processes(sources: list[Source]) -> int:

@@ -15,6 +15,7 @@ from nvvm_lsp.ir.findings import Rule
 
 Json = dict[str, Any]
 _LEVELS = {"error": "error", "warning": "warning", "info": "note", "hint": "note"}
+_DOUBLED_BRACES = str.maketrans({"{": "{{", "}": "}}"})  # a single one starts or ends a placeholder such as `{0}`
 
 
 def as_sarif(problems: list[Problem], failures: list[str]) -> str:
@@ -34,9 +35,9 @@ def as_sarif(problems: list[Problem], failures: list[str]) -> str:
 def _rule(rule: Rule) -> Json:
     return {
         "id": rule.code,
-        "shortDescription": {"text": rule.manual.partition(". ")[0].removesuffix(".") + "."},
-        "fullDescription": {"text": rule.manual},
-        "help": {"text": rule.manual, "markdown": rule_manual(rule)},
+        "shortDescription": _message(rule.manual.partition(". ")[0].removesuffix(".") + "."),
+        "fullDescription": _message(rule.manual),
+        "help": {**_message(rule.manual), "markdown": rule_manual(rule).translate(_DOUBLED_BRACES)},
         "defaultConfiguration": {"level": _LEVELS[rule.severity]},
     }
 
@@ -59,12 +60,14 @@ def _result(problem: Problem) -> Json:
     }
     if problem.fix is not None:
         replacement = {"deletedRegion": _region(problem), "insertedContent": {"text": problem.fix}}
-        result["fixes"] = [{"artifactChanges": [{"artifactLocation": artifact, "replacements": [replacement]}]}]
+        changes = [{"artifactLocation": artifact, "replacements": [replacement]}]
+        result["fixes"] = [{"artifactChanges": changes, "properties": {"applicability": problem.fix_applicability}}]
     return result
 
 
 def _message(text: str) -> Json:
     """SARIF reads `[words](target)` as a link, so such a bracket is escaped."""
+    text = text.translate(_DOUBLED_BRACES)
     return {"text": text.replace("[", "\\[").replace("]", "\\]") if "](" in text else text}
 
 

@@ -13,12 +13,12 @@ _MOST_ROUNDS = 10  # an op shows one mistake at a time, so a fix can bring the n
 
 
 def fixed_text(document: Document) -> str:
-    """The text with every fix applied. The document stays as it is."""
+    """The text with every safe fix applied. The document stays as it is."""
     draft, text = document, document.text
     for _ in range(_MOST_ROUNDS):
         pieces, done = [], 0
         for found in soften_expected(draft, draft.diagnostics()):
-            if found.fix is not None and found.span.start >= done:
+            if found.fix is not None and found.fix_is_safe and found.span.start >= done:
                 pieces += [text[done : found.span.start], fitted(draft, found.span, found.fix)]
                 done = found.span.end
         if not pieces:

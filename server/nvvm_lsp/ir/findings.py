@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.ir.wording import shortened
 
 if TYPE_CHECKING:
     from nvvm_lsp.ir.operations import Operation
@@ -44,12 +45,16 @@ class Rule(Record):
         message: str,
         *,
         fix: str | None = None,
+        safe: bool = True,
         related: Iterable[Related] = (),
         severity: Severity | None = None,
         since: int = 0,
     ) -> Finding:
-        """`fix` replaces the span. Give one only where that edit is clearly right."""
-        return Finding(self, span, message, severity or self.severity, fix, tuple(related), since or self.since)
+        """`fix` replaces the span. Only a `safe` one is applied unasked: it must be the one thing that can have been
+        meant, and leave what the code computes as it is. A close spelling or another option is not safe.
+        """
+        severity, since = severity or self.severity, since or self.since
+        return Finding(self, span, shortened(message), severity, fix, tuple(related), since, safe)
 
     def as_file(self, example: str) -> str:
         text = textwrap.dedent(example).strip("\n").rstrip() + "\n"
@@ -68,6 +73,7 @@ class Finding(Record):
     fix: str | None = None
     related: tuple[Related, ...] = ()
     since: int = 0  # the first MLIR release that rejects this
+    fix_is_safe: bool = True
 
 
 Findings = Iterator[Finding]

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 _LONGEST_WORD = 200
+_LONGEST_MESSAGE = 1000
+_MOST_COMPARED = 100  # names
+_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_"
 
 
 def one_of(options: Iterable[object], conjunction: str = "or") -> str:
@@ -33,21 +37,60 @@ def respelling(word: str, candidates: Iterable[str]) -> str | None:
     return matches[0] if len(matches) == 1 else None
 
 
-def nearest(word: str, candidates: Iterable[str]) -> tuple[str | None, bool]:
-    """The most similar candidate, and whether it is so clearly meant that it can be a fix."""
-    return _nearest(word, tuple(candidates)) if len(word) <= _LONGEST_WORD else (None, False)
+class Suggestion(NamedTuple):
+    """What a misspelt word may stand for."""
+
+    word: str | None = None
+    is_close: bool = False  # so close, and with no rival, that it is worth offering as a fix
+    is_certain: bool = False  # it differs only in case and separators
+
+    @property
+    def fix(self) -> str | None:
+        return self.word if self.is_close else None
+
+
+def nearest(word: str, candidates: Iterable[str]) -> Suggestion:
+    """The most similar word of a fixed vocabulary, such as a dialect's ops."""
+    return _nearest(word, tuple(candidates)) if len(word) <= _LONGEST_WORD else Suggestion()
 
 
 @lru_cache(maxsize=1024)
-def _nearest(word: str, candidates: tuple[str, ...]) -> tuple[str | None, bool]:
+def _nearest(word: str, candidates: tuple[str, ...]) -> Suggestion:
     if match := respelling(word, candidates):
-        return match, True
+        return Suggestion(match, is_close=True, is_certain=True)
     import difflib  # a clean file never needs it
 
     close = difflib.get_close_matches(word, candidates, n=2, cutoff=0.6)
     scores = [difflib.SequenceMatcher(None, word, candidate).ratio() for candidate in close] + [0.0, 0.0]
-    return (close[0] if close else None), scores[0] >= 0.85 and scores[0] - scores[1] >= 0.08
+    return Suggestion(close[0] if close else None, scores[0] >= 0.85 and scores[0] - scores[1] >= 0.08)
+
+
+def nearest_name(name: str, defined: Collection[str], prefix: str = "") -> Suggestion:
+    """The most similar of the names that a file defines and that start with `prefix`. It is never certain.
+
+    Among many names, only those that are one slip away are found, so that the cost does not grow with their number.
+    """
+    if len(defined) <= _MOST_COMPARED:
+        candidates = [other for other in defined if other.startswith(prefix) and len(other) <= _LONGEST_WORD]
+        return nearest(name, candidates)._replace(is_certain=False)
+    if len(name) > _LONGEST_WORD:
+        return Suggestion()
+    found = sorted({other for other in _slips(name) if other in defined and other.startswith(prefix)})
+    return Suggestion(found[0], len(found) == 1) if found else Suggestion()
+
+
+def _slips(word: str) -> Iterator[str]:
+    """The word with one character dropped, moved, added or replaced."""
+    for at in range(len(word) + 1):
+        before, here, after = word[:at], word[at : at + 1], word[at + 1 :]
+        yield from (before + after, before + after[:1] + here + after[1:], before + here.swapcase() + after)
+        yield from [before + other + rest for rest in (after, here + after) for other in _NAME_CHARACTERS]
 
 
 def did_you_mean(suggestion: str | None) -> str:
     return f"; did you mean `{suggestion}`?" if suggestion else ""
+
+
+def shortened(text: str, limit: int = _LONGEST_MESSAGE) -> str:
+    """Without its middle, where it is longer than the limit. A message says what is allowed at its end."""
+    return text if len(text) <= limit else f"{text[: limit * 2 // 3]} ... {text[-(limit // 3 - len(' ... ')) :]}"

@@ -11,9 +11,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import llvmlite.binding as llvm
+from nvvm_lsp.lowering import NO_LLVM_STATUS, atomic_orderings
 
-from nvvm_lsp.lowering import atomic_orderings
+try:
+    import llvmlite.binding as llvm
+except (ImportError, OSError) as missing:
+    print(missing, file=sys.stderr)
+    sys.exit(NO_LLVM_STATUS)
 
 # libdevice asks for this setting, and without an answer it approximates square roots. `nvcc` sets it by default.
 _PRECISE_SQUARE_ROOTS = "-nvvm-reflect-add=__CUDA_PREC_SQRT=1"

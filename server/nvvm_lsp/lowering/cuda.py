@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import importlib.util
 import os
-import shutil
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 HOW_TO_INSTALL = "install `nvvm-lsp[ptxas]`, or set CUDA_HOME to a CUDA toolkit"
@@ -15,7 +15,7 @@ _USUAL_ROOTS = ("/usr/local/cuda", "/opt/cuda", "/usr/lib/cuda")
 
 def _toolkits() -> Iterator[Path]:
     """Folders that may have a toolkit's layout, the user's own choice first."""
-    if on_path := shutil.which("ptxas"):
+    if on_path := _ptxas_on_path():
         yield Path(on_path).resolve().parent.parent
     yield from (Path(root) for variable in _ROOT_VARIABLES if (root := os.environ.get(variable)))
     yield from map(Path, _USUAL_ROOTS)
@@ -24,8 +24,17 @@ def _toolkits() -> Iterator[Path]:
 
 
 def find_ptxas() -> str | None:
-    in_toolkits = (shutil.which("ptxas", path=root / "bin") for root in _toolkits())
-    return shutil.which("ptxas") or next(filter(None, in_toolkits), None)
+    return _ptxas_on_path() or _ptxas_in(root / "bin" for root in _toolkits())
+
+
+def _ptxas_on_path() -> str | None:
+    return _ptxas_in(folder for folder in map(Path, os.get_exec_path()) if folder.is_absolute())
+
+
+def _ptxas_in(folders: Iterable[Path]) -> str | None:
+    """Unlike `shutil.which` on Windows, it does not try the working folder, which may be a stranger's project."""
+    paths = (folder / ("ptxas.exe" if sys.platform == "win32" else "ptxas") for folder in folders)
+    return next((str(path) for path in paths if os.access(path, os.X_OK) and path.is_file()), None)
 
 
 def find_libdevice() -> str | None:

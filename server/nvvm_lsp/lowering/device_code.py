@@ -61,7 +61,7 @@ def named(symbols: list[Operation], name: str) -> list[Operation]:
         raise LoweringError(f"several modules have a function `{function}`; name one, as in `{example}`")
     if roots := definitions[:1] or [op for op in symbols if not module and function in _holders(op)]:
         return _needed_by(roots, symbols)
-    suggestion, _ = nearest(function, filter(None, map(symbol_name, symbols)))
+    suggestion = nearest(function, filter(None, map(symbol_name, symbols))).word
     raise LoweringError(f"the device code has no function `{name}`{did_you_mean(suggestion)}")
 
 

@@ -9,8 +9,15 @@ import tempfile
 from contextlib import suppress
 from typing import IO
 
+from nvvm_lsp.lowering import NO_LLVM_STATUS
+from nvvm_lsp.lowering.rules import LoweringError
+
 TIME_LIMIT = 120.0  # seconds
 _MAX_REPLY = 1 << 31
+_NO_LLVM = (
+    "lowering needs llvmlite 0.50, which cannot be loaded ({cause}). It has no wheel for Intel Macs, so pip leaves it "
+    "out there; build it from source, or lower on another machine. Everything else works without it"
+)
 
 
 class CodeGenerationError(Exception):
@@ -58,7 +65,10 @@ class Worker:
         if not line.endswith(b"\n"):
             status = await process.wait()
             errors.seek(said_before)
-            raise CodeGenerationError(errors.read().decode(errors="replace") or f"LLVM ended with status {status}")
+            said = errors.read().decode(errors="replace")
+            if status == NO_LLVM_STATUS:
+                raise LoweringError(_NO_LLVM.format(cause=" ".join(said.split())))
+            raise CodeGenerationError(said or f"LLVM ended with status {status}")
         reply: dict[str, str] = json.loads(line)
         return reply
 

@@ -24,13 +24,13 @@ def _quick_fixes(buffer: Buffer, span: Span) -> Iterator[lsp.CodeAction]:
         if found.fix is not None and lines.line_of(found.span.start) <= last and first <= lines.line_of(found.span.end):
             title = f"Change to `{found.fix}`" if found.fix else "Remove this"
             edit = buffer.workspace_edit([(found.span, fitted(buffer.document, found.span, found.fix))])
-            yield lsp.CodeAction(title, _QUICK_FIX, [buffer.to_lsp(found)], is_preferred=True, edit=edit)
+            yield lsp.CodeAction(title, _QUICK_FIX, [buffer.to_lsp(found)], is_preferred=found.fix_is_safe, edit=edit)
 
 
 def _fix_all(buffer: Buffer) -> Iterator[lsp.CodeAction]:
-    if any(found.fix is not None for found in buffer.diagnostics()):
+    if any(found.has_safe_fix for found in buffer.diagnostics()):
         edits = line_edits(buffer.document, fixed_text(buffer.document))
-        yield lsp.CodeAction("Apply all of nvvm-lsp's fixes", _FIX_ALL, edit=buffer.workspace_edit(edits))
+        yield lsp.CodeAction("Apply all of nvvm-lsp's safe fixes", _FIX_ALL, edit=buffer.workspace_edit(edits))
 
 
 def _lowerings(buffer: Buffer, span: Span) -> Iterator[lsp.CodeAction]:

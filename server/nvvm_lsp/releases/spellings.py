@@ -11,6 +11,7 @@ from nvvm_lsp.catalog.catalog import numbered_releases
 from nvvm_lsp.checks.signature import check_signature
 from nvvm_lsp.ir.findings import Finding
 from nvvm_lsp.ir.operations import Operation, Region
+from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Kind, Statement
 from nvvm_lsp.ir.types import Type
@@ -46,11 +47,13 @@ class Spellings:
         self._catalog = language(release).catalog
         self._aliases: dict[Region, _Aliases] = {}
 
-    def older(self, op: Operation) -> list[Finding]:
+    def older(self, op: Operation, *, release_is_known: bool) -> list[Finding]:
+        """A later release may take a recent change back, and a fork may lack it. For those its fix is a guess."""
         if op.name == _DROPPED and self._catalog.op(op.name) is None:
             message = f"MLIR 20 dropped `{_DROPPED}`; for an older file, set `mlir-version` to 19"
-            return [OLDER_SPELLING.at(op.span, message, fix="")]
-        return list(self._early_forms(op)) or list(self._changed_op(op))
+            return [OLDER_SPELLING.at(op.span, message, fix="", safe=release_is_known)]
+        changed = (replace(found, fix_is_safe=release_is_known) for found in self._changed_op(op))
+        return list(self._early_forms(op)) or list(changed)
 
     def later_release(self, op: Operation) -> str | None:
         """The first one after the chosen release that accepts the op."""

@@ -154,9 +154,9 @@ class Cursor:
             self.reject("this is a terminal colour code, which came with pasted output; remove it", self.span)
         shown = repr(self.token)[1:-1] if not self.token.isprintable() else self.token[:40]
         words = [literal for literal in self.expected if isinstance(literal, str) and literal[0].isalpha()]
-        suggestion, certain = nearest(self.token, words) if self.kind == WORD else (None, False)
+        meant = nearest(self.token, words if self.kind == WORD else ())
         message = f"expected {wanted}, not `{shown}`"
-        raise SyntaxFault(rules.SYNTAX.at(self.span, message, fix=suggestion if certain else None))
+        raise SyntaxFault(rules.SYNTAX.at(self.span, message, fix=meant.fix, safe=meant.is_certain))
 
     def reject(self, message: str, span: Span) -> NoReturn:
         raise SyntaxFault(rules.SYNTAX.at(span, message))
@@ -241,10 +241,10 @@ class Cursor:
         for word in words:
             if word not in enum.cases:
                 spellings = choice.spellings()
-                suggestion, certain = nearest(word, spellings)
-                message = f"`{word}` is not one of {code_list(spellings)}{did_you_mean(suggestion)}"
-                fix = spellings[suggestion] if suggestion and certain and len(words) == 1 else None
-                raise SyntaxFault(rules.UNKNOWN_ENUM_CASE.at(self.span, message, fix=fix))
+                meant = nearest(word, spellings)
+                message = f"`{word}` is not one of {code_list(spellings)}{did_you_mean(meant.word)}"
+                fix = spellings[meant.fix] if meant.fix and len(words) == 1 else None
+                raise SyntaxFault(rules.UNKNOWN_ENUM_CASE.at(self.span, message, fix=fix, safe=meant.is_certain))
         self.advance()
         return words
 

@@ -79,9 +79,9 @@ class _Body:
             reader.fail()
         if reader.token in self.found:
             reader.reject(f"`{reader.token}` is given twice", reader.span)
-        suggestion, certain = nearest(reader.token, left)
-        message = f"`{reader.token}` is not one of the parameters {code_list(left, 'and')}{did_you_mean(suggestion)}"
-        raise SyntaxFault(rules.UNKNOWN_DEFINITION.at(reader.span, message, fix=suggestion if certain else None))
+        meant = nearest(reader.token, left)
+        message = f"`{reader.token}` is not one of the parameters {code_list(left, 'and')}{did_you_mean(meant.word)}"
+        raise SyntaxFault(rules.UNKNOWN_DEFINITION.at(reader.span, message, fix=meant.fix, safe=meant.is_certain))
 
     def _parameter(self, spec: ParameterSpec) -> None:
         start = self.reader.start

@@ -8,7 +8,7 @@ from nvvm_lsp.catalog.specs import DefinitionSpec
 from nvvm_lsp.ir.attributes import DialectAttr, EnumAttr, ForeignAttr
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.types import DialectType, ForeignType
-from nvvm_lsp.ir.wording import did_you_mean, nearest
+from nvvm_lsp.ir.wording import did_you_mean, nearest, nearest_name
 from nvvm_lsp.syntax import rules
 from nvvm_lsp.syntax.cursor import SyntaxFault
 from nvvm_lsp.syntax.definition_formats import read_parameters
@@ -67,9 +67,9 @@ def read_body(reader: Reader, literal: str, span: Span) -> Any:
 def _alias(reader: Reader) -> Any:
     name = reader.token
     if name not in reader.aliases:
-        suggestion, certain = nearest(name, (alias for alias in reader.aliases if alias[0] == name[0]))
-        message = f"the alias `{name}` is not defined above{did_you_mean(suggestion)}"
-        raise SyntaxFault(rules.UNDEFINED_ALIAS.at(reader.span, message, fix=suggestion if certain else None))
+        meant = nearest_name(name, reader.aliases, name[0])
+        message = f"the alias `{name}` is not defined above{did_you_mean(meant.word)}"
+        raise SyntaxFault(rules.UNDEFINED_ALIAS.at(reader.span, message, fix=meant.fix, safe=False))
     reader.advance()
     reader.aliases_read.append((name, reader.aliases[name]))
     return reader.aliases[name]
@@ -103,8 +103,8 @@ def _definition(reader: Reader, literal: str, span: Span) -> DefinitionSpec:
     noun, definitions = ("type", dialect.types) if literal[0] == "!" else ("attribute", dialect.attributes)
     if mnemonic in definitions:
         return definitions[mnemonic]
-    suggestion, certain = nearest(mnemonic, definitions)
-    if suggestion and reader.text[span.start] == literal[0]:
-        suggestion = f"{prefix}.{suggestion}"
-    message = f"the {dialect.name} dialect has no {noun} `{mnemonic}`{did_you_mean(suggestion)}"
-    raise SyntaxFault(rules.UNKNOWN_DEFINITION.at(span, message, fix=suggestion if certain else None))
+    meant = nearest(mnemonic, definitions)
+    if meant.word and reader.text[span.start] == literal[0]:
+        meant = meant._replace(word=f"{prefix}.{meant.word}")
+    message = f"the {dialect.name} dialect has no {noun} `{mnemonic}`{did_you_mean(meant.word)}"
+    raise SyntaxFault(rules.UNKNOWN_DEFINITION.at(span, message, fix=meant.fix, safe=meant.is_certain))

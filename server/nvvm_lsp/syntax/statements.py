@@ -149,9 +149,9 @@ def _require_foreign(language: Language, name: str, span: Span) -> None:
 
 
 def _reject_name(name: str, candidates: list[str], span: Span, message: str) -> None:
-    suggestion, certain = nearest(name, candidates)
+    meant = nearest(name, candidates)
     raise SyntaxFault(
-        rules.UNKNOWN_OP.at(span, message + did_you_mean(suggestion), fix=suggestion if certain else None)
+        rules.UNKNOWN_OP.at(span, message + did_you_mean(meant.word), fix=meant.fix, safe=meant.is_certain)
     )
 
 

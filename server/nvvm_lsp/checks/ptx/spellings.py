@@ -54,28 +54,28 @@ def _check_nvvm_name(key: str, span: Span, registry: Registry, *, fixable: Conta
     """`fixable` holds the names that a fix must not repeat; None where the span is not just the key."""
     if key not in registry.declaring(key).attribute_docs:
         known = registry.dialect("nvvm").attribute_docs
-        bare, certain = nearest(key.removeprefix(_NVVM), (name.removeprefix(_NVVM) for name in known))
+        bare, close, _ = nearest(key.removeprefix(_NVVM), (name.removeprefix(_NVVM) for name in known))
         meant = _FROM_LLVM.get(key) or (bare and _NVVM + bare)
-        certain = (certain or key in _FROM_LLVM) and fixable is not None and meant not in fixable
+        close = (close or key in _FROM_LLVM) and fixable is not None and meant not in fixable
         message = f"the nvvm dialect has no attribute `{key}`, so it has no effect{did_you_mean(meant)}"
-        yield UNKNOWN_ATTRIBUTE.at(span, message, fix=meant if certain else None)
+        yield UNKNOWN_ATTRIBUTE.at(span, message, fix=meant if close else None, safe=False)
 
 
 def _check_own_name(op: Statement, spec: OpSpec, key: str, registry: Registry) -> Findings:
     unwritten = [name for name in spec.attributes if name not in op.key_spans and name not in op.attribute_spans]
     # Compilers put marks of their own on an `llvm.func`, under names such as `noinline`.
-    meant, certain = nearest(key, () if op.name == "llvm.func" else unwritten)
+    meant, close, _ = nearest(key, () if op.name == "llvm.func" else unwritten)
     if op.name == "llvm.func" and _NVVM + key in registry.declaring(_NVVM + key).attribute_docs:
-        meant, certain = _NVVM + key, not op.has(_NVVM + key)
-    if meant and (certain or (op.name.startswith((_NVVM, "nvgpu.")) and abs(len(key) - len(meant)) <= 2)):
+        meant, close = _NVVM + key, not op.has(_NVVM + key)
+    if meant and (close or (op.name.startswith((_NVVM, "nvgpu.")) and abs(len(key) - len(meant)) <= 2)):
         message = f"`{op.name}` has no attribute `{key}`, so it has no effect{did_you_mean(meant)}"
         # Under its real name the value is checked, so only a flag is certain to stay valid.
         is_flag = str(op.attributes.get(key)) == "unit" and op.name.startswith((_NVVM, "nvgpu."))
-        yield UNKNOWN_ATTRIBUTE.at(op.key_spans[key], message, fix=meant if certain and is_flag else None)
+        yield UNKNOWN_ATTRIBUTE.at(op.key_spans[key], message, fix=meant if close and is_flag else None, safe=False)
 
 
 def unknown_op(op: Statement, catalog: Catalog) -> Finding:
     """For an nvvm op in generic form that the catalog lacks."""
-    meant, _ = nearest(op.name, catalog.op_names("nvvm"))
+    meant = nearest(op.name, catalog.op_names("nvvm")).word
     message = f"the nvvm dialect has no op `{op.name}` in MLIR {catalog.release}, so this cannot be translated"
     return UNKNOWN_OP.at(op.name_span, message + did_you_mean(meant))

@@ -9,7 +9,7 @@ from nvvm_lsp.ir.findings import Finding, Related, Rule
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Kind
-from nvvm_lsp.ir.wording import code_list, did_you_mean, nearest
+from nvvm_lsp.ir.wording import code_list, did_you_mean, nearest_name
 
 UNDEFINED_SYMBOL = Rule(
     "mlir/undefined-symbol",
@@ -35,7 +35,7 @@ def look_up_reference(
     if symbol is None:
         first = table.symbols.get(reference.path[0])
         if not op.in_unknown_surroundings and (first is None or first.statement.kind is Kind.KNOWN):
-            suggestion, _ = nearest(reference.path[0], () if first else table.symbols)
+            suggestion = nearest_name(reference.path[0], () if first else table.symbols).word
             hint = did_you_mean(suggestion and str(SymbolRef((suggestion, *reference.path[1:]))))
             yield UNDEFINED_SYMBOL.at(span, f"`{reference}` is not defined in this module{hint}")
         return None

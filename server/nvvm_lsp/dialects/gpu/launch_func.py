@@ -14,7 +14,7 @@ from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.statements import Kind, Statement
 from nvvm_lsp.ir.type_facts import same_type
 from nvvm_lsp.ir.types import INDEX
-from nvvm_lsp.ir.wording import counted, did_you_mean, nearest
+from nvvm_lsp.ir.wording import counted, did_you_mean, nearest_name
 from nvvm_lsp.syntax.op_parser import OpParser, Typed
 
 family = Family()
@@ -91,7 +91,7 @@ def _check_kernel(op: Operation, symbols: Region) -> Findings:
     holder = symbols.symbols.get(module_name)
     if holder is None:
         if all(other.statement.kind is Kind.KNOWN for other in symbols.operations):
-            suggestion, _ = nearest(module_name, symbols.symbols)
+            suggestion = nearest_name(module_name, symbols.symbols).word
             hint = did_you_mean(suggestion and f"@{suggestion}")
             yield UNDEFINED_SYMBOL.at(span, f"this module has no `gpu.module` named `@{module_name}`{hint}")
         return
@@ -103,7 +103,7 @@ def _check_kernel(op: Operation, symbols: Region) -> Findings:
         return
     kernel, members = op.resolve(reference), holder.regions[0]
     if kernel is None and all(other.statement.kind is Kind.KNOWN for other in members.operations):
-        suggestion, _ = nearest(inner[-1], members.symbols)
+        suggestion = nearest_name(inner[-1], members.symbols).word
         hint = did_you_mean(suggestion and f"@{suggestion}")
         yield UNDEFINED_SYMBOL.at(span, f"`@{module_name}` has no kernel `@{inner[-1]}`{hint}")
     if kernel is not None and kernel.statement.sound:

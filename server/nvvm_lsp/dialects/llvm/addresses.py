@@ -62,7 +62,9 @@ def _(op: Statement) -> Findings:
         message = f"this leaves {counted(indices.count(FROM_OPERAND), 'index', 'indices')} to operands, but has {given}"
         yield GEP_INDEX.at(op.span_of("rawConstantIndices"), message)
     if set(op.cases("noWrapFlags")) - {"none"} == {"inbounds_flag"}:
-        yield GEP_INDEX.at(op.span_of("noWrapFlags"), "`inbounds_flag` is only a part of `inbounds`", fix="inbounds")
+        yield GEP_INDEX.at(
+            op.span_of("noWrapFlags"), "`inbounds_flag` is only a part of `inbounds`", fix="inbounds", safe=False
+        )
     inner = op.type_attribute("elem_type")
     for position, index in enumerate(indices[1:], 1):
         span = op.attribute_spans.get(f"rawConstantIndices.{position}") or op.span_of("rawConstantIndices")

@@ -124,7 +124,7 @@ def _(op: Statement) -> Findings:
             yield ATOMIC_TYPE.at(value.type_span, f"`{kind}` updates a float or a vector of floats, not {value.type}")
     elif floats and kind in ("add", "sub", "max", "min"):
         message = f"`{kind}` updates an integer; for {value.type} it is `f{kind}`"
-        yield ATOMIC_TYPE.at(op.span_of("bin_op"), message, fix=None if op.generic else f"f{kind}")
+        yield ATOMIC_TYPE.at(op.span_of("bin_op"), message, fix=None if op.generic else f"f{kind}", safe=False)
     elif value.type not in (I8, I16, I32, I64):
         yield ATOMIC_TYPE.at(value.type_span, f"`{kind}` updates an i8, i16, i32 or i64, not {value.type}")
 

@@ -93,7 +93,7 @@ def _(op: Statement) -> Findings:
         message = (
             f"a bitcast cannot change the address space from {had.space} to {gets.space}; use `llvm.addrspacecast`"
         )
-        yield CAST.at(op.name_span, message, fix=None if op.generic else "llvm.addrspacecast")
+        yield CAST.at(op.name_span, message, fix=None if op.generic else "llvm.addrspacecast", safe=False)
 
 
 def require_valid_cast(op: Statement) -> None:

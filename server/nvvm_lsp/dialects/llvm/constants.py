@@ -64,7 +64,7 @@ def _(op: Statement) -> Findings:
     value, (type_, span) = op.attributes["value"], op.result
     if isinstance(value, StringAttr):
         if fault := string_fault(value, type_):
-            yield CONSTANT_TYPE.at(span, fault[0], fix=fault[1])
+            yield CONSTANT_TYPE.at(span, fault[0], fix=fault[1], safe=False)
     elif not is_vague(value) and (message := next(_faults(value, type_), None)):
         number = value.value if isinstance(value, IntegerAttr | FloatAttr) else None
         # The same number, where it can be written in the result's type.

@@ -81,7 +81,7 @@ def check_variable(op: Statement) -> Findings:
     yield from _check_type(op, "global_type")
     type_, value, linkage = op.type_attribute("global_type"), op.attributes.get("value"), op.case("linkage")
     if isinstance(value, StringAttr) and (fault := string_fault(value, type_)):
-        yield GLOBAL.at(op.span_of("global_type"), fault[0], fix=fault[1])
+        yield GLOBAL.at(op.span_of("global_type"), fault[0], fix=fault[1], safe=False)
     if value is not None and isinstance(type_, DialectType) and type_.name == "llvm.target":
         yield GLOBAL.at(op.span_of("value"), "a global of a target's own type has no value but `llvm.mlir.zero`")
     if linkage == "common" and value is not None and not _may_be_zero(value):

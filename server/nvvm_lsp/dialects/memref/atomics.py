@@ -70,7 +70,7 @@ def _(op: Statement) -> Findings:
     kind, type_ = op.case("kind"), op.type_of("value")
     if kind not in _UNCHECKED and kind.endswith("f") != isinstance(type_, FloatType):
         message = f"`{kind}` works on {'floats' if kind.endswith('f') else 'integers'}, not on {type_}"
-        yield ATOMIC.at(op.span_of("kind"), message, fix=None if op.generic else _COUNTERPARTS.get(kind))
+        yield ATOMIC.at(op.span_of("kind"), message, fix=None if op.generic else _COUNTERPARTS.get(kind), safe=False)
 
 
 def _address(op: Statement, emit: Emitter) -> LlvmValue:

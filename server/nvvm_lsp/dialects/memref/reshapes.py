@@ -97,7 +97,7 @@ def _(op: Statement) -> Findings:
         if size is not None and size != given:
             span = op.span_of_entry("static_output_shape", dimension)
             yield REGROUPING.at(
-                span, f"{op.result.type} has a size of {size} here", fix=None if op.generic else str(size)
+                span, f"{op.result.type} has a size of {size} here", fix=None if op.generic else str(size), safe=False
             )
 
 

@@ -201,9 +201,9 @@ def _(op: Statement) -> Findings:
     found, allowed = _format(op), OP_FORMATS[op.name]
     attribute = _format_attribute(op)
     if found not in allowed and op.type_attribute(attribute) != UNKNOWN:
-        meant, certain = (allowed[0], True) if len(allowed) == 1 else nearest(found, allowed)
+        meant = allowed[0] if len(allowed) == 1 else nearest(found, allowed).fix
         message = f"this op converts {'from' if attribute == 'srcType' else 'to'} {one_of(allowed)}, not {found}"
-        yield CONVERT_FORMAT.at(op.span_of(attribute), message, fix=meant if certain and found not in FORMATS else None)
+        yield CONVERT_FORMAT.at(op.span_of(attribute), message, fix=None if found in FORMATS else meant, safe=False)
 
 
 def _check_rounding(op: Statement) -> Findings:
@@ -212,7 +212,9 @@ def _check_rounding(op: Statement) -> Findings:
         written, first = "rnd" in op.attribute_spans, f"#nvvm.fp_rnd_mode<{allowed[0]}>"
         message = f"a conversion to {_format(op)} rounds with {code_list(allowed)}"
         message += f", not `{found}`" if written else f", and has no default; add `rnd = {first}`"
-        yield CONVERT_ROUNDING.at(op.span_of("rnd"), message, fix=first if written and len(allowed) == 1 else None)
+        yield CONVERT_ROUNDING.at(
+            op.span_of("rnd"), message, fix=first if written and len(allowed) == 1 else None, safe=False
+        )
 
 
 @to_tf32.rule
@@ -241,7 +243,9 @@ def _(op: Statement) -> Findings:
     if _format(op) in _F8 and op.case("sat") != "satfinite":
         wanted = "#nvvm.sat_mode<satfinite>"
         message = f"a conversion to {_format(op)} always saturates, and needs `sat = {wanted}`"
-        yield CONVERT_CLAMPING.at(op.span_of("sat"), message, fix=wanted if "sat" in op.attribute_spans else None)
+        yield CONVERT_CLAMPING.at(
+            op.span_of("sat"), message, fix=wanted if "sat" in op.attribute_spans else None, safe=False
+        )
 
 
 @halves_to_f8.rule

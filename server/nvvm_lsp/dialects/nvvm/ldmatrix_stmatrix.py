@@ -107,7 +107,7 @@ def _check_form(op: Statement, forms: dict[Tile, TileForm], count_span: Span) ->
         if op.case(name) not in allowed:
             message = f"an {move.tile} tile has the `{name}` {code_list(allowed)}, not `{op.case(name)}`"
             fix = f"#nvvm.{definition}<{allowed[0]}>" if len(allowed) == 1 else None
-            yield TILE_FORM.at(op.span_of(name), message, fix=fix)
+            yield TILE_FORM.at(op.span_of(name), message, fix=fix, safe=False)
 
 
 @load.rule

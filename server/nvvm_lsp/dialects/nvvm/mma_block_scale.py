@@ -113,7 +113,9 @@ def _check_form(op: Statement, forms: dict[str, Form]) -> Findings:
         for name in MULTIPLICAND_TYPES.values():
             if op.case(name) not in form.multiplicands:
                 fix = wanted if name in op.attribute_spans else None
-                yield mma_ops.MMA_TYPE.at(op.span_of(name), f"the kind `{kind}` needs `{name} = {wanted}`", fix=fix)
+                yield mma_ops.MMA_TYPE.at(
+                    op.span_of(name), f"the kind `{kind}` needs `{name} = {wanted}`", fix=fix, safe=False
+                )
     yield from _check_scaling(op)
     for matrix, group in MATRICES.items():
         if not op.group(group):
@@ -126,8 +128,8 @@ def _check_scaling(op: Statement) -> Findings:
     if size not in formats:
         fix = f"#nvvm.scale_vec_size<{one_of(formats)}>" if len(formats) == 1 else None
         message = f"the kind `{kind}` has the `scaleVecSize` {code_list(formats)}, not `{size}`"
-        yield MMA_SCALING.at(op.span_of("scaleVecSize"), message, fix=fix)
+        yield MMA_SCALING.at(op.span_of("scaleVecSize"), message, fix=fix, safe=False)
     if scale_format != formats[size]:
         fix = f"#nvvm.block_scale_format<{formats[size]}>" if len(formats) == 1 else None
         message = f"the kind `{kind}` with `{size}` has scale factors in `{formats[size]}`, not `{scale_format}`"
-        yield MMA_SCALING.at(op.span_of("blockScaleFormat"), message, fix=fix)
+        yield MMA_SCALING.at(op.span_of("blockScaleFormat"), message, fix=fix, safe=False)

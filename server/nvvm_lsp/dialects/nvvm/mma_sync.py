@@ -93,4 +93,4 @@ def _(op: Statement) -> Findings:
     for name, wanted in (("layoutA", "row"), ("layoutB", "col")):
         if op.case(name) != wanted and (element, shape) != ("f16", M8N8K4):
             message = f"`{name}` of {shape} on {element} must be `{wanted}`; only {M8N8K4} on f16 has a choice"
-            yield MMA_LAYOUT.at(op.span_of(name), message, fix=f"#nvvm.mma_layout<{wanted}>")
+            yield MMA_LAYOUT.at(op.span_of(name), message, fix=f"#nvvm.mma_layout<{wanted}>", safe=False)

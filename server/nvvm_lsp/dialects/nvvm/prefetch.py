@@ -66,7 +66,9 @@ def _(op: Statement) -> Findings:
         message = "takes a `level` or `tensormap`, not both" if level else "needs `level = L1`, `L2`, or `tensormap`"
         yield PREFETCH_OPTIONS.at(op.span_of("cacheLevel"), f"a prefetch {message}")
     if level == "L2" and op.flag("uniform"):
-        yield PREFETCH_OPTIONS.at(op.span_of("cacheLevel"), "the uniform cache is at level `L1`, not `L2`", fix="L1")
+        yield PREFETCH_OPTIONS.at(
+            op.span_of("cacheLevel"), "the uniform cache is at level `L1`, not `L2`", fix="L1", safe=False
+        )
     if priority and level != "L2":
         message = f"only a prefetch to `L2` has an eviction priority, and this is for `{level or 'tensormap'}`"
         yield PREFETCH_OPTIONS.at(op.span_of("evictPriority"), message)

@@ -121,7 +121,7 @@ def check_direction(op: Statement, to_proxy: str) -> Findings:
     for name, side, wanted in (("fromProxy", "from", "generic"), ("toProxy", "to", to_proxy)):
         if op.case(name) != wanted:
             message = f"this fence can only go {side} the `{wanted}` proxy, not `{op.case(name)}`"
-            yield PROXY_DIRECTION.at(op.span_of(name), message, fix=f"#nvvm.proxy_kind<{wanted}>")
+            yield PROXY_DIRECTION.at(op.span_of(name), message, fix=f"#nvvm.proxy_kind<{wanted}>", safe=False)
 
 
 @(acquire | release).rule

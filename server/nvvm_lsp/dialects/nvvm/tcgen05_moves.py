@@ -187,7 +187,7 @@ def _(op: Statement) -> Findings:
         message = f"a copy of `{shape}` has the multicast {code_list(allowed)}"
         message += f", not `{found}`" if written else f"; add `multicast = {first}`"
         fix = first if written and len(allowed) == 1 else None
-        yield TCGEN05_MULTICAST.at(op.span_of("multicast" if written else "shape"), message, fix=fix)
+        yield TCGEN05_MULTICAST.at(op.span_of("multicast" if written else "shape"), message, fix=fix, safe=False)
 
 
 @copy.lowering

@@ -14,6 +14,7 @@ from nvvm_lsp.ir.spans import Span
 MIXED = """\
 #layout = #tile.layout<{order = [1, 0]}>
 !buffer = memref<8x8xf32, 3>
+#above = loc("a.cu":1:1)
 module attributes {tile.warps = 4 : i32} {
   func.func private @helper(i32) -> i32
   func.func @loop(%m: !buffer, %n: index, %x: i32) -> i32 attributes {
@@ -30,9 +31,10 @@ module attributes {tile.warps = 4 : i32} {
     ^body(%part: i32):
       "tile.yield"(%part) : (i32) -> ()
     }) : (i32) -> (i32, i1)
+    %group = nvgpu.device_async_create_group loc(#below)
     %bits = nvvm.vote.sync ballot %pair#0, %pair#1 -> i32 loc("a.cu":1:2)
-    return %bits : i32
-  }
+    return %bits : i32 loc(#above)
+  } loc(#below)
   tile.kernel @foreign(%p: !tile.ptr<f16>, %mask: i32) {
     %t = tile.read %p
         : tensor<4xf16, #layout>
@@ -42,6 +44,7 @@ module attributes {tile.warps = 4 : i32} {
     return
   }
 }
+#below = loc(callsite(#above at #above))
 
 // -----
 
@@ -130,5 +133,6 @@ def test_an_edit_leaves_distant_statements_alone():
         "nvvm.vote.sync",
         "tile.split",
         "^body",
+        "nvgpu.device_async_create_group",
         "tile.yield",
     }

@@ -21,6 +21,7 @@ TMA_LOAD = "nvvm.cp.async.bulk.tensor.shared.cluster.global"
 # The last release with the spelling, the spelling, and what it is in MLIR 22.
 SPELLINGS = [
     ("19", '"nvvm.wgmma.wait.group.sync.aligned"() <{group = 1 : i32}> : () -> ()', '"nvvm.wgmma.wait.group.sync.aligned"() <{group = 1 : i64}> : () -> ()'),
+    ("19", 'gpu.printf "%d %f" %n, %x : i32, f32', 'gpu.printf "%d %f", %n, %x : i32, f32'),
     ("20", "%v = nvvm.vote.ballot.sync %n, %b : i32 loc(unknown)", "%v = nvvm.vote.sync ballot %n, %b -> i32 loc(unknown)"),
     ("20", '%v = "nvvm.vote.ballot.sync"(%n, %b) {note} : (i32, i1) -> i32', '%v = "nvvm.vote.sync"(%n, %b) <{kind = #nvvm<vote_sync_kind ballot>}> {note} : (i32, i1) -> i32'),
     ("20", "%v = nvvm.vote.ballot.sync %n, // lanes\n  %b : i32", "// lanes\n%v = nvvm.vote.sync ballot %n, %b -> i32"),
@@ -221,6 +222,29 @@ WMMA = "%v = nvvm.wmma.load %p, %n {eltype = #nvvm.mma_type<f64>, frag = #nvvm.m
 )  # fmt: skip
 def test_each_release_has_its_own_rules(release, body, errors):
     assert [code for severity, code in findings(release, body) if severity == "error"] == errors
+
+
+CONSTRUCTORS = "llvm.func @start() {{\n  llvm.return\n}}\nllvm.mlir.global_ctors {}\n"
+OLD_CONSTRUCTORS = CONSTRUCTORS.format("{ctors = [@start], priorities = [0 : i32]}")
+
+
+@pytest.mark.parametrize("release", ["19", "20", "21", "22"])
+def test_syntax_that_changed_outside_nvvm_is_judged_as_by_each_release(release):
+    bodies = [
+        'gpu.printf "n" %n : i32',
+        'gpu.printf "n", %n : i32',
+        'gpu.printf "n"',
+        '"tile.step"() {values = array<tf32: 1.0, 2.0>} : () -> ()',
+        '%v = llvm.call_intrinsic "llvm.fabs"(%x) : (f32) -> f32 {fastmathFlags = #llvm.fastmath<fast>}',
+    ]
+    texts = [*map(in_function, bodies), OLD_CONSTRUCTORS]
+    ours = [any(found.severity == "error" for found in under(release, text).diagnostics()) for text in texts]
+    assert ours == [bool(error) for error in mlir_errors(texts, release)]
+
+
+def test_constructors_get_their_list_of_data():
+    assert "data = [#llvm.zero]" in upgraded(OLD_CONSTRUCTORS)
+    assert mlir_errors([upgraded(OLD_CONSTRUCTORS)]) == [None]
 
 
 def test_completion_offers_the_ops_of_the_chosen_release():

@@ -35,6 +35,11 @@ def test_a_constant_operand_stays_a_constant():
     assert "bar.warp.sync 255;" in shown("%c = llvm.mlir.constant(255 : i32) : i32\nnvvm.bar$0.warp.sync %c : i32")
 
 
+def test_a_location_alias_from_further_down_is_no_obstacle():
+    text = function(ARGUMENTS, "nvvm.bar$0.warp.sync %m : i32 loc(#loc3)") + '#loc3 = loc("kernel.py":3:1)\n'
+    assert "```ptx\nbar.warp.sync %" in wait_for(hover(*with_cursor(text), WORKER))[1]
+
+
 def test_the_traps_are_told():
     assert re.search("spin|loop", TOOLS.registry.op("nvvm.mbarrier.try_wait.parity").doc)
     assert "newest" in TOOLS.registry.op("nvvm.cp.async.wait.group").doc

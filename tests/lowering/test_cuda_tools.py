@@ -161,6 +161,17 @@ def test_a_ptxas_that_hangs_is_stopped(tmp_path):
     assert error.value.complaints == [(None, "it did not finish within 0.2 seconds")]
 
 
+def test_ptx_does_not_wait_long_for_its_count_of_registers(tmp_path, monkeypatch):
+    toolkit(tmp_path, "import signal; signal.pause()")
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    monkeypatch.setattr("nvvm_lsp.analysis.lowering._SECONDS_FOR_RESOURCES", 0.2)
+    done = lowered(kernel(""), resources=True)
+    assert ".entry k(" in done.text
+    assert [(found.severity, found.message) for found in done.warnings] == [
+        ("warning", "ptxas has not assembled this for sm_75: it did not finish within 0.2 seconds")
+    ]
+
+
 def test_a_damaged_libdevice_is_named(tmp_path, monkeypatch):
     _, libdevice = toolkit(tmp_path)
     monkeypatch.setattr(cuda, "find_libdevice", lambda: libdevice)

@@ -28,6 +28,5 @@ def placed(op: Operation | None, finding: Finding) -> Diagnostic:
     """Without an operation, the finding's span is in the document already."""
     related = tuple((other.locate(span), shortened(message)) for other, span, message in finding.related)
     span = op.locate(finding.span) if op else finding.span
-    return Diagnostic(
-        span, finding.severity, finding.rule.code, finding.message, finding.fix, related, finding.fix_is_safe
-    )
+    message = shortened(finding.message)  # advice may have been added to it
+    return Diagnostic(span, finding.severity, finding.rule.code, message, finding.fix, related, finding.fix_is_safe)

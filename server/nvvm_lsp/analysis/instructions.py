@@ -11,11 +11,11 @@ from nvvm_lsp.ir.attributes import LocationAttr
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.spans import Span
-from nvvm_lsp.ir.statements import Kind
 from nvvm_lsp.ir.types import listed
 
 # What only carries values into and out of the function around the op.
 _PLUMBING = re.compile(r"(?:ld|st)\.param|mov\.\w+ [^,]+, (?:%(?:r|rs|rd|p)\d|\{|-?\d)|mov\.\w+ \{|ret;|//|$")
+_ALIAS = re.compile(r"#[\w$-]+")
 
 
 async def instructions_of(document: Document, op: Operation, worker: Worker) -> tuple[str, list[str]] | None:
@@ -42,12 +42,9 @@ def _alone(document: Document, op: Operation) -> tuple[str, int]:
     def from_name(one: Operation) -> Span:
         return Span(one.locate(one.statement.name_span).start, one.span.end)
 
-    aliases = [item for item in document.section_at(op.start).items if item.statement.kind is Kind.ALIAS]
-    lines = [
-        source[slice(*a.span)]
-        for a in aliases
-        if not a.statement.find("value", LocationAttr) and not a.statement.findings
-    ]
+    aliases = [alias for alias in document.section_at(op.start).aliases.values() if not alias.statement.findings]
+    locations = {alias.name for alias in aliases if alias.statement.find("value", LocationAttr)}
+    lines = [source[slice(*alias.span)] for alias in aliases if alias.name not in locations]
     arguments, constants, pieces, done = [], [], [], from_name(op).start
     for number, operand in enumerate(sorted(statement.operands)):
         value, span = op.value(operand), op.locate(operand.span)
@@ -59,6 +56,8 @@ def _alone(document: Document, op: Operation) -> tuple[str, int]:
         pieces += [source[done : span.start], f"%in{number}"]
         done = span.end
     count, types = len(statement.results), listed(statement.result_types)
+    used = locations.intersection(_ALIAS.findall("\n".join([*lines, *constants, source[slice(*op.span)]])))
+    lines[:0] = (f"{name} = loc(unknown)" for name in sorted(used))  # a dump has thousands that the op does not need
     head = "\n".join([*lines, f"func.func @op({', '.join(arguments)}) -> ({types}) {{", *constants, ""])
     returned = f"{', '.join(f'%out#{number}' for number in range(count))} : {types}" if count else ""
     body = f"%out:{count} = " * bool(count) + "".join(pieces) + source[done : op.span.end]

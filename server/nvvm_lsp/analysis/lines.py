@@ -33,11 +33,16 @@ class LineTable:
         """Without the line's end. A line past the last is empty, at the end of the text."""
         if line >= len(self._starts):
             return Span(len(self._text), len(self._text))
-        end = _LINE_END.search(self._text, self._starts[line])
-        return Span(self._starts[line], end.start() if end else len(self._text))
+        if line + 1 == len(self._starts):
+            return Span(self._starts[line], len(self._text))
+        start, following = self._starts[line : line + 2]
+        return Span(start, following - (2 if self._text.endswith("\r\n", start, following) else 1))
+
+    def text_in(self, span: Span) -> str:
+        return self._text[span.start : span.end]
 
     def text_of(self, line: int) -> str:
-        return self._text[slice(*self.span(line))]
+        return self.text_in(self.span(line))
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and the column in code points, both from 0."""

@@ -12,6 +12,7 @@ from nvvm_lsp.ir.findings import Rule, Severity
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.records import Record, field, replace
 from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.ir.statements import Kind
 from nvvm_lsp.ir.wording import code_list
 from nvvm_lsp.lowering import cuda, device_code
 from nvvm_lsp.lowering.blame import blame_llvm, blame_ptxas, summary
@@ -19,9 +20,10 @@ from nvvm_lsp.lowering.data_layout import unmet_index_widths
 from nvvm_lsp.lowering.emitter import ModuleEmitter
 from nvvm_lsp.lowering.listing import Listing, llvm_listing, ptx_listing
 from nvvm_lsp.lowering.module import Module
-from nvvm_lsp.lowering.ptxas import Assembled, AssemblyError, Resources, assemble
+from nvvm_lsp.lowering.ptxas import Assembled, AssemblyError, AssemblyTimeLimitError, Resources, assemble
 from nvvm_lsp.lowering.rules import ASSEMBLY, CODE_GENERATION, NO_LIBDEVICE, LoweringError
 from nvvm_lsp.lowering.target_inference import NoCommonChipError, Settled, settle
+from nvvm_lsp.lowering.value_limits import FOR_COMPILING, FOR_PRINTING
 from nvvm_lsp.lowering.worker import CodeGenerationError, TimeLimitError, Worker
 from nvvm_lsp.releases.rules import REJECTED_LATER
 
@@ -29,6 +31,7 @@ __all__ = ["Lowered", "LoweringError", "RejectedError", "Request", "Resources", 
 
 _EXTERNAL_FUNCTION = re.compile(r"^(?:\.extern \.func\s+(?:\(.*?\) )?|declare [^@]*@)([\w$]+)", re.MULTILINE)
 _FROM_THE_DRIVER = {"vprintf", "malloc", "free", "__assertfail"}
+_SECONDS_FOR_RESOURCES = 20.0  # the PTX is ready by then, and `ptxas` takes minutes on a kernel that spills heavily
 
 
 class Request(Record):
@@ -105,11 +108,13 @@ def _emit(document: Document, request: Request) -> tuple[Module, Settled]:
         target = settle(symbols, snapshot.targets, tools.registry)
     except NoCommonChipError as error:
         raise RejectedError([placed(error.op, error.finding)]) from None
+    limits = FOR_PRINTING if request.emit == "llvm" and not request.level else FOR_COMPILING
     emitter = ModuleEmitter(
-        tools.tree_catalog, tools.registry, target.chip, target.ptx, bare_pointers=request.bare_pointers
+        tools.tree_catalog, tools.registry, target.chip, target.ptx, bare_pointers=request.bare_pointers, limits=limits
     )
     emitter.lower_symbols(symbols)
     if emitter.failures:  # a constant that two launches use fails in both
+        _reject_broken_holders(snapshot, [op for op, _ in emitter.failures])
         raise RejectedError(list(dict.fromkeys(placed(op, finding) for op, finding in emitter.failures)))
     return emitter.module, target
 
@@ -136,6 +141,14 @@ def _reject_errors(document: Document, symbols: list[Operation]) -> None:
     ]
     if errors:
         raise RejectedError(errors)
+
+
+def _reject_broken_holders(document: Document, failed: list[Operation]) -> None:
+    """A host function that cannot be read leaves a launch without its arguments. Its own error is the cause."""
+    broken = {outer for op in failed for outer in op.ancestors() if outer.statement.kind is Kind.OPAQUE}
+    causes = [(op, finding) for op, finding in document.findings() if op in broken and finding.severity == "error"]
+    if causes:
+        raise RejectedError([one._replace(severity="error") for cause in causes for one in document.explained(*cause)])
 
 
 async def _compile(
@@ -171,6 +184,7 @@ async def _assemble(ptxas: str, ptx: str, target: Settled, request: Request, tim
     # Functions without a kernel are a library. A cubin with a kernel must be whole, so that the driver can load it.
     is_whole = request.emit == "cubin" or _FROM_THE_DRIVER.issuperset(_EXTERNAL_FUNCTION.findall(ptx))
     relocatable = ".entry " not in ptx or not is_whole
+    time_limit = time_limit if request.emit == "cubin" else min(time_limit, _SECONDS_FOR_RESOURCES)
     return await assemble(ptxas, ptx, target.chip, relocatable=relocatable, time_limit=time_limit)
 
 
@@ -181,7 +195,8 @@ def _assembly_problems(error: AssemblyError, listing: Listing, module: Module, t
     found: dict[Operation, Diagnostic] = {}
     for complaint in error.complaints:
         op = module.origins[max(blame_ptxas(complaint, listing), 1) - 1]
-        message = f"ptxas cannot assemble this for {target.chip}: {complaint.message}"
+        outcome = "has not assembled" if isinstance(error, AssemblyTimeLimitError) else "cannot assemble"
+        message = f"ptxas {outcome} this for {target.chip}: {complaint.message}"
         found.setdefault(op, _at(op, ASSEMBLY, message, "warning"))
     return list(found.values())
 

@@ -11,6 +11,7 @@ from nvvm_lsp.catalog.specs import OpSpec
 from nvvm_lsp.checks import structure
 from nvvm_lsp.checks.default_dialect import check_default_dialect
 from nvvm_lsp.checks.functions import FunctionChecker
+from nvvm_lsp.checks.locations import check_locations
 from nvvm_lsp.checks.mlir_chips import check_mlir_chips
 from nvvm_lsp.checks.ptx.module_level import check_module_member, is_module_body
 from nvvm_lsp.checks.ptx.spellings import unknown_op
@@ -75,6 +76,8 @@ class SectionChecker:
             affected |= dict.fromkeys(op for op in region.walk() if not names.isdisjoint(op.names))
         if any("sym_name" in op.statement.attributes for op in _walk(changed)) or _defines_its_symbol(change):
             affected |= dict.fromkeys(op for op in self.section.walk() if self._plan(op.statement.name).placed)
+        if region is self.section and any(op.statement.kind is Kind.ALIAS or op.regions for op in changed):
+            affected |= dict.fromkeys(op for op in region.walk() if op.location or op.statement.location_aliases)
         self._check_all(affected)
         self.functions.update(change)
 
@@ -116,6 +119,10 @@ class SectionChecker:
                 or op is block.operations[-1]
             ):
                 self._check_in_place(op, plan, targets, found)
+            if statement.awaits_operand and not found:
+                found += structure.check_awaited_operand(op)
+            if (op.location or statement.location_aliases) and not any(map(is_fatal, found)):
+                found += check_locations(op, self.section)
             if found:
                 all_findings[op] = found
             elif all_findings:

@@ -26,6 +26,7 @@ class Function(Record, frozen=False):
     registry: Registry
     ops: dict[str, list[Operation]]  # all inside it by name, so that an analysis with nothing to do returns at once
     shared: dict[object, Any] = field(default_factory=dict)  # for what several analyses need, such as a flow graph
+    across_section: dict[object, Any] = field(default_factory=dict)  # for what all functions need, until an edit
 
 
 # It yields a finding with its op, or None about once a millisecond, where the editor may pause it.
@@ -67,7 +68,8 @@ def survey(op: Operation, targets: TargetChoice, registry: Registry) -> Generato
     by_name: dict[str, list[Operation]] = {}
     for region in op.regions:
         for count, inner in enumerate(region.walk()):
-            by_name.setdefault(inner.statement.name, []).append(inner)
+            if inner.statement.kind is not Kind.LABEL:  # each has a name of its own, and analyses scan the names
+                by_name.setdefault(inner.statement.name, []).append(inner)
             if count % _OPS_A_STEP == 0:
                 yield None
     return Function(op, targets.at(op), registry, by_name)
@@ -82,8 +84,10 @@ class FunctionChecker:
         self._section = section
         self._registry = registry
         self._targets = targets
+        self._across_section: dict[object, Any] = {}
 
     def update(self, change: Change) -> None:
+        self._across_section = {}
         removed = {op for item in change.removed for op in item.walk()}
         for function in functions_in(change.removed):
             self.findings.pop(function, None)
@@ -103,8 +107,9 @@ class FunctionChecker:
 
     def steps(self) -> Iterator[None]:
         """Works off the pending functions. After an edit the iterator must be dropped, and a new one taken."""
-        while self.pending:
-            op = next(iter(self.pending))
+        for op in list(self.pending):
+            if op not in self.pending:  # another iterator has done it while this one was paused
+                continue
             found: list[tuple[Operation, Finding]] = []
             for step in self._analyse(op):
                 if step is None:
@@ -113,10 +118,11 @@ class FunctionChecker:
                     found.append(step)
             self.findings.pop(op, None)
             self.findings |= {op: found} if found else {}
-            del self.pending[op]
+            self.pending.pop(op, None)
 
     def _analyse(self, op: Operation) -> Steps:
         function = yield from survey(op, self._targets, self._registry)
+        function.across_section = self._across_section
         if not (op.statement.sound and function.ops):
             return
         if not _ANALYSES:

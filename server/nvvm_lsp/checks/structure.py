@@ -8,6 +8,7 @@ from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Kind
 from nvvm_lsp.ir.wording import code_list, counted, did_you_mean, nearest_name
+from nvvm_lsp.syntax.rules import SYNTAX
 
 UNCLOSED_REGION = Rule(
     "mlir/unclosed-region",
@@ -88,8 +89,23 @@ def check_place(op: Operation, spec: OpSpec | None) -> Findings:
 
 
 def _only_mistakes_follow(op: Operation) -> bool:
-    following = op.block.operations[op.block.operations.index(op) + 1]
-    return following.statement.kind is Kind.OPAQUE and bool(following.statement.findings)
+    following = op.following
+    return following is not None and following.statement.kind is Kind.OPAQUE and bool(following.statement.findings)
+
+
+def check_awaited_operand(op: Operation) -> Findings:
+    """For an op that ends where an operand may follow. The finding is at the next op, as MLIR's is."""
+    following = op.following
+    if op.location or following is None or not following.names or following.statement.holes[0].start:
+        return
+    if "terminator" not in op.statement.traits and not _only_mistakes_follow(op):
+        name, start = following.names[0], op.statement_length + following.offset - op.offset - op.length
+        message = (
+            f"MLIR reads `{name}` as an operand of the `{op.name}` before it, since line ends mean nothing to it; "
+            "end that op with `loc(unknown)`"
+        )
+        related = [Related(op, op.statement.name_span, "an operand may follow here")]
+        yield SYNTAX.at(Span(start, start + len(name)), message, related=related)
 
 
 def _check_symbol(op: Operation) -> Findings:

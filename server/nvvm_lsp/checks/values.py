@@ -44,6 +44,7 @@ def check_values(op: Operation, found: list[Finding]) -> None:
     statement, names, block = op.statement, op.names, op.block
     region = block.region
     definitions = region.definitions
+    wrong_uses: dict[str, Finding] | None = None  # by message, since a name that is used twice is one mistake
     for operand in statement.operands:
         name = names[operand.hole]
         definition = definitions.get(name) or region.lookup(name)
@@ -54,8 +55,10 @@ def check_values(op: Operation, found: list[Finding]) -> None:
             )
             if in_order and not operand.number and binding.types[0] is operand.type:
                 continue
-        if (finding := _check_use(op, operand, definition)) and not any(f.message == finding.message for f in found):
-            found.append(finding)
+        if finding := _check_use(op, operand, definition):
+            wrong_uses = wrong_uses or {}
+            if wrong_uses.setdefault(finding.message, finding) is finding:
+                found.append(finding)
     nested = region.owner is not None and "isolated" not in region.owner.statement.traits
     for binding in statement.bindings:
         if (

@@ -43,14 +43,17 @@ def _advice(diagnostic: Diagnostic) -> str:
 def _excerpt(lines: LineTable, span: Span) -> tuple[str, int, int]:
     """The part of the line around the span's start, and the cells before and under the span."""
     line, column = lines.position(span.start)
-    text = lines.text_of(line)
-    start = max(column - _EXCERPT_WIDTH // 2, 0) if len(text) > _EXCERPT_WIDTH else 0
-    before = "..." * bool(start) + terminal.printable(text[start:column])
-    rest = terminal.printable(text[column : start + _EXCERPT_WIDTH])
-    shown = before + rest + "..." * (len(text) > start + _EXCERPT_WIDTH)
+    first, last = lines.span(line)
+    start = first + max(column - _EXCERPT_WIDTH // 2, 0) if last - first > _EXCERPT_WIDTH else first
+    end = min(start + _EXCERPT_WIDTH, last)
+    before = "..." * (start > first) + terminal.printable(lines.text_in(Span(start, min(span.start, last))))
+    rest = terminal.printable(lines.text_in(Span(span.start, end)))
+    shown = before + rest + "..." * (end < last)
     return shown, _cells(before), max(_cells(rest[: span.end - span.start]), 1)
 
 
 def _cells(text: str) -> int:
+    if text.isascii():
+        return len(text)
     spacing = (character for character in text if not unicodedata.combining(character))
     return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in spacing)

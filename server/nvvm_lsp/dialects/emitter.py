@@ -121,10 +121,16 @@ class Emitter(ABC):
     @abstractmethod
     def bind(self, value: Value, lowered: LlvmValue) -> None: ...
 
+    @abstractmethod
+    def users(self, value: Value) -> list[Operation]:
+        """In the order of the text."""
+
     def value(self, operand: Operand) -> LlvmValue:
         found = self.operation.value(operand)
         if found is None:
-            raise CannotLowerError("this operand comes from an op that cannot be lowered")
+            name = self.operation.names[operand.hole]
+            binder = next((outer.name for outer in self.operation.ancestors() if name in outer.names), "")
+            raise CannotLowerError(f"`{name}` comes from the `{binder}` around this, whose syntax nvvm-lsp cannot read")
         return self._in_space_of(self.lowered(found), operand.type)
 
     def operand(self, name: str) -> LlvmValue:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from nvvm_lsp.ir.affine import AffineExpr
-from nvvm_lsp.ir.records import Record, field
-from nvvm_lsp.ir.types import I1, I64, Type
+from nvvm_lsp.ir.records import field
+from nvvm_lsp.ir.types import I1, I64, Term, Type
 
 
-class Attribute(Record):
+class Attribute(Term):
     pass
 
 

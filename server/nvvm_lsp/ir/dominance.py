@@ -1,8 +1,8 @@
-"""Dominators of a control-flow graph, by the iterative method of Cooper, Harvey and Kennedy."""
+"""Dominators of a control-flow graph, by the method of Lengauer and Tarjan: nearly linear on any shape of graph."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Generic, TypeVar
 
 Node = TypeVar("Node", bound=Hashable)
@@ -10,64 +10,93 @@ _NODES_A_STEP = 200
 
 
 class Dominators(Generic[Node]):
+    """Inside, a node goes by its number, which is the order in which a depth-first search finds it."""
+
     def __init__(self, entry: Node, successors: Callable[[Node], Iterable[Node]], *, in_steps: bool = False) -> None:
         """With `in_steps`, nothing is known until the caller has run through `steps`."""
         self.order: list[Node] = []  # the reachable nodes, each after its dominators
-        self.steps = self._compute(entry, successors)
+        self._nodes, self._numbers = [entry], {entry: 0}
+        self._parents = [0]  # in the search
+        self._predecessors: list[list[int]] = [[]]
+        self.steps = self._compute(successors)
         for _ in () if in_steps else self.steps:
             pass
 
-    def _compute(self, entry: Node, successors: Callable[[Node], Iterable[Node]]) -> Iterator[None]:
-        self.order = yield from _reverse_postorder(entry, successors)
-        self._rank = {node: rank for rank, node in enumerate(self.order)}
-        predecessors: list[list[int]] = [[] for _ in self.order]
-        for rank, node in enumerate(self.order):
-            for successor in successors(node):
-                predecessors[self._rank[successor]].append(rank)
-        self._immediate = {0: 0}
-        changed = True
-        while changed:
-            changed = False
-            for rank in range(1, len(self.order)):
-                common, *others = (source for source in predecessors[rank] if source in self._immediate)
-                for other in others:
-                    common = self._meet(common, other)
-                changed |= self._immediate.get(rank) != common
-                self._immediate[rank] = common
-                if rank % _NODES_A_STEP == 0:
-                    yield None
+    def _compute(self, successors: Callable[[Node], Iterable[Node]]) -> Iterator[None]:
+        yield from self._search(successors)
+        yield from self._find_immediate()
+        self._number_subtrees()
 
-    def _meet(self, one: int, other: int) -> int:
-        while one != other:
-            one, other = min(one, other), self._immediate[max(one, other)]
-        return one
+    def _search(self, successors: Callable[[Node], Iterable[Node]]) -> Iterator[None]:
+        finished: list[Node] = []
+        stack = [(0, list(successors(self._nodes[0])))]
+        while stack:
+            source, pending = stack[-1]
+            if not pending:
+                finished.append(self._nodes[stack.pop()[0]])
+            elif (target := pending.pop()) in self._numbers:
+                self._predecessors[self._numbers[target]].append(source)
+            else:
+                self._numbers[target] = number = len(self._nodes)
+                self._nodes.append(target)
+                self._parents.append(source)
+                self._predecessors.append([source])
+                stack.append((number, list(successors(target))))
+                if number % _NODES_A_STEP == 0:
+                    yield None
+        self.order = finished[::-1]
+
+    def _find_immediate(self) -> Iterator[None]:
+        count = len(self._nodes)
+        semi, lowest, ancestors, immediate = list(range(count)), list(range(count)), self._parents[:], [0] * count
+        waiting: list[list[int]] = [[] for _ in range(count)]  # by their semidominator
+
+        def lowest_above(node: int, linked: int) -> int:
+            """The one with the least semidominator on the way up, among the nodes from `linked` on."""
+            path = [node]
+            while ancestors[path[-1]] >= linked:
+                path.append(ancestors[path[-1]])
+            for below in reversed(path[:-1]):
+                above = ancestors[below]
+                lowest[below] = min(lowest[below], lowest[above], key=semi.__getitem__)
+                ancestors[below] = ancestors[above]
+            return lowest[node]
+
+        for node in range(count - 1, 0, -1):
+            semi[node] = min(semi[lowest_above(source, node + 1)] for source in self._predecessors[node])
+            waiting[semi[node]].append(node)
+            parent = self._parents[node]
+            while waiting[parent]:
+                other = lowest_above(dominated := waiting[parent].pop(), node)
+                immediate[dominated] = other if semi[other] < semi[dominated] else parent
+            if node % _NODES_A_STEP == 0:
+                yield None
+        for node in range(1, count):
+            if immediate[node] != semi[node]:
+                immediate[node] = immediate[immediate[node]]
+        self._immediate = immediate
+
+    def _number_subtrees(self) -> None:
+        """Gives the nodes that each one dominates a range of places, so that `dominates` takes constant time."""
+        count = len(self._nodes)
+        self._sizes, self._places, next_free = [1] * count, [0] * count, [1] * count
+        for node in range(count - 1, 0, -1):
+            self._sizes[self._immediate[node]] += self._sizes[node]
+        for node in range(1, count):
+            self._places[node] = place = next_free[self._immediate[node]]
+            next_free[self._immediate[node]] += self._sizes[node]
+            next_free[node] = place + 1
 
     def is_reachable(self, node: Node) -> bool:
-        return node in self._rank
+        return node in self._numbers
 
     def immediate(self, node: Node) -> Node:
         """Of a reachable node. The entry is its own."""
-        return self.order[self._immediate[self._rank[node]]]
+        return self._nodes[self._immediate[self._numbers[node]]]
 
     def dominates(self, above: Node, below: Node) -> bool:
         """Every node dominates an unreachable one."""
-        if below not in self._rank:
-            return True
-        return above in self._rank and self._meet(self._rank[above], self._rank[below]) == self._rank[above]
-
-
-def _reverse_postorder(entry: Node, successors: Callable[[Node], Iterable[Node]]) -> Generator[None, None, list[Node]]:
-    order: list[Node] = []
-    seen = {entry}
-    stack = [(entry, list(successors(entry)))]
-    while stack:
-        node, pending = stack[-1]
-        if not pending:
-            order.append(node)
-            stack.pop()
-        elif (successor := pending.pop()) not in seen:
-            seen.add(successor)
-            stack.append((successor, list(successors(successor))))
-            if len(seen) % _NODES_A_STEP == 0:
-                yield None
-    return order[::-1]
+        if below not in self._numbers or above not in self._numbers:
+            return below not in self._numbers
+        top, bottom = self._numbers[above], self._numbers[below]
+        return 0 <= self._places[bottom] - self._places[top] < self._sizes[top]

@@ -6,7 +6,10 @@ it in the regions around it.
 
 from __future__ import annotations
 
+import sys
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from nvvm_lsp.ir.attributes import SymbolRef
@@ -15,6 +18,9 @@ from nvvm_lsp.ir.records import Record, field
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Binding, Kind, Operand, Statement
 from nvvm_lsp.ir.types import Type
+
+# An op with more names has a statement of its own, so that locating each of them need not look at all the others.
+MOST_SHARED_NAMES = 200
 
 
 class Value(NamedTuple):
@@ -64,7 +70,7 @@ class Block(Record, frozen=False):
 
 
 class Operation:
-    __slots__ = ("block", "length", "names", "offset", "reach", "regions", "statement")
+    __slots__ = ("block", "length", "location", "names", "offset", "reach", "regions", "statement")
 
     block: Block  # set when its region is indexed
 
@@ -76,6 +82,7 @@ class Operation:
         self.offset = offset
         self.length = length
         self.regions = regions
+        self.location = ""  # its final `loc(...)`, where the statement leaves that out so that lines can share it
         self.reach = 0  # for an opaque op, how far from its start the text decided how it was read
         for region in regions:
             region.owner = self
@@ -123,13 +130,33 @@ class Operation:
     def growth_before(self, offset: int) -> int:
         """How much longer than in the statement the names and regions before one of its offsets are here."""
         holes = zip(self.statement.holes, self.names, strict=True)
-        growth = sum(len(name) - (end - start) for (start, end), name in holes if end <= offset)
+        renamed = holes if len(self.names) <= MOST_SHARED_NAMES else ()
+        growth = sum(len(name) - (end - start) for (start, end), name in renamed if end <= offset)
         return growth + sum(region.growth for region in self.regions if region.hole.end <= offset)
 
     def locate(self, span: Span) -> Span:
         """The place in the document of one of the statement's spans."""
         start = self.start
         return Span(*(start + offset + self.growth_before(offset) for offset in span))
+
+    def location_aliases(self) -> Sequence[tuple[str, Span]]:
+        """The aliases that stand for its own location and its arguments', each with a span for `locate`."""
+        if not self.location.startswith("loc(#"):
+            return self.statement.location_aliases
+        name, end = self.location[len("loc(") : -1], self.statement_length - len(")")
+        return [*self.statement.location_aliases, (name, Span(end - len(name), end))]
+
+    @property
+    def statement_length(self) -> int:
+        """Its length with the names and regions that its statement has."""
+        return self.length - self.growth_before(sys.maxsize)
+
+    @property
+    def following(self) -> Operation | None:
+        """The next op, label or alias of its region."""
+        items = self.region.items
+        position = bisect_right(items, self.offset, key=attrgetter("offset"))
+        return items[position] if position < len(items) else None
 
     def value(self, operand: Operand) -> Value | None:
         """None where the name is undefined, or bound by an op that we do not understand."""
@@ -169,6 +196,7 @@ class Operation:
 class Region:
     __slots__ = (
         "_dominators",
+        "aliases",
         "arguments",
         "blocks",
         "closed",
@@ -192,6 +220,7 @@ class Region:
         self.labels: dict[str, Block] = {}
         self.definitions: dict[str, Definition] = {}
         self.symbols: dict[str, Operation] = {}
+        self.aliases: dict[str, Operation] = {}
         self._dominators: Dominators[Block] | None = None
 
     @property
@@ -239,7 +268,7 @@ class Region:
 
     def index(self) -> None:
         """Derives the blocks and the tables of names from `items`. Where a name repeats, the first one counts."""
-        self.labels, self.definitions, self.symbols, self._dominators = {}, {}, {}, None
+        self.labels, self.definitions, self.symbols, self.aliases, self._dominators = {}, {}, {}, {}, None
         block = Block(self, None)
         if self.owner is not None:
             self._bind_arguments(block, self.owner, self.arguments)
@@ -254,7 +283,9 @@ class Region:
                 self.blocks.append(block)
                 self.labels.setdefault(statement.name, block)
                 self._bind_arguments(block, item, statement.bindings)
-            elif kind is not alias and kind is not metadata:
+            elif kind is alias:
+                self.aliases.setdefault(statement.name, item)
+            elif kind is not metadata:
                 block.operations.append(item)
                 for binding in statement.bindings:
                     definitions.setdefault(item.names[binding.hole], (item, binding, None))

@@ -83,6 +83,9 @@ class Statement(Record, frozen=False):
     successors: tuple[Successor, ...] = ()
     region_groups: dict[str, tuple[int, ...]] = field(default_factory=dict)  # positions in the order of the text
     generic: bool = False  # written as `"dialect.op"(...)`
+    has_location: bool = False  # whether it ends in a `loc(...)`
+    location_aliases: tuple[tuple[str, Span], ...] = ()  # those that may be defined further down
+    awaits_operand: bool = False  # it ends where an optional operand can stand, so MLIR takes a `%name` that follows
     findings: tuple[Finding, ...] = ()
     vague: bool = False  # a type of it is unknown or foreign, so its family's rules have not run
     sound: bool = False  # a known op that passed every check of its own, so that others may rely on its signature

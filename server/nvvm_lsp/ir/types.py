@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import cached_property
 from typing import Any
 
 from nvvm_lsp.ir.records import Record, field
@@ -19,7 +20,22 @@ FLOAT_WIDTHS = {
 }
 
 
-class Type(Record):
+class Term(Record):
+    """A type or an attribute."""
+
+    @cached_property
+    def part_count(self) -> int:
+        """How many types and attributes it is made of, once every alias in it is written out."""
+        return 1 + sum(_part_count(getattr(self, name)) for name in self._fields)
+
+
+def _part_count(value: object) -> int:
+    if isinstance(value, tuple):
+        return sum(map(_part_count, value))
+    return value.part_count if isinstance(value, Term) else 0
+
+
+class Type(Term):
     pass
 
 
@@ -50,10 +66,11 @@ class IntegerType(Type):
 
 class FloatType(Type):
     name: str
+    former_width: int = field(default=0, compare=False)  # where an older MLIR release gave it another
 
     @property
     def width(self) -> int:
-        return FLOAT_WIDTHS[self.name]
+        return self.former_width or FLOAT_WIDTHS[self.name]
 
     def __str__(self) -> str:
         return self.name

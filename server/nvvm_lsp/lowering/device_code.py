@@ -7,14 +7,17 @@ from collections.abc import Iterable, Iterator
 from nvvm_lsp.ir.attributes import ArrayAttr, Attribute, SymbolRef
 from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.wording import did_you_mean, nearest
-from nvvm_lsp.lowering.outlining import LAUNCH, kernel_name, uses_of
+from nvvm_lsp.lowering.outlining import LAUNCH, kernel_names, uses_of
 from nvvm_lsp.lowering.rules import LoweringError
 
 MODULES = ("builtin.module", "module", "gpu.module")
 
 
-def symbol_name(symbol: Operation) -> str | None:
-    return kernel_name(symbol) if symbol.name == LAUNCH else symbol.statement.symbol_name
+def symbol_names(symbols: list[Operation]) -> dict[Operation, str]:
+    """Of those that have one, in the same order."""
+    launched = kernel_names(symbol for symbol in symbols if symbol.name == LAUNCH)
+    names = {symbol: launched.get(symbol, symbol.statement.symbol_name) for symbol in symbols}
+    return {symbol: name for symbol, name in names.items() if name is not None}
 
 
 def device_symbols(section: Region) -> list[Operation]:
@@ -54,14 +57,15 @@ def _in_order(symbols: Iterable[Operation]) -> list[Operation]:
 def named(symbols: list[Operation], name: str) -> list[Operation]:
     """`name` is `kernel`, or `module::kernel`. A module or a host function stands for the device code in it."""
     *module, function = name.replace("@", "").split("::")
-    matches = [op for op in symbols if symbol_name(op) == function and module in ([], _holders(op)[:1])]
+    names = symbol_names(symbols)
+    matches = [op for op in names if names[op] == function and module in ([], _holders(op)[:1])]
     definitions = [op for op in matches if any(region.blocks for region in op.regions)] or matches
     if len(definitions) > 1 and len({tuple(_holders(op)[:1]) for op in definitions}) > 1:
         example = "::".join([*next(filter(None, map(_holders, definitions)))[:1], function])
         raise LoweringError(f"several modules have a function `{function}`; name one, as in `{example}`")
     if roots := definitions[:1] or [op for op in symbols if not module and function in _holders(op)]:
         return _needed_by(roots, symbols)
-    suggestion = nearest(function, filter(None, map(symbol_name, symbols))).word
+    suggestion = nearest(function, names.values()).word
     raise LoweringError(f"the device code has no function `{name}`{did_you_mean(suggestion)}")
 
 

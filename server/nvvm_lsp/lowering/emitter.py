@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -15,20 +16,28 @@ from nvvm_lsp.ir.llvm_text import CannotLowerError, global_name, type_text
 from nvvm_lsp.ir.operations import Block, Operation, Region, Value
 from nvvm_lsp.ir.statements import Kind
 from nvvm_lsp.ir.types import POINTER, VOID, Type
-from nvvm_lsp.lowering.device_code import symbol_name
+from nvvm_lsp.lowering.advice import passes_for
+from nvvm_lsp.lowering.device_code import symbol_names
 from nvvm_lsp.lowering.module import Function, Module, header_text
 from nvvm_lsp.lowering.outlining import LAUNCH, lower_kernel
 from nvvm_lsp.lowering.participation import Participation
 from nvvm_lsp.lowering.rules import NO_LOWERING
 from nvvm_lsp.lowering.types import TypeConverter
+from nvvm_lsp.lowering.value_limits import FOR_COMPILING, ValueLimits
 
 # NVPTX turns a load of this many bytes that only a store uses into a loop at the store, even across a barrier or
 # another store. A `freeze` between the two prevents that.
 _COPIED_BY_LOOP = 128
+_ValueKey = tuple[Operation, int, int]
 
 
 class _OperandFailedError(Exception):
     """The op that defines an operand has been reported already."""
+
+
+def _key(value: Value) -> _ValueKey:
+    """Cheaper to hash than the value, whose binding holds its types."""
+    return value.owner, value.binding.hole, value.number
 
 
 def _only_declared(symbol: Operation) -> bool:
@@ -40,32 +49,45 @@ def _is_kernel(symbol: Operation) -> bool:
 
 
 class ModuleEmitter(Emitter):
-    def __init__(self, catalog: Catalog, registry: Registry, chip: str, ptx: int, *, bare_pointers: bool) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        registry: Registry,
+        chip: str,
+        ptx: int,
+        *,
+        bare_pointers: bool,
+        limits: ValueLimits = FOR_COMPILING,
+    ) -> None:
         self.chip, self.ptx, self.bare_pointers = chip, ptx, bare_pointers
         self.module = Module()
         self.failures: list[tuple[Operation, Finding]] = []
         self._catalog = catalog
         self._registry = registry
+        self._limits = limits
         self._participation = Participation(registry)
         self._convert = TypeConverter(registry)
-        self._values: dict[tuple[Operation, int, int], LlvmValue] = {}
+        self._values: dict[_ValueKey, LlvmValue] = {}
         self._blocks: dict[Block, LlvmBlock] = {}
         self._names: dict[Operation, str] = {}
+        self._written_names: dict[Operation, str] = {}
+        self._users: dict[Region, dict[_ValueKey, dict[Operation, None]]] = {}
         self._taken_names: set[str] = set()
+        self._copies: Counter[str] = Counter()  # by stem, the last suffix that was tried
         self._open_function: Function | None = None
 
     def lower_symbols(self, symbols: list[Operation]) -> None:
-        self._reserve_names(symbols)
+        self._written_names = symbol_names(symbols)
+        self._reserve_names(self._written_names)
         for symbol in symbols:
             if symbol.name == LAUNCH:
                 with self._lowering(symbol):
-                    lower_kernel(self, self.lower)
+                    lower_kernel(self, self._written_names[symbol], self.lower)
             else:
                 self.lower(symbol)
 
-    def _reserve_names(self, symbols: list[Operation]) -> None:
+    def _reserve_names(self, names: dict[Operation, str]) -> None:
         """So that no generated name takes one of these. Of two definitions with one name, a kernel's comes first."""
-        names = {symbol: name for symbol in symbols if (name := symbol_name(symbol)) is not None}
         for symbol in sorted(names, key=lambda symbol: not _is_kernel(symbol)):
             if not _only_declared(symbol) and names[symbol] not in self._taken_names:
                 self.name_of(symbol)
@@ -75,7 +97,12 @@ class ModuleEmitter(Emitter):
         knowledge = self._registry.op(op.name)
         with self._lowering(op):
             if op.statement.kind is not Kind.KNOWN or knowledge is None or knowledge.lowering is None:
-                raise CannotLowerError(f"nvvm-lsp has no lowering for `{op.name}`")
+                raise CannotLowerError(
+                    f"nvvm-lsp has no lowering for `{op.name}`{passes_for(op.name.partition('.')[0])}"
+                )
+            for result in op.statement.results if self._open_function else ():
+                if result.type not in op.statement.operand_types:  # those were judged where they were made
+                    self._limits.require(result.type)
             knowledge.lowering(op.statement, self)
 
     @contextmanager
@@ -112,13 +139,22 @@ class ModuleEmitter(Emitter):
         return self._convert(type_)
 
     def lowered(self, value: Value) -> LlvmValue:
-        found = self._values.get((value.owner, value.binding.hole, value.number))
+        found = self._values.get(_key(value))
         if found is None:
             raise _OperandFailedError if self.failures else CannotLowerError(f"`{value.name}` has no value here")
         return found
 
     def bind(self, value: Value, lowered: LlvmValue) -> None:
-        self._values[value.owner, value.binding.hole, value.number] = lowered
+        self._values[_key(value)] = lowered
+
+    def users(self, value: Value) -> list[Operation]:
+        scope = value.block.region if value.block else value.owner.region
+        if scope not in self._users:
+            by_value = self._users[scope] = {}
+            for op in scope.walk():
+                for used in filter(None, map(op.value, op.statement.operands)):
+                    by_value.setdefault(_key(used), {})[op] = None
+        return list(self._users[scope].get(_key(value), ()))
 
     def _new_value(self, type_: Type) -> LlvmValue:
         op = self.operation
@@ -194,6 +230,8 @@ class ModuleEmitter(Emitter):
 
     @contextmanager
     def function(self, header: FunctionHeader) -> Iterator[list[LlvmValue]]:
+        for parameter in header.parameters:
+            self._limits.require(parameter.type)
         outer, self._open_function = self._open_function, Function(self.module, header, self.operation)
         try:
             yield self._open_function.parameters
@@ -212,14 +250,14 @@ class ModuleEmitter(Emitter):
 
     def name_of(self, symbol: Operation) -> str:
         if symbol not in self._names:
-            name = symbol_name(symbol) or "unnamed"
+            name = self._written_names.get(symbol) or symbol.statement.symbol_name or "unnamed"
             self._names[symbol] = global_name(name) if _only_declared(symbol) else self.fresh_name(name)
         return self._names[symbol]
 
     def fresh_name(self, stem: str) -> str:
-        name, copies = stem, 0
+        name = stem
         while name in self._taken_names:
-            copies += 1
-            name = f"{stem}_{copies}"
+            self._copies[stem] += 1
+            name = f"{stem}_{self._copies[stem]}"
         self._taken_names.add(name)
         return global_name(name)

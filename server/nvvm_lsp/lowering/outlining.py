@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from nvvm_lsp.dialects.common import calling
@@ -24,20 +24,26 @@ class Uses(NamedTuple):
     """The values that the body of a launch uses."""
 
     parameters: dict[Value, Type]  # in the order in which upstream's outlining passes them
-    sunk: list[Operation]  # ops outside it that the kernel repeats
+    sunk: dict[Operation, None]  # ops outside it that the kernel repeats
     own: set[Value]
 
 
-def kernel_name(launch: Operation) -> str:
-    """The same whichever kernels are lowered with it."""
-    if stated := launch.statement.find("function", SymbolRef):
-        return stated.path[0]
-    host = next((outer for outer in launch.ancestors() if outer.statement.symbol_name is not None), None)
-    if host is None:
-        return "kernel"
-    position = [op for op in host.walk() if op.name == LAUNCH].index(launch)
-    stem = re.sub(r"[^\w$]|^\d", "_", host.statement.symbol_name or "", flags=re.ASCII)  # all that PTX allows
-    return f"{stem}_kernel{f'_{position}' * bool(position)}"
+def kernel_names(launches: Iterable[Operation]) -> dict[Operation, str]:
+    """Each is the same whichever kernels are lowered with it."""
+    names: dict[Operation, str] = {}
+    positions: dict[Operation, int] = {}  # among the launches of its host function
+    for launch in launches:
+        host = next((outer for outer in launch.ancestors() if outer.statement.symbol_name is not None), None)
+        if stated := launch.statement.find("function", SymbolRef):
+            names[launch] = stated.path[0]
+        elif host is None:
+            names[launch] = "kernel"
+        else:
+            if launch not in positions:
+                positions |= {op: at for at, op in enumerate(op for op in host.walk() if op.name == LAUNCH)}
+            stem = re.sub(r"[^\w$]|^\d", "_", host.statement.symbol_name or "", flags=re.ASCII)  # all that PTX allows
+            names[launch] = f"{stem}_kernel{f'_{positions[launch]}' * bool(positions[launch])}"
+    return names
 
 
 def _inner_first(region: Region) -> Iterator[Operation]:
@@ -55,7 +61,7 @@ def _can_sink(op: Operation) -> bool:
 
 
 def uses_of(launch: Operation) -> Uses:
-    uses, inside = Uses({}, [], set()), set(launch.walk())
+    uses, inside = Uses({}, {}, set()), set(launch.walk())
     for op in (op for region in launch.regions for op in _inner_first(region)):
         for operand in op.statement.operands:
             if (value := op.value(operand)) is None:
@@ -66,12 +72,12 @@ def uses_of(launch: Operation) -> Uses:
             elif source is None or not _can_sink(source):
                 # Where the host's op is one that we do not understand, the use still states the type.
                 uses.parameters.setdefault(value, operand.type if value.type == UNKNOWN else value.type)
-            elif source not in uses.sunk:
-                uses.sunk.append(source)
+            else:
+                uses.sunk[source] = None
     return uses
 
 
-def lower_kernel(emit: Emitter, lower: Callable[[Operation], None]) -> None:
+def lower_kernel(emit: Emitter, kernel_name: str, lower: Callable[[Operation], None]) -> None:
     """For the current op, which is a launch."""
     launch, bare = emit.operation, emit.bare_pointers
     uses, body, ids = uses_of(launch), launch.body("body"), configuration(launch.statement)
@@ -91,4 +97,4 @@ def lower_kernel(emit: Emitter, lower: Callable[[Operation], None]) -> None:
             as_index(emit, read_id(emit, name, axis)) if value in uses.own else poison(I64)
             for value, (name, axis) in zip(body.blocks[0].arguments, ids, strict=False)
         ]
-        emit.body(body, arguments + lower_attributions(emit, kernel_name(launch), len(ids)))
+        emit.body(body, arguments + lower_attributions(emit, kernel_name, len(ids)))

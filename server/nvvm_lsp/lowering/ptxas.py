@@ -43,6 +43,10 @@ class AssemblyError(Exception):
         self.complaints = complaints
 
 
+class AssemblyTimeLimitError(AssemblyError):
+    pass
+
+
 async def assemble(ptxas: str, ptx: str, chip: str, *, relocatable: bool, time_limit: float) -> Assembled:
     """Relocatable code may call functions that it does not define, and keeps those that no kernel calls."""
     with tempfile.TemporaryDirectory(prefix="nvvm-lsp-") as folder:
@@ -54,7 +58,8 @@ async def assemble(ptxas: str, ptx: str, chip: str, *, relocatable: bool, time_l
             if status == 0:
                 return Assembled(output.read_bytes(), _resources(log, ptx))
         except TimeoutError:
-            raise AssemblyError([Complaint(None, f"it did not finish within {time_limit:g} seconds")]) from None
+            complaint = Complaint(None, f"it did not finish within {time_limit:g} seconds")
+            raise AssemblyTimeLimitError([complaint]) from None
         except OSError as error:
             raise AssemblyError([Complaint(None, f"cannot run {ptxas}: {error.strerror}")]) from None
     raise AssemblyError(_complaints(log) or [Complaint(None, log.strip()[:300] or f"it ended with status {status}")])

@@ -18,7 +18,7 @@ CODE_GENERATION = Rule(
 )
 ASSEMBLY = Rule(
     "ptx/assembly",
-    "`ptxas` refused the PTX that this op became. The message is its own. It is an error for a cubin, and a warning "
+    "`ptxas` refused the PTX that this op became, or passed its time limit. It is an error for a cubin, and a warning "
     "where `ptxas` ran only to count registers. `check` does not report it.",
 )
 NO_LIBDEVICE = Rule(

@@ -7,6 +7,7 @@ from nvvm_lsp.ir import types as t
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.type_facts import address_space, is_llvm
+from nvvm_lsp.lowering.advice import passes_for
 
 
 class TypeConverter:
@@ -47,7 +48,8 @@ class TypeConverter:
             case t.DialectType(name) if convert := self._registry.declaring(name).type_conversions.get(name):
                 return convert(type_, self)
         if not is_llvm(type_) or isinstance(type_, t.ForeignType):
-            raise CannotLowerError(f"NVPTX has no type for {type_}")
+            advice = passes_for("tensor") if isinstance(type_, t.TensorType) else ""
+            raise CannotLowerError(f"NVPTX has no type for {type_}{advice}")
         return type_
 
 

@@ -8,12 +8,19 @@ from nvvm_lsp.syntax.op_parser import OpParser
 from nvvm_lsp.syntax.reader import Reader
 from nvvm_lsp.syntax.tokens import WORD
 
-# Outside nvvm and nvgpu, the ops whose older custom syntax is not a part of today's.
-OWN_FORMAT = frozenset(
-    ["gpu.rotate", "llvm.intr.lifetime.start", "llvm.intr.lifetime.end", "memref.assume_alignment"],
-)
+# Outside nvvm and nvgpu, the ops whose older custom syntax is not a part of today's, with the last release to have it.
+_OWN_FORMAT = {
+    "gpu.printf": 19,
+    **dict.fromkeys(["llvm.call_intrinsic", "llvm.mlir.global_ctors", "llvm.mlir.global_dtors"], 20),
+    **dict.fromkeys(["gpu.rotate", "llvm.intr.lifetime.start", "llvm.intr.lifetime.end"], 21),
+    "memref.assume_alignment": 21,
+}
 # Every release has these, but defines them in C++ alone.
 WITHOUT_SIGNATURE = frozenset(["affine.dma_start", "affine.dma_wait"])
+
+
+def has_own_format(op: str, release: int) -> bool:
+    return release <= _OWN_FORMAT.get(op, 0)
 
 
 def _read_ballot(p: OpParser) -> None:

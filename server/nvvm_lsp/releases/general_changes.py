@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.ir.attributes import ArrayAttr, DenseArrayAttr, IntegerAttr
+from nvvm_lsp.ir.attributes import ArrayAttr, DenseArrayAttr, DialectAttr, IntegerAttr
 from nvvm_lsp.ir.statements import Result
 from nvvm_lsp.ir.types import I32, I64
 from nvvm_lsp.releases.changes import Changes, Draft
@@ -30,6 +30,19 @@ def _(op: Draft) -> bool:
 @changes.changed(20, "added operand bundles", "llvm.call", "llvm.call_intrinsic", "llvm.invoke", "llvm.intr.assume")
 def _(op: Draft) -> bool:
     op.attributes["op_bundle_sizes"] = DenseArrayAttr(I32, ())
+    return True
+
+
+@changes.changed(20, "put a comma between the format and the values", "gpu.printf")
+def _has_values(op: Draft) -> bool:
+    return bool(op.operands["args"])
+
+
+@changes.changed(21, "added a list of `data`", "llvm.mlir.global_ctors", "llvm.mlir.global_dtors")
+def _add_null_data(op: Draft) -> bool:
+    priorities = op.attributes["priorities"]
+    assert isinstance(priorities, ArrayAttr)
+    op.attributes["data"] = ArrayAttr((DialectAttr("llvm.zero"),) * len(priorities.items))
     return True
 
 

@@ -30,7 +30,7 @@ class OlderCatalog(Catalog):
     def custom_op(self, name: str) -> OpSpec | None:
         """Hand-written syntax fills in the MLIR 22 signature. Outside the table, that syntax has only ever grown."""
         own = self.op(name)
-        if own is None or name.startswith(_GPU_DIALECTS) or name in former_syntax.OWN_FORMAT:
+        if own is None or name.startswith(_GPU_DIALECTS) or former_syntax.has_own_format(name, int(self.release)):
             return own
         return self.latest.op(name) or own
 
@@ -63,7 +63,8 @@ class OlderRegistry(Registry):
         return op in former_syntax.WITHOUT_SIGNATURE
 
     def op_syntax(self, op: str) -> OpSyntax | None:
-        return former_syntax.OPS.get(op) or (None if op in former_syntax.OWN_FORMAT else super().op_syntax(op))
+        has_own_format = former_syntax.has_own_format(op, self._release)
+        return former_syntax.OPS.get(op) or (None if has_own_format else super().op_syntax(op))
 
     def literal_syntax(self, literal: str) -> LiteralSyntax | None:
         if literal == "!llvm.vec" and self._release <= 20:

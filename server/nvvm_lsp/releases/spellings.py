@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -27,9 +29,10 @@ from nvvm_lsp.syntax.op_parser import OpParser
 from nvvm_lsp.syntax.parser import define_alias
 from nvvm_lsp.syntax.reader import Reader
 from nvvm_lsp.syntax.statements import read_statement
-from nvvm_lsp.syntax.tokens import END
+from nvvm_lsp.syntax.tokens import END, VALUE_NAME
 
 _WORDS = re.compile(r"\s+|\S+")
+_MARGIN = re.compile(r"^[ \t]*", re.MULTILINE)
 _DROPPED = "gpu.module_end"
 _LONGEST_OP = 100_000  # a longer one is a table of constants, whose spelling has not changed
 
@@ -165,20 +168,34 @@ class Spellings:
         masked = without_comments(text)
         found = STRING_OR_COMMENT.finditer(text[:end])
         comments = [c[0] for c in found if masked[c.start()] == " " and c.start() > written.name_span.start]
-        line_start = self._text.rfind("\n", 0, op.start) + 1
-        line_end = "\r\n" if self._text.startswith("\r", self._text.find("\n") - 1) else "\n"
-        margin = self._text[line_start : op.start]
-        separator = line_end + margin[: len(margin) - len(margin.lstrip())]
+        separator = self._line_end + self._line_of(op)[1][0]
         return _Upgraded(printed, separator.join([*comments, *before, printed, *after]))
 
     def _fresh_name(self, op: Operation, stem: str) -> str:
         """The line number keeps apart the fixes that are applied together."""
-        line_start = self._text.rfind("\n", 0, op.start) + 1
-        column = f"_{op.start - line_start}" if self._text[line_start : op.start].strip() else ""
-        name = f"%{stem}_{self._text.count(chr(10), 0, op.start) + 1}{column}"
-        while name in self._text:
+        line, margin = self._line_of(op)
+        column = f"_{op.start - margin.start()}" if margin.end() < op.start else ""
+        name = f"%{stem}_{line}{column}"
+        while name in self._value_names:
             name += "_"
         return name
+
+    def _line_of(self, op: Operation) -> tuple[int, re.Match[str]]:
+        """Its number, from 1, and its indentation."""
+        number = bisect_right(self._margins, op.start, key=re.Match.start)
+        return number, self._margins[number - 1]
+
+    @cached_property
+    def _margins(self) -> list[re.Match[str]]:
+        return list(_MARGIN.finditer(self._text))
+
+    @cached_property
+    def _line_end(self) -> str:
+        return "\r\n" if self._text.startswith("\r", self._text.find("\n") - 1) else "\n"
+
+    @cached_property
+    def _value_names(self) -> set[str]:
+        return set(VALUE_NAME.findall(self._text))
 
 
 class _Upgraded(NamedTuple):

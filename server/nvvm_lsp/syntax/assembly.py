@@ -84,7 +84,12 @@ def _statement(
         attributes=p.attributes,
         attribute_spans={key: span.shifted(back) for key, span in p.attribute_spans.items()},
         key_spans={key: span.shifted(back) for key, span in p.key_spans.items()},
+        location_aliases=location_aliases(p),
     )
+
+
+def location_aliases(p: OpParser) -> tuple[tuple[str, Span], ...]:
+    return tuple([(name, span.shifted(-p.origin)) for name, span in p.location_aliases])
 
 
 def _successors(p: OpParser, successors: list[Successor]) -> tuple[Successor, ...]:

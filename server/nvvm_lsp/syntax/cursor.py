@@ -72,6 +72,7 @@ class Cursor:
         self.start = self.end = self.previous_start = self.previous_end = start
         self.expected: list[Expectation] = []
         self.reach = start  # how far a search for a closing bracket went in vain
+        self._never_closed: dict[tuple[int, int], int] = {}  # that reach, by the bracket's offset and the limit
         self.depth = 0
         self.advance()
 
@@ -250,22 +251,29 @@ class Cursor:
 
     def bracketed_text(self) -> str:
         """Skips from the current opening bracket to its partner, and returns the text, brackets included."""
-        start, open_brackets = self.start, []
-        for match in _BRACKET.finditer(self.text, start, self.limit):
+        start, open_brackets = self.start, list[tuple[str, int]]()
+        for match in (
+            () if (start, self.limit) in self._never_closed else _BRACKET.finditer(self.text, start, self.limit)
+        ):
             bracket = match[0]
             if bracket in CLOSERS:
-                open_brackets.append(CLOSERS[bracket])
-            elif bracket == open_brackets[-1]:
+                open_brackets.append((CLOSERS[bracket], match.start()))
+            elif bracket == open_brackets[-1][0]:
                 open_brackets.pop()
                 if not open_brackets:
                     self.seek(match.end())
                     return self.text[start : match.end()]
             elif bracket in (")", "]", "}"):  # a stray `>` is a comparison
-                self.reach = max(self.reach, match.end())
+                self._give_up(open_brackets, match.end())
                 break
         else:
-            self.reach = self.limit
+            self._give_up(open_brackets, self.limit)
+        self.reach = max(self.reach, self._never_closed[start, self.limit])
         self.reject(f"this `{self.token}` is never closed", self.span)
+
+    def _give_up(self, open_brackets: list[tuple[str, int]], reach: int) -> None:
+        """A search from any of these would end in the same place, so none is made again."""
+        self._never_closed.update(((start, self.limit), reach) for _, start in open_brackets)
 
 
 def _describe(expectation: Expectation) -> str:

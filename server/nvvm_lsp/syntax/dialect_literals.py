@@ -8,8 +8,9 @@ from nvvm_lsp.catalog.specs import DefinitionSpec
 from nvvm_lsp.ir.attributes import DialectAttr, EnumAttr, ForeignAttr
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.types import DialectType, ForeignType
-from nvvm_lsp.ir.wording import did_you_mean, nearest, nearest_name
+from nvvm_lsp.ir.wording import did_you_mean, nearest
 from nvvm_lsp.syntax import rules
+from nvvm_lsp.syntax.aliases import read_alias
 from nvvm_lsp.syntax.cursor import SyntaxFault
 from nvvm_lsp.syntax.definition_formats import read_parameters
 from nvvm_lsp.syntax.tokens import WORD
@@ -23,7 +24,7 @@ def read(reader: Reader) -> Any:
     literal, span, has_body = reader.token, reader.span, reader.followed_by("<")
     dialect, dot, _ = literal[1:].partition(".")
     if not dot and not has_body:
-        return _alias(reader)
+        return read_alias(reader)
     reader.advance()
     if dialect not in reader.language.catalog.dialect_names or dialect == "builtin":
         foreign = ForeignType if literal[0] == "!" else ForeignAttr
@@ -62,17 +63,6 @@ def read_body(reader: Reader, literal: str, span: Span) -> Any:
     if finding := families.literal_finding(literal, value, reader.since(span.start)):
         raise SyntaxFault(finding)
     return value
-
-
-def _alias(reader: Reader) -> Any:
-    name = reader.token
-    if name not in reader.aliases:
-        meant = nearest_name(name, reader.aliases, name[0])
-        message = f"the alias `{name}` is not defined above{did_you_mean(meant.word)}"
-        raise SyntaxFault(rules.UNDEFINED_ALIAS.at(reader.span, message, fix=meant.fix, safe=False))
-    reader.advance()
-    reader.aliases_read.append((name, reader.aliases[name]))
-    return reader.aliases[name]
 
 
 def _read_without_body(reader: Reader, literal: str, span: Span) -> Any:

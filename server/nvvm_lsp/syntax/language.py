@@ -10,7 +10,8 @@ from nvvm_lsp.ir.attributes import Attribute
 from nvvm_lsp.ir.findings import Finding
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.types import Type
+from nvvm_lsp.ir.types import FloatType, Type
+from nvvm_lsp.syntax.builtin_literals import scalar_type
 
 if TYPE_CHECKING:
     from nvvm_lsp.syntax.constants import Pattern
@@ -57,6 +58,11 @@ class Language:
         self.types: dict[str, Type] = {}
         self.lines: dict[str, CachedLine] = {}  # by the text, with each value name cut down to `%`
         self.constants: dict[Pattern, CachedLine] = {}
+
+    def scalar_type(self, word: str) -> Type | None:
+        if word == "tf32" and self.catalog.release == "19":
+            return FloatType(word, former_width=32)
+        return scalar_type(word)
 
     def trim_caches(self, most: int = _MAX_CACHED) -> None:
         for cache in (self.types, self.lines, self.constants):

@@ -63,6 +63,7 @@ class OpParser:
         self.attribute_spans: dict[str, Span] = {}
         self.key_spans: dict[str, Span] = {}
         self.successors: dict[str, list[Successor]] = {}
+        self.location_aliases: list[tuple[str, Span]] = []
         self.regions: list[Region] = []
         self.region_groups: dict[str, list[int]] = {}
         self._read_region = read_region
@@ -87,8 +88,12 @@ class OpParser:
         argument = argument.typed(self.reader.type())
         if attributes and self.at("{"):
             argument = argument._replace(attributes=self.dictionary())
-        self.reader.optional_location()
+        self.optional_location()
         return argument
+
+    def optional_location(self) -> None:
+        if alias := self.reader.optional_location():
+            self.location_aliases.append(alias)
 
     @property
     def at_value(self) -> bool:

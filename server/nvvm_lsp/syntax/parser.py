@@ -8,7 +8,7 @@ from functools import partial
 
 from nvvm_lsp.ir.attributes import TypeAttr
 from nvvm_lsp.ir.findings import Finding, internal_failure
-from nvvm_lsp.ir.operations import Operation, Region
+from nvvm_lsp.ir.operations import MOST_SHARED_NAMES, Operation, Region
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Kind, Statement
 from nvvm_lsp.syntax import constants, rules
@@ -16,8 +16,9 @@ from nvvm_lsp.syntax.cursor import MAX_NESTING, Expectation, SyntaxFault
 from nvvm_lsp.syntax.language import Aliases, CachedLine, Language
 from nvvm_lsp.syntax.op_parser import OpParser
 from nvvm_lsp.syntax.reader import Reader
+from nvvm_lsp.syntax.recovery import line_end
 from nvvm_lsp.syntax.statements import read_statement, relative, skim_statement
-from nvvm_lsp.syntax.tokens import END, VALUE_NAME, WHOLE_LINE
+from nvvm_lsp.syntax.tokens import END, FINAL_LOCATION, VALUE_NAME, WHOLE_LINE
 
 
 class _RegionRefusedError(Exception):
@@ -39,6 +40,7 @@ class Parser:
         # A broken op is read twice. Without this, nested ones would be read an exponential number of times.
         self._regions: dict[tuple[int, int], Region] = {}
         self._gave_up = False  # at the nesting limit, which leaves every op around that place unfinished
+        self._slow_until = 0  # the end of the last line that turned out not to be one op
 
     def items(self, base: int, stop: Callable[[int], bool] | None = None) -> list[Operation]:
         """Statements with offsets from `base`, up to a region's `}`, the end, or a start that `stop` accepts."""
@@ -48,16 +50,25 @@ class Parser:
         position = reader.start
         while position < limit and (top_level or text[position] != "}") and not (stop and stop(position)):
             # Nearly every op fills one line that has been seen before, so this path skips even the lexer.
-            if line := WHOLE_LINE.match(text, position, limit):
-                parts = VALUE_NAME.split(line[1])
+            if position >= self._slow_until and (line := WHOLE_LINE.match(text, position, limit)):
+                code, location = line[1], ""
+                if code[-1] == ")" and (final := FINAL_LOCATION.match(code, code.rfind(" loc(") + 1)) and final.start():
+                    code, location = code[: final.start() - 1], final[0]
+                parts = VALUE_NAME.split(code)
                 key, names = "%".join(parts[::2]), parts[1::2]
                 cached = cache.get(key)
                 if cached is None or (cached.aliases and any(aliases.get(n) is not v for n, v in cached.aliases)):
-                    cached = self._line(position, line.end(1), key, len(names))
-                if cached is not None and len(names) == len(cached.statement.holes):
-                    items.append(Operation(cached.statement, names, position - base, len(line[1]) - cached.tail))
-                    position = line.end()
+                    cached = self._line(position, position + len(code), key, len(names))
+                if (
+                    cached is not None
+                    and len(names) == len(cached.statement.holes)
+                    and not (location and (cached.tail or cached.statement.has_location))
+                ):
+                    items.append(op := Operation(cached.statement, names, position - base, len(line[1]) - cached.tail))
+                    op.location, position = location, line.end()
                     continue
+            if position >= self._slow_until:  # or each op of a long line would scan all that follows it
+                self._slow_until = line_end(text, position)
             items.append(item := self._statement(position, top_level))
             item.offset -= base
             if item.statement.kind is Kind.ALIAS:
@@ -98,7 +109,7 @@ class Parser:
 
     def _read_line(self, start: int, end: int, name_count: int) -> CachedLine | None:
         reader = self.reader
-        if reader.text[start] in "^#!{}" or reader.text[end - 1] == "{":
+        if reader.text[start] in "^#!{}" or reader.text[end - 1] == "{" or name_count > MOST_SHARED_NAMES:
             return None
         try:
             with reader.limited(end):

@@ -8,18 +8,21 @@ from typing import Any
 
 from nvvm_lsp.ir.affine import AffineExpr
 from nvvm_lsp.ir.attributes import Attribute
+from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.types import Type
 from nvvm_lsp.syntax import dialect_literals, lalr
+from nvvm_lsp.syntax.aliases import read_location_alias
 from nvvm_lsp.syntax.builtin_literals import number, scalar_type
 from nvvm_lsp.syntax.cursor import A_TYPE, AN_ATTRIBUTE, MAX_NESTING, Cursor, Expectation, Wanted
 from nvvm_lsp.syntax.language import Aliases, Language
-from nvvm_lsp.syntax.tokens import BANG, FLOAT, GRAMMAR, HASH, INTEGER, VALUE, WORD
+from nvvm_lsp.syntax.tokens import BANG, FLOAT, GRAMMAR, HASH, INTEGER, TRIVIA, VALUE, WORD
 
 _Token = tuple[str, object]  # a terminal and its value
 _DIMENSION = r"(\d{1,19}|\?|\*|\[\s*\d{1,19}\s*\])\s*x\s*"
 _ONE_DIMENSION, _DIMENSIONS = re.compile(_DIMENSION), re.compile(f"(?:{_DIMENSION})*")
 _ANGLES = r"<(?:[^<>\n-]++|->?|{})*+>"
 _TYPE_TEXT = re.compile(r"[!\w$.]++(?:{})?+(?!\s*<)".format(_ANGLES.format(_ANGLES.format(_ANGLES.format("(?!)")))))
+_LOCATION_ALIAS = re.compile(rf"loc{TRIVIA}\({TRIVIA}(#[\w$-]++){TRIVIA}\)", re.ASCII)
 _MAX_OPEN_SYMBOLS = 3 * MAX_NESTING  # a level of nesting keeps up to three on the parser's stack
 _DESCRIPTIONS = {
     "DIALECT_ATTRIBUTE": AN_ATTRIBUTE,
@@ -36,6 +39,7 @@ class Reader(Cursor):
         self.language = language
         self.aliases = aliases
         self.aliases_read: list[tuple[str, object]] = []
+        self.parts_left: int | None = None  # that the alias being defined may still take in from others
         self.open_structs: list[str] = []  # the named LLVM structs whose bodies are being read
 
     @property
@@ -80,9 +84,15 @@ class Reader(Cursor):
                 self.fail()
             return number(sign + self.advance(), type_)
 
-    def optional_location(self) -> None:
-        if self.token == "loc":
-            self._parse("location")
+    def optional_location(self) -> tuple[str, Span] | None:
+        """The one after an op or an argument. If it is just an alias, that may be defined below, and is returned."""
+        if self.token != "loc":
+            return None
+        if alias := _LOCATION_ALIAS.match(self.text, self.start, self.limit):
+            self.seek(alias.end(), alias.end() - 1)
+            return alias[1], Span(*alias.span(1))
+        self._parse("location")
+        return None
 
     def affine_map(self) -> Attribute:
         """One without its `affine_map<...>`, as in `(i, j) -> (j, i)`."""
@@ -126,14 +136,17 @@ class Reader(Cursor):
             if sizes[0]:
                 self.seek(sizes.end())
             return "DIMENSIONS", _ONE_DIMENSION.findall(sizes[0])
-        if self.kind == WORD and "SCALAR_TYPE" in choices and (scalar := scalar_type(self.token)):
+        if self.kind == WORD and "SCALAR_TYPE" in choices and (scalar := self.language.scalar_type(self.token)):
             self.advance()
             return "SCALAR_TYPE", scalar
         if self.kind == BANG and "DIALECT_TYPE" in choices:
             return "DIALECT_TYPE", self.type()
         if self.kind == HASH and "DIALECT_ATTRIBUTE" in choices:
             return "DIALECT_ATTRIBUTE", dialect_literals.read(self)
-        if self.kind == HASH and "LOCATION_ALIAS" in choices:  # it may be defined further down
+        if self.kind == HASH and "LOCATION_ALIAS" in choices:
+            if "." not in self.token and not self.followed_by("<"):
+                read_location_alias(self)
+                return "LOCATION_ALIAS", None
             self.advance()
             return "LOCATION_ALIAS", self.token == "<" and self.bracketed_text()
         if self.token == "<" and "ELEMENTS" in choices:

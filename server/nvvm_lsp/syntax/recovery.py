@@ -14,6 +14,7 @@ from nvvm_lsp.syntax.tokens import END, LABEL, RESULT_LIST, STATEMENT_START, STR
 
 # Inside brackets, `%x = %y` and a bare `^label` may well continue the op, so only these end it.
 _CERTAIN_START = re.compile(rf'{RESULT_LIST}[ \t]*[A-Za-z_"]|\^[^\n]*:[ \t]*(?://.*)?\r?$|[^%^]', re.MULTILINE)
+_LINE_END = re.compile(r"[\r\n]")
 _INDENT = re.compile(r"[ \t]*")
 _CLOSING = frozenset(CLOSERS.values())
 _DEEPEST_REGION = 16  # within more brackets than this a `{` is only counted, or deep nesting would take quadratic time
@@ -22,6 +23,11 @@ _DEEPEST_REGION = 16  # within more brackets than this a `{` is only counted, or
 def line_start(text: str, offset: int) -> int:
     start = text.rfind("\n", 0, offset) + 1
     return max(start, text.rfind("\r", start, offset) + 1)
+
+
+def line_end(text: str, offset: int) -> int:
+    end = _LINE_END.search(text, offset)
+    return end.start() if end else len(text)
 
 
 def _indentation(text: str, offset: int) -> int:

@@ -6,7 +6,6 @@ of code after it, on the aliases above it, and, if it is opaque, on the text wit
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from operator import attrgetter
@@ -17,11 +16,10 @@ from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Kind
 from nvvm_lsp.syntax.language import Aliases, Language
 from nvvm_lsp.syntax.parser import Parser, define_alias
-from nvvm_lsp.syntax.recovery import line_start
+from nvvm_lsp.syntax.recovery import line_end, line_start
 from nvvm_lsp.syntax.tokens import END
 
 _OFFSET = attrgetter("offset")
-_LINE_END = re.compile(r"[\r\n]|\Z")
 
 
 class Change(NamedTuple):
@@ -34,8 +32,7 @@ class Change(NamedTuple):
 
 
 def whole_lines(text: str, span: Span) -> Span:
-    end = _LINE_END.search(text, span.end)
-    return Span(line_start(text, span.start), end.start() if end else len(text))
+    return Span(line_start(text, span.start), line_end(text, span.end))
 
 
 def item_before(region: Region, offset: int) -> Operation | None:
@@ -90,16 +87,17 @@ def _reparse_within(
     depth = 0 if region.owner is None else 1 + sum(1 for _ in region.owner.ancestors())
     aliases = aliases_before(section, start)
     aliases_above = dict(aliases)
-    resumed = len(old)
+    resumed, aliases_changed = len(old), False
 
     def back_in_step(offset: int) -> bool:
-        nonlocal resumed
-        if offset - growth <= damage.end:
+        nonlocal resumed, aliases_changed
+        if aliases_changed or offset - growth <= damage.end:
             return False
         position = bisect_left(old, offset - growth - base, key=_OFFSET)
         if position == len(old) or old[position].offset != offset - growth - base:
             return False
         if region is section and not _same_aliases(aliases, aliases_above, old[first:position]):
+            aliases_changed = True  # all that follows is read again
             return False
         resumed = position
         return True
@@ -118,7 +116,7 @@ def _reparse_within(
 
 def _is_unchanged(old: Operation, new: Operation) -> bool:
     plain = old.statement is new.statement and not old.statement.successors and "terminator" not in old.statement.traits
-    return plain and (old.offset, old.names) == (new.offset, new.names)
+    return plain and (old.offset, old.names, old.location) == (new.offset, new.names, new.location)
 
 
 def _same_aliases(new: Aliases, above: Aliases, passed: list[Operation]) -> bool:

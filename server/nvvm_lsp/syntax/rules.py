@@ -11,7 +11,9 @@ SYNTAX = Rule(
 )
 NESTING_LIMIT = Rule(
     "mlir/nesting-limit",
-    "Regions, types or attributes nest more than 500 deep. That is our limit; `mlir-opt` overflows its stack later.",
+    "Regions, types or attributes nest more than 500 deep. That is our limit; `mlir-opt` overflows its stack later. "
+    "It is only a hint on a type alias that takes in more than 5,000 parts from other aliases: the rest of that type "
+    "is not checked, and cannot be lowered.",
 )
 UNKNOWN_OP = Rule(
     "mlir/unknown-op",
@@ -43,7 +45,8 @@ UNKNOWN_DEFINITION = Rule(
 )
 UNDEFINED_ALIAS = Rule(
     "mlir/undefined-alias",
-    "An alias must be defined at the top level, above its first use and in the same `// -----` section.",
+    "An alias must be defined at the top level, above its first use and in the same `// -----` section. Only the "
+    "location of an op or an argument, as in `loc(#loc7)`, may be defined further down.",
     wrong="func.func private @load(!tile)\n!tile = memref<64x64xf16, 3>",
     right="!tile = memref<64x64xf16, 3>\nfunc.func private @load(!tile)",
 )

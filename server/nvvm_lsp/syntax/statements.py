@@ -11,7 +11,8 @@ from nvvm_lsp.ir.statements import Binding, Kind, Statement
 from nvvm_lsp.ir.types import UNKNOWN
 from nvvm_lsp.ir.wording import did_you_mean, nearest
 from nvvm_lsp.syntax import assembly, rules
-from nvvm_lsp.syntax.cursor import AN_OP, SyntaxFault, Wanted
+from nvvm_lsp.syntax.aliases import MOST_INHERITED_PARTS
+from nvvm_lsp.syntax.cursor import A_VALUE, AN_OP, SyntaxFault, Wanted
 from nvvm_lsp.syntax.generic_form import read_generic
 from nvvm_lsp.syntax.language import Language
 from nvvm_lsp.syntax.op_formats import compile_format
@@ -103,8 +104,11 @@ def _read_generic_op(p: OpParser) -> Statement:
         _require_foreign(language, name, Span(p.name_span.start + 1, p.name_span.end - 1))
     p.spec = spec or p.spec
     read_generic(p)
-    p.reader.optional_location()
-    return assembly.known_statement(p, generic=True) if spec else assembly.foreign_statement(p, name)
+    has_location = p.reader.token == "loc"
+    p.optional_location()
+    statement = assembly.known_statement(p, generic=True) if spec else assembly.foreign_statement(p, name)
+    statement.has_location = has_location
+    return statement
 
 
 def _read_custom_op(p: OpParser) -> Statement | None:
@@ -124,9 +128,13 @@ def _read_custom_op(p: OpParser) -> Statement | None:
     p.spec = spec
     p.reader.advance()
     syntax(p)
-    p.reader.optional_location()
+    has_location = p.reader.token == "loc"
+    p.optional_location()
     _require_end(p.reader)
-    return assembly.known_statement(p, generic=False)
+    statement = assembly.known_statement(p, generic=False)
+    statement.has_location = has_location
+    statement.awaits_operand = any(isinstance(one, Wanted) and one.description == A_VALUE for one in p.reader.expected)
+    return statement
 
 
 def _require_end(reader: Reader) -> None:
@@ -167,7 +175,9 @@ def _read_label(p: OpParser) -> Statement:
 def _label(p: OpParser, name: str, arguments: list[Argument]) -> Statement:
     bindings = [Binding(a.hole, a.span.shifted(-p.origin), (a.type,), at) for at, a in enumerate(arguments)]
     holes = tuple(hole.shifted(-p.origin) for hole in p.holes)
-    return Statement(Kind.LABEL, name, Span(0, len(name)), holes=holes, bindings=tuple(bindings))
+    statement = Statement(Kind.LABEL, name, Span(0, len(name)), holes=holes, bindings=tuple(bindings))
+    statement.location_aliases = assembly.location_aliases(p)
+    return statement
 
 
 def _read_alias(p: OpParser) -> Statement:
@@ -178,9 +188,18 @@ def _read_alias(p: OpParser) -> Statement:
     if name in reader.aliases:
         raise SyntaxFault(rules.REDEFINED_ALIAS.at(span, f"the alias `{name}` is already defined"))
     p.expect("=")
-    value = TypeAttr(reader.type()) if name[0] == "!" else reader.attribute()
+    reader.parts_left = MOST_INHERITED_PARTS
+    try:
+        value = TypeAttr(reader.type()) if name[0] == "!" else reader.attribute()
+        is_cut = reader.parts_left < 0
+    finally:
+        reader.parts_left = None
     _require_end(reader)
-    return Statement(Kind.ALIAS, name, Span(0, len(name)), attributes={"value": value})
+    statement = Statement(Kind.ALIAS, name, Span(0, len(name)), attributes={"value": value})
+    if is_cut and name[0] == "!":  # attributes that large are debug information, which no rule reads
+        message = f"written out, `{name}` has over {MOST_INHERITED_PARTS} parts; the ones past that are not checked"
+        statement.findings = (rules.NESTING_LIMIT.at(statement.name_span, message, severity="hint"),)
+    return statement
 
 
 def _read_metadata(p: OpParser) -> Statement:

@@ -14,10 +14,10 @@ BANG, HASH, SYMBOL, LABEL, PUNCTUATION = "BANG_ID", "HASH_ID", "SYMBOL_ID", "BLO
 END, INVALID = "END", "INVALID"
 
 _PATTERNS = GRAMMAR.patterns
-_TRIVIA = f"(?:{_PATTERNS['TRIVIA']})?+"
+TRIVIA = f"(?:{_PATTERNS['TRIVIA']})?+"
 _KINDS = (VALUE, WORD, PUNCTUATION, FLOAT, INTEGER, STRING, BANG, HASH, SYMBOL, LABEL)
 _ALTERNATIVES = "|".join(f"(?P<{kind}>{_PATTERNS[kind]})" for kind in _KINDS)
-TOKEN = re.compile(rf"{_TRIVIA}(?:{_ALTERNATIVES}|(?P<{END}>\Z)|(?P<{INVALID}>.))")
+TOKEN = re.compile(rf"{TRIVIA}(?:{_ALTERNATIVES}|(?P<{END}>\Z)|(?P<{INVALID}>.))")
 VALUE_NAME = re.compile(f"({_PATTERNS[VALUE]})")
 
 _RESULT = rf"{_PATTERNS[VALUE]}(?:[ \t]*:[ \t]*\d+)?[ \t]*"
@@ -29,4 +29,6 @@ _STATEMENT_START = rf"{RESULT_LIST}|{_OP_NAME}|[\^}}]|[#!][\w$.-]+[ \t]*=|\{{-#"
 # What a line looks like that cannot continue the op above it.
 STATEMENT_START = re.compile(_STATEMENT_START)
 # The rest of a line and the layout after it, where another statement follows.
-WHOLE_LINE = re.compile(rf"([^\r\n]*+){_TRIVIA}(?={_STATEMENT_START}|\Z)")
+WHOLE_LINE = re.compile(rf"([^\r\n]*+){TRIVIA}(?={_STATEMENT_START}|\Z)")
+# The location that ends most lines of a compiler's dump: an alias, or a place in a file.
+FINAL_LOCATION = re.compile(r'loc\((?:#[\w$-]+|unknown|"[^"\\]*":\d{1,9}:\d{1,9})\)\Z', re.ASCII)

@@ -9,7 +9,7 @@ from nvvm_lsp.checks.facts.integers import integers_of
 from nvvm_lsp.checks.facts.tracing import key_of
 from nvvm_lsp.checks.functions import Function, is_kernel
 from nvvm_lsp.ir.attributes import ArrayAttr, DialectAttr
-from nvvm_lsp.ir.operations import Operation, Value
+from nvvm_lsp.ir.operations import Operation, Region, Value
 
 T = TypeVar("T")
 _BRANCHES = ("scf.if", "scf.index_switch", "cf.cond_br", "cf.switch", "llvm.cond_br", "llvm.switch")
@@ -40,7 +40,14 @@ def _is_device_code(function: Function) -> bool:
     if is_kernel(op) or any(name.startswith(("nvvm.", "nvgpu.")) for name in function.ops):
         return True
     has_chip = any(target.chip for target in function.targets)
-    return has_chip and not any(symbol.name == "gpu.module" for symbol in op.symbol_table().symbols.values())
+    return has_chip and not _holds_gpu_module(function, op.symbol_table())
+
+
+def _holds_gpu_module(function: Function, table: Region) -> bool:
+    known: dict[Region, bool] = function.across_section.setdefault(_holds_gpu_module, {})
+    if table not in known:
+        known[table] = any(symbol.name == "gpu.module" for symbol in table.symbols.values())
+    return known[table]
 
 
 def is_for_nvptx(module: Operation) -> bool:
@@ -63,7 +70,7 @@ def first_way_out(function: Function) -> int:
 
 def _first_way_out(function: Function) -> int:
     names = (name for name, ops in function.ops.items() if name in _LEAVING or not ops[0].statement.sound)
-    return min((function.ops[name][0].start for name in names if name[:1] != "^"), default=function.op.span.end)
+    return min((function.ops[name][0].start for name in names), default=function.op.span.end)
 
 
 def may_be_dead(function: Function, op: Operation) -> bool:

@@ -16,36 +16,26 @@ from nvvm_lsp.ir.operations import Operation
 
 State = TypeVar("State")
 _NODES_A_STEP = 200
+_DEEPEST_LOOPS = 50  # each question about a node takes a step for every loop around it
 
 
 class DominatorTree:
-    """Answers in constant time, since each subtree has a range of numbers."""
+    """Empty until it is grown. Unlike in MLIR, nothing dominates a node that the root does not lead to."""
 
     def __init__(self) -> None:
         self.order: list[Node] = []
         self.parents: dict[Node, Node] = {}
-        self._sizes: dict[Node, int] = {}
-        self._numbers: dict[Node, int] = {}
+        self._dominators: Dominators[Node] | None = None
 
     def grow(self, root: Node, successors: Callable[[Node], Iterable[Node]]) -> Work[None]:
         dominators = Dominators(root, successors, in_steps=True)
         yield from dominators.steps
-        self.order = dominators.order
+        self._dominators, self.order = dominators, dominators.order
         self.parents = {node: dominators.immediate(node) for node in self.order[1:]}
-        self._sizes = dict.fromkeys(self.order, 1)
-        yield None
-        for node in reversed(self.parents):
-            self._sizes[self.parents[node]] += self._sizes[node]
-        self._numbers, free = {root: 0}, {root: 1}
-        for node, parent in self.parents.items():
-            self._numbers[node], free[node] = free[parent], free[parent] + 1
-            free[parent] += self._sizes[node]
-            if len(free) % _NODES_A_STEP == 0:
-                yield None
 
     def dominates(self, above: Node, below: Node) -> bool:
-        numbers = self._numbers
-        return above in numbers and below in numbers and 0 <= numbers[below] - numbers[above] < self._sizes[above]
+        dominators = self._dominators
+        return dominators is not None and dominators.is_reachable(below) and dominators.dominates(above, below)
 
 
 class Graph:
@@ -96,7 +86,9 @@ class Graph:
                 node.loop = loop
                 stack += node.predecessors
             elif inner is not loop:
-                inner.parent = loop
+                inner.parent, loop.height = loop, max(loop.height, inner.height + 1)
+                if loop.height > _DEEPEST_LOOPS:
+                    raise UnclearFlowError
                 stack += inner.header.predecessors
 
     def find_postdominators(self) -> Work[None]:
@@ -158,7 +150,7 @@ class Graph:
 
 
 def graph_of(function: Function) -> Work[Graph | None]:
-    """None where the function's control flow is broken or irreducible."""
+    """None where the function's control flow is broken or irreducible, or its loops nest too deeply."""
     builder = Builder(integers_of(function))
     try:
         yield from builder.build(function.op.regions[0])

@@ -37,6 +37,7 @@ class Loop(Record, frozen=False):
     header: Node
     latches: list[Node]
     parent: Loop | None = None
+    height: int = 1  # the deepest nesting of loops that starts with this one
 
     def contains(self, node: Node) -> bool:
         loop = node.loop

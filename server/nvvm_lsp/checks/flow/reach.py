@@ -90,7 +90,7 @@ class Reaches:
         if threads is not None and not test.outcome:
             threads = ~threads
         narrowed = self._narrowed(reach, branch, threads, condition, deciding)
-        others = [way for way in node.predecessors[0].successors if way is not node]
+        others = (way for way in node.predecessors[0].successors if way is not node)
         if branch.statement.successors and all(map(self._only_returns, others)):
             return narrowed._replace(returned=reach.returned | reach.threads & ~narrowed.threads, split=reach.split)
         return narrowed

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
-
-from nvvm_lsp.checks.facts.buffers import SYMBOL_READERS, Buffer, buffer_of, first_attribution
+from nvvm_lsp.checks.facts.buffers import Buffer, buffer_of, first_attribution
+from nvvm_lsp.checks.facts.callees import SOURCES, used_by_callees
 from nvvm_lsp.checks.facts.execution import has_effect, is_device_code
 from nvvm_lsp.checks.facts.integers import integers_of
 from nvvm_lsp.checks.facts.launches import is_entry
-from nvvm_lsp.checks.functions import Function, Steps, is_function
-from nvvm_lsp.ir.attributes import SymbolRef
+from nvvm_lsp.checks.functions import Function, Steps
 from nvvm_lsp.ir.findings import Finding, Rule
 from nvvm_lsp.ir.operations import Operation, Value
 from nvvm_lsp.ir.type_facts import CONSTANT, SHARED, SPACE_NAMES, address_space
@@ -36,8 +34,6 @@ _KIB = 1024
 _STATIC_SHARED, _MOST_SHARED, _MOST_CONSTANT = 48 * _KIB, 227 * _KIB, 64 * _KIB
 # What one block can have, static and dynamic together, where that is less than `_MOST_SHARED`.
 _SHARED_BY_CHIP = {"sm_75": 64, "sm_80": 163, "sm_87": 163} | dict.fromkeys(("sm_86", "sm_89", "sm_120", "sm_121"), 99)
-_SOURCES = (*SYMBOL_READERS, "memref.alloc", "memref.alloca", "nvgpu.mbarrier.create")
-_CALLS = ("llvm.call", "func.call")
 _NOTES = 4
 
 
@@ -45,7 +41,7 @@ def analyse(function: Function) -> Steps:
     kernel = function.op
     if not is_entry(kernel) or not is_device_code(function):
         return
-    own = [value for name in _SOURCES for op in function.ops.get(name, ()) for value in op.results()]
+    own = [value for name in SOURCES for op in function.ops.get(name, ()) for value in op.results()]
     if (first := first_attribution(kernel)) is not None:
         own += kernel.regions[0].blocks[0].arguments[first:]
     buffers: list[tuple[Buffer, Value | None]] = []
@@ -53,7 +49,7 @@ def analyse(function: Function) -> Steps:
         buffers.append((buffer_of(value), value))
         if count % 100 == 0:
             yield None
-    buffers += [(buffer, None) for buffer in (yield from _used_by_callees(function))]
+    buffers += [(buffer, None) for buffer in (yield from used_by_callees(function))]
     chip = min((target.chip for target in function.targets), key=_static_limit)
     limits = {SHARED: _static_limit(chip), CONSTANT: _MOST_CONSTANT}
     # For a kernel that takes a pointer to constant memory, `ptxas` may move the constants to global memory.
@@ -81,27 +77,6 @@ def _static_limit(chip: str | None) -> int:
 
 def _total(buffers: set[Buffer]) -> int:
     return sum(buffer.size or 0 for buffer in buffers)
-
-
-def _used_by_callees(function: Function) -> Generator[None, None, list[Buffer]]:
-    calls = [op for name in _CALLS for op in function.ops.get(name, ())]
-    seen = {function.op}
-    found: list[Buffer] = []
-    while calls:
-        call = calls.pop()
-        reference = call.statement.find("callee", SymbolRef)
-        callee = call.resolve(reference) if reference else None
-        if callee is None or callee in seen or not is_function(callee):
-            continue
-        seen.add(callee)
-        for count, op in enumerate(callee.walk()):
-            if op.name in _CALLS:
-                calls.append(op)
-            elif op.name in _SOURCES:
-                found += map(buffer_of, op.results())
-            if count % 1000 == 0:
-                yield None
-    return found
 
 
 def _too_much(kernel: Operation, buffers: list[Buffer], space: int, limit: int, chip: str | None) -> Finding:

@@ -57,7 +57,7 @@ def read_signature(p: OpParser, *, may_be_variadic: bool = False) -> Signature:
             found.append((argument.type, argument.attributes or _NO_ATTRIBUTES))
         else:
             found.append((reader.type(), p.dictionary() if p.at("{") else _NO_ATTRIBUTES))
-            reader.optional_location()
+            reader.optional_location()  # MLIR drops it, and so never looks an alias up
         p.attribute_spans[f"{attribute}.{len(found) - 1}"] = reader.since(begin)
 
     reader.enclosed("(", lambda: entry("arg_attrs"))

@@ -29,7 +29,7 @@ LOOP_BOUNDS = Rule(
 def read_counter(p: OpParser) -> Argument:
     """The name of an induction variable, which is an index and may have a location."""
     counter = p.name().typed(INDEX)
-    p.reader.optional_location()
+    p.optional_location()
     return counter
 
 
@@ -55,7 +55,7 @@ def read_assignments(p: OpParser, group: str) -> list[Argument]:
 
     def assignment() -> Argument:
         name = p.name()
-        p.reader.optional_location()
+        p.optional_location()
         p.expect("=")
         p.operand(group)
         return name

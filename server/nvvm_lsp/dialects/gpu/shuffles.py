@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import since
-from nvvm_lsp.dialects.common.users import users_of
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant, poison
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.gpu.ids import WARP_SIZE, lane_id
@@ -11,7 +10,6 @@ from nvvm_lsp.dialects.nvvm.matrix.fragments import register_bits
 from nvvm_lsp.dialects.nvvm.warp_exchange import SHUFFLE, shuffle
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
-from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import F32, I1, I32, I64, IntegerType, PointerType, VectorType
 
@@ -76,8 +74,8 @@ def exchange(
     return _from_words(emit, [shuffle(emit, kind, mask, word, offset, clamp) for word in _to_words(emit, value)], value)
 
 
-def _is_used(op: Operation, position: int) -> bool:
-    return any(any(users_of(result)) for result in op.results() if result.position == position)
+def _is_used(emit: Emitter, position: int) -> bool:
+    return any(emit.users(result) for result in emit.operation.results() if result.position == position)
 
 
 @family.op(
@@ -91,7 +89,7 @@ def _(op: Statement, emit: Emitter) -> None:
     kind, mask = op.case("mode").replace("xor", "bfly"), first_lanes(emit, width)
     # `up` has a lowest source lane, and the other kinds a highest.
     clamp = constant(0) if kind == "up" else emit.binary("sub", width, 1)
-    if not _is_used(emit.operation, 1):
+    if not _is_used(emit, 1):
         emit.define(exchange(emit, kind, mask, value, offset, clamp), poison(I1))
         return
     first, *others = _to_words(emit, value)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
 from nvvm_lsp.dialects import limits
-from nvvm_lsp.dialects.common.users import users_of
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -111,7 +110,7 @@ def _(op: Statement, emit: Emitter) -> None:
         arguments = [constant(0), emit.compare("icmp ne", emit.operand("reductionPredicate"), 0)]
         name = f"llvm.nvvm.barrier.cta.red.{reduction}.aligned.all"
         emit.define(emit.resize(emit.intrinsic(name, arguments, I32 if reduction == "popc" else I1), I32))
-    elif any(any(users_of(result)) for result in emit.operation.results()):
+    elif any(emit.users(result) for result in emit.operation.results()):
         raise CannotLowerError("this result is used, but a barrier without a reduction has no value to return")
     else:
         synchronize_block(emit, emit.optional("barrierId"), emit.optional("numberOfThreads"))

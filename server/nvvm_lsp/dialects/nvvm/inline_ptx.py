@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator
 
 from nvvm_lsp.catalog.chips import ANY_CHIP
-from nvvm_lsp.dialects.common.users import users_of
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm.ptx_text import syntax_slip
@@ -164,10 +163,10 @@ def _runs_before(first: Operation, then: Operation) -> bool:
     return first.region.dominators.dominates(first.block, beside.block)
 
 
-def _require_clear_order(op: Operation, changed: Value) -> None:
+def _require_clear_order(op: Operation, changed: Value, users: list[Operation]) -> None:
     """Each other use must get either the old value or the new one: there is no phi that could choose."""
     around = (op, *op.ancestors())
-    for user in users_of(changed):
+    for user in users:
         is_earlier = any(_runs_before(outer, op) for outer in (user, *user.ancestors()))
         if user not in around and not is_earlier and not _runs_before(op, user):
             raise CannotLowerError(
@@ -195,6 +194,6 @@ def _(op: Statement, emit: Emitter) -> None:
     for operand, old in zip(op.group("readWriteArgs"), changed, strict=True):
         value = emit.operation.value(operand)
         assert value is not None
-        _require_clear_order(emit.operation, value)
+        _require_clear_order(emit.operation, value, emit.users(value))
         emit.bind(value, _from_registers(emit, old.type, registers))
     emit.define(*[_from_registers(emit, type_, registers) for type_ in result_types])

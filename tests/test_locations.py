@@ -37,6 +37,7 @@ def with_location(location, above="", below=""):
         (with_location('loc("name"(#loc7))', below="#loc7 = loc(unknown)\n"), True),
         (with_location("loc(#loc7)", below="#loc7 = loc(#loc8)\n#loc8 = loc(unknown)\n"), True),
         (with_location("loc(#b)", below='#a = loc("f":1:2)\n#b = loc(callsite(#a at #a))\n'), False),
+        (with_location("loc(callsite(#a at #b))", above="#a = loc(unknown)\n#b = 1\n"), True),
         (with_location("loc(unknown) loc(unknown)"), True),
     ],
 )

@@ -100,10 +100,15 @@ class ModuleEmitter(Emitter):
                 raise CannotLowerError(
                     f"nvvm-lsp has no lowering for `{op.name}`{passes_for(op.name.partition('.')[0])}"
                 )
-            for result in op.statement.results if self._open_function else ():
-                if result.type not in op.statement.operand_types:  # those were judged where they were made
-                    self._limits.require(result.type)
+            if self._open_function:
+                self._require_small_values(op)
             knowledge.lowering(op.statement, self)
+
+    def _require_small_values(self, op: Operation) -> None:
+        """One that is too large is reported where it is made, and not again at each use."""
+        if self.failures and any(map(self._limits.complaint, op.statement.operand_types)):
+            raise _OperandFailedError
+        self._limits.require(op.statement.result_types)
 
     @contextmanager
     def _lowering(self, op: Operation) -> Iterator[None]:
@@ -230,8 +235,7 @@ class ModuleEmitter(Emitter):
 
     @contextmanager
     def function(self, header: FunctionHeader) -> Iterator[list[LlvmValue]]:
-        for parameter in header.parameters:
-            self._limits.require(parameter.type)
+        self._limits.require(parameter.type for parameter in header.parameters)
         outer, self._open_function = self._open_function, Function(self.module, header, self.operation)
         try:
             yield self._open_function.parameters

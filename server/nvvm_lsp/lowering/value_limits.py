@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from nvvm_lsp.ir.llvm_text import CannotLowerError
@@ -13,15 +14,15 @@ class ValueLimits(NamedTuple):
     elements: int
     rows: int  # the 1-D vectors that LLVM makes of an n-D one
 
-    def require(self, type_: Type) -> None:
-        if not isinstance(type_, VectorType | ArrayType | StructType):
-            return
+    def complaint(self, type_: Type) -> str | None:
         for count, limit, noun in zip(_elements_and_rows(type_), self, self._fields, strict=True):
             if count > limit:
-                raise CannotLowerError(
-                    f"one thread would hold {count:,} {noun} in a value of type {type_}, and the limit is {limit:,}; "
-                    "work on smaller pieces in a loop"
-                )
+                return f"a thread would hold {count:,} {noun} in one value, and the limit is {limit:,}"
+        return None
+
+    def require(self, types: Iterable[Type]) -> None:
+        for complaint in filter(None, map(self.complaint, types)):
+            raise CannotLowerError(f"{complaint}; work on smaller pieces in a loop")
 
 
 # LLVM's time grows with the square of both counts.

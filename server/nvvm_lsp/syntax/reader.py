@@ -7,7 +7,7 @@ from collections.abc import Callable, Container
 from typing import Any
 
 from nvvm_lsp.ir.affine import AffineExpr
-from nvvm_lsp.ir.attributes import Attribute
+from nvvm_lsp.ir.attributes import Attribute, LocationAttr
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.types import Type
 from nvvm_lsp.syntax import dialect_literals, lalr
@@ -23,6 +23,10 @@ _ONE_DIMENSION, _DIMENSIONS = re.compile(_DIMENSION), re.compile(f"(?:{_DIMENSIO
 _ANGLES = r"<(?:[^<>\n-]++|->?|{})*+>"
 _TYPE_TEXT = re.compile(r"[!\w$.]++(?:{})?+(?!\s*<)".format(_ANGLES.format(_ANGLES.format(_ANGLES.format("(?!)")))))
 _LOCATION_ALIAS = re.compile(rf"loc{TRIVIA}\({TRIVIA}(#[\w$-]++){TRIVIA}\)", re.ASCII)
+# Nearly all locations of a compiler's dump: a place in a file, a name for an alias, or a call between two aliases.
+_COMMON_LOCATION = re.compile(
+    r'loc\((?:"[^"\\\0-\x1f]*"(?::\d{1,9}:\d{1,9}|\((#\w+)\))?|callsite\((#\w+) at (#\w+)\))\)', re.ASCII
+)
 _MAX_OPEN_SYMBOLS = 3 * MAX_NESTING  # a level of nesting keeps up to three on the parser's stack
 _DESCRIPTIONS = {
     "DIALECT_ATTRIBUTE": AN_ATTRIBUTE,
@@ -66,6 +70,8 @@ class Reader(Cursor):
         if self.kind in (INTEGER, FLOAT):  # the commonest kind needs no tables
             with self.literal_errors(self.start):
                 return number(self.advance(), self.type() if self.token == ":" and self.advance() else None)
+        if self.token == "loc" and self._skip_common_location():
+            return LocationAttr()
         found: Attribute = self._parse("attribute")
         return found
 
@@ -91,8 +97,19 @@ class Reader(Cursor):
         if alias := _LOCATION_ALIAS.match(self.text, self.start, self.limit):
             self.seek(alias.end(), alias.end() - 1)
             return alias[1], Span(*alias.span(1))
-        self._parse("location")
+        if not self._skip_common_location():
+            self._parse("location")
         return None
+
+    def _skip_common_location(self) -> bool:
+        """Several times quicker than the grammar, which is left with the other forms and with all mistakes."""
+        found = _COMMON_LOCATION.match(self.text, self.start, self.limit)
+        used = [(name, self.aliases.get(name)) for name in found.groups() if name] if found else []
+        if found is None or not all(isinstance(value, LocationAttr) for _, value in used):
+            return False
+        self.aliases_read += used
+        self.seek(found.end(), found.end() - 1)
+        return True
 
     def affine_map(self) -> Attribute:
         """One without its `affine_map<...>`, as in `(i, j) -> (j, i)`."""

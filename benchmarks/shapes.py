@@ -73,6 +73,17 @@ def shared_accesses(count: int) -> str:
     return _TILE + _kernel(step.format(n, n % 127 * 64) for n in range(count))
 
 
+def guarded_accesses(count: int) -> str:
+    step = """\
+  llvm.cond_br %c, ^then{0}, ^join{0}
+^then{0}:
+  llvm.store %t, %own : i32, !llvm.ptr<3>
+  llvm.br ^join{0}
+^join{0}:
+  %seen{0} = llvm.load %own : !llvm.ptr<3> -> i32"""
+    return _TILE + _kernel(map(step.format, range(count)))
+
+
 def races(count: int) -> str:
     step = "  llvm.store %t, %own : i32, !llvm.ptr<3>\n  %seen{} = llvm.load %tile : !llvm.ptr<3> -> i32"
     return _TILE + _kernel(map(step.format, range(count)))
@@ -186,7 +197,8 @@ SHAPES = {
     "early exits": Shape(early_exits, 500),
     "loops in a row": Shape(loops, 500),
     "shared accesses with no barrier between": Shape(shared_accesses, 500),
-    "the same, with a race at each load": Shape(races, 500),
+    "shared accesses, each in a branch": Shape(guarded_accesses, 500),
+    "shared accesses that race": Shape(races, 500),
     "cases of one switch": Shape(switch, 500),
     "kernels on one call chain": Shape(call_chain, 200),
     "undefined symbols": Shape(undefined_symbols, 500),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from nvvm_lsp.ir.findings import Finding, Severity
 from nvvm_lsp.ir.operations import Operation
@@ -20,8 +20,14 @@ class Diagnostic(NamedTuple):
     fix_is_safe: bool = True  # else it is a guess, which is offered but never applied unasked
 
     @property
-    def has_safe_fix(self) -> bool:
-        return self.fix is not None and self.fix_is_safe
+    def safe_fix(self) -> str | None:
+        return self.fix if self.fix_is_safe else None
+
+    @property
+    def fix_applicability(self) -> Literal["safe", "unsafe"] | None:
+        if self.fix is None:
+            return None
+        return "safe" if self.fix_is_safe else "unsafe"
 
 
 def placed(op: Operation | None, finding: Finding) -> Diagnostic:

@@ -41,10 +41,8 @@ class Problem(NamedTuple):
 
 def located(path: str, lines: LineTable, found: Diagnostic) -> Problem:
     related = tuple(Note(*_place(lines, span), message) for span, message in found.related)
-    problem = Problem(path, *_place(lines, found.span), found.severity, found.code, found.message, found.fix, related)
-    return (
-        problem if found.fix is None else problem._replace(fix_applicability="safe" if found.fix_is_safe else "unsafe")
-    )
+    place = _place(lines, found.span)
+    return Problem(path, *place, found.severity, found.code, found.message, found.fix, related, found.fix_applicability)
 
 
 def _place(lines: LineTable, span: Span) -> tuple[int, int, int, int]:

@@ -18,8 +18,8 @@ def fixed_text(document: Document) -> str:
     for _ in range(_MOST_ROUNDS):
         pieces, done = [], 0
         for found in soften_expected(draft, draft.diagnostics()):
-            if found.fix is not None and found.fix_is_safe and found.span.start >= done:
-                pieces += [text[done : found.span.start], fitted(draft, found.span, found.fix)]
+            if found.safe_fix is not None and found.span.start >= done:
+                pieces += [text[done : found.span.start], fitted(draft, found.span, found.safe_fix)]
                 done = found.span.end
         if not pieces:
             break

@@ -61,7 +61,7 @@ def definition_of(document: Document, token: Token) -> Operation | None:
         block = op.region.labels.get(token.text)
         return block.label if block else None
     if token.kind in (HASH, BANG):
-        return next((one for one in section.items if one.statement.kind is Kind.ALIAS and one.name == token.text), None)
+        return section.aliases.get(token.text)
     if "sym_name" in op.statement.attribute_spans and op.locate(op.statement.span_of("sym_name")) == token.span:
         return op
     line = document.lines.span(document.lines.line_of(token.span.start))

@@ -8,7 +8,6 @@ from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.ide.names import Named, named_at
 from nvvm_lsp.ir.attributes import quoted
 from nvvm_lsp.ir.spans import Span
-from nvvm_lsp.ir.statements import Kind
 from nvvm_lsp.syntax.tokens import BANG, HASH, LABEL, SYMBOL, VALUE
 
 _SUFFIX = re.compile(r"[0-9]+|[A-Za-z_$.-][\w$.-]*", re.ASCII)
@@ -48,4 +47,4 @@ def _is_taken(named: Named, sigil: str, name: str) -> bool:
         return full in scope.labels
     if named.kind == SYMBOL:
         return name in scope.symbols
-    return any(item.statement.kind is Kind.ALIAS and item.name == full for item in scope.items)
+    return full in scope.aliases

@@ -172,6 +172,11 @@ class Operation:
     def successor(self, position: int) -> Block | None:
         return self.region.labels.get(self.statement.successors[position].label)
 
+    @property
+    def section(self) -> Region:
+        """The outermost region around it, which holds the aliases."""
+        return [self, *self.ancestors()][-1].region
+
     def symbol_table(self) -> Region:
         """The region in which this op's symbol references are looked up."""
         region = self.region

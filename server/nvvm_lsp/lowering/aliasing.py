@@ -39,11 +39,9 @@ def with_true_promises(
         return header.parameters
     # All threads run the same kernel, so memory that it only loads stays as it is. A helper cannot know that.
     is_kernel = "ptx_kernel" in header.keywords
-    written = _maybe_written(instructions, pointers)
+    written = _maybe_written(instructions, pointers) if is_kernel else {value.text for value in values}
     return [
-        parameter
-        if is_kernel and value.text not in written
-        else parameter._replace(attributes=without_noalias(parameter.attributes))
+        parameter._replace(attributes=without_noalias(parameter.attributes)) if value.text in written else parameter
         for parameter, value in zip(header.parameters, values, strict=True)
     ]
 

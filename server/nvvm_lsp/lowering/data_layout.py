@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from nvvm_lsp.ir.attributes import ForeignAttr
+from nvvm_lsp.ir.attributes import Attribute, ForeignAttr
 from nvvm_lsp.ir.findings import Finding
 from nvvm_lsp.ir.operations import Operation
-from nvvm_lsp.ir.statements import Kind
 from nvvm_lsp.ir.type_facts import element_of
 from nvvm_lsp.ir.types import I64, INDEX, FunctionType, MemRefType, Type
 from nvvm_lsp.lowering.rules import NO_LOWERING
@@ -39,12 +38,11 @@ def unmet_index_widths(symbols: list[Operation]) -> Iterator[tuple[Operation, Fi
 
 
 def _spec_name(module: Operation) -> str | None:
-    specs = (name for name, value in module.statement.attributes.items() if isinstance(value, ForeignAttr))
-    return next((name for name in specs if _is_spec(str(module.statement.attributes[name]))), None)
+    return next((name for name, value in module.statement.attributes.items() if _is_spec(value)), None)
 
 
-def _is_spec(text: str) -> bool:
-    return text.startswith((f"#{_SPEC}", "#dlti<dl_spec"))
+def _is_spec(value: Attribute) -> bool:
+    return isinstance(value, ForeignAttr) and str(value).startswith((f"#{_SPEC}", "#dlti<dl_spec"))
 
 
 def _stated_width(module: Operation) -> int | None:
@@ -53,9 +51,8 @@ def _stated_width(module: Operation) -> int | None:
         return None
     text = str(module.statement.attributes[name])
     if names := set(_ALIAS.findall(text)):  # the entries of another dialect's attribute are only text to us
-        section = [module, *module.ancestors()][-1].region
-        aliases = (op.statement for op in section.items if op.statement.kind is Kind.ALIAS and op.name in names)
-        values = {alias.name: str(alias.attributes["value"]) for alias in aliases}
+        aliases = filter(None, map(module.section.aliases.get, names))
+        values = {alias.name: str(alias.statement.attributes["value"]) for alias in aliases}
         text = _ALIAS.sub(lambda alias: values.get(alias[0], ""), text)
     entry = _INDEX_ENTRY.search(text)
     return int(entry[1], 16 if "x" in entry[1] else 10) if entry else None

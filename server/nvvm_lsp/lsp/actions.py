@@ -28,7 +28,7 @@ def _quick_fixes(buffer: Buffer, span: Span) -> Iterator[lsp.CodeAction]:
 
 
 def _fix_all(buffer: Buffer) -> Iterator[lsp.CodeAction]:
-    if any(found.has_safe_fix for found in buffer.diagnostics()):
+    if any(found.safe_fix is not None for found in buffer.diagnostics()):
         edits = line_edits(buffer.document, fixed_text(buffer.document))
         yield lsp.CodeAction("Apply all of nvvm-lsp's safe fixes", _FIX_ALL, edit=buffer.workspace_edit(edits))
 

@@ -67,7 +67,7 @@ class Spellings:
         return self._text[slice(*op.span)]
 
     def _aliases_at(self, op: Operation) -> _Aliases:
-        section = [op, *op.ancestors()][-1].region
+        section = op.section
         if section not in self._aliases:
             found = self._aliases[section] = _Aliases({}, {})
             for item in (item for item in section.items if item.statement.kind is Kind.ALIAS):

@@ -84,6 +84,7 @@ def _statement(
         attributes=p.attributes,
         attribute_spans={key: span.shifted(back) for key, span in p.attribute_spans.items()},
         key_spans={key: span.shifted(back) for key, span in p.key_spans.items()},
+        has_location=p.has_location,
         location_aliases=location_aliases(p),
     )
 

@@ -63,6 +63,7 @@ class OpParser:
         self.attribute_spans: dict[str, Span] = {}
         self.key_spans: dict[str, Span] = {}
         self.successors: dict[str, list[Successor]] = {}
+        self.has_location = False
         self.location_aliases: list[tuple[str, Span]] = []
         self.regions: list[Region] = []
         self.region_groups: dict[str, list[int]] = {}
@@ -94,6 +95,11 @@ class OpParser:
     def optional_location(self) -> None:
         if alias := self.reader.optional_location():
             self.location_aliases.append(alias)
+
+    def final_location(self) -> None:
+        """The op's own, which may end it."""
+        self.has_location = self.reader.token == "loc"
+        self.optional_location()
 
     @property
     def at_value(self) -> bool:

@@ -104,11 +104,8 @@ def _read_generic_op(p: OpParser) -> Statement:
         _require_foreign(language, name, Span(p.name_span.start + 1, p.name_span.end - 1))
     p.spec = spec or p.spec
     read_generic(p)
-    has_location = p.reader.token == "loc"
-    p.optional_location()
-    statement = assembly.known_statement(p, generic=True) if spec else assembly.foreign_statement(p, name)
-    statement.has_location = has_location
-    return statement
+    p.final_location()
+    return assembly.known_statement(p, generic=True) if spec else assembly.foreign_statement(p, name)
 
 
 def _read_custom_op(p: OpParser) -> Statement | None:
@@ -128,11 +125,9 @@ def _read_custom_op(p: OpParser) -> Statement | None:
     p.spec = spec
     p.reader.advance()
     syntax(p)
-    has_location = p.reader.token == "loc"
-    p.optional_location()
+    p.final_location()
     _require_end(p.reader)
     statement = assembly.known_statement(p, generic=False)
-    statement.has_location = has_location
     statement.awaits_operand = any(isinstance(one, Wanted) and one.description == A_VALUE for one in p.reader.expected)
     return statement
 

@@ -37,7 +37,7 @@ def has_only_former_rules(op: Statement, release: int) -> bool:
 
 
 @_until(21, "nvvm.ldmatrix")
-def _(op: Statement) -> Findings:
+def _check_ldmatrix_space(op: Statement) -> Findings:
     """From MLIR 22 on, the signature says so."""
     pointer = op.operand("ptr")
     if pointer.type != PointerType(3):
@@ -45,7 +45,7 @@ def _(op: Statement) -> Findings:
 
 
 @_until(21, "nvvm.shfl.sync")
-def _(op: Statement) -> Findings:
+def _check_shuffle_result(op: Statement) -> Findings:
     result = op.result.type
     if op.flag("return_value_and_is_valid") and not (isinstance(result, StructType) and result.fields[1:] == (I1,)):
         message = f"with `return_value_and_is_valid`, a shuffle returns a struct of the value and an i1, not {result}"
@@ -53,7 +53,7 @@ def _(op: Statement) -> Findings:
 
 
 @_until(21, "nvvm.wmma.load", "nvvm.wmma.store", "nvvm.wmma.mma")
-def _(op: Statement) -> Findings:
+def _check_wmma_element(op: Statement) -> Findings:
     name = "eltypeA" if op.name.endswith("mma.mma") else "eltype"
     if op.case(name) == "f64":
         yield WMMA_FORM.at(op.span_of(name), "wmma has no f64 before MLIR 22; use `nvvm.mma.sync`")
@@ -64,7 +64,7 @@ def _multiplies_bf16(op: Statement) -> bool:
 
 
 @_until(19, "nvvm.mma.sync")
-def _(op: Statement) -> Findings:
+def _check_mma_operands(op: Statement) -> Findings:
     for operand in op.group("operandA") + op.group("operandB") if _multiplies_bf16(op) else ():
         if operand.type != VectorType((2,), F16):
             message = f"MLIR 19 takes the registers of a bf16 matrix as vector<2xf16>, not {operand.type}"

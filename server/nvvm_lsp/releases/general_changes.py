@@ -19,7 +19,7 @@ changes.renamed(20, "llvm.intr.experimental.stepvector", "llvm.intr.stepvector")
 
 
 @changes.changed(20, "stores the list of numbers as an `array<i64>`", *_INDEX_LISTS)
-def _(op: Draft) -> bool:
+def _upgrade_index_list(op: Draft) -> bool:
     listed = op.attributes[_INDEX_LISTS[op.name]]
     assert isinstance(listed, ArrayAttr)
     numbers = tuple(item.value for item in listed.items if isinstance(item, IntegerAttr))
@@ -28,7 +28,7 @@ def _(op: Draft) -> bool:
 
 
 @changes.changed(20, "added operand bundles", "llvm.call", "llvm.call_intrinsic", "llvm.invoke", "llvm.intr.assume")
-def _(op: Draft) -> bool:
+def _add_operand_bundles(op: Draft) -> bool:
     op.attributes["op_bundle_sizes"] = DenseArrayAttr(I32, ())
     return True
 
@@ -47,18 +47,18 @@ def _add_null_data(op: Draft) -> bool:
 
 
 @changes.changed(21, "gave the op a result", "memref.assume_alignment")
-def _(op: Draft) -> bool:
+def _add_aligned_result(op: Draft) -> bool:
     memref = op.operands["memref"][0]
     op.results["result"] = (Result(memref.type, memref.type_span),)
     return True
 
 
 @changes.changed(22, "dropped the size", "llvm.intr.lifetime.start", "llvm.intr.lifetime.end")
-def _(op: Draft) -> bool:
+def _drop_lifetime_size(op: Draft) -> bool:
     del op.attributes["size"]
     return True
 
 
 @changes.changed(22, "replaced `vector.splat` by `vector.broadcast`", "vector.splat", to="vector.broadcast")
-def _(op: Draft) -> bool:
+def _upgrade_splat(op: Draft) -> bool:
     return True

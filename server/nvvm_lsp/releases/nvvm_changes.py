@@ -19,7 +19,7 @@ _NARROW_FLOATS = {"e2m3": "f6E2M3FN", "e3m2": "f6E3M2FN", "e4m3": "f8E4M3FN", "e
 
 
 @changes.changed(20, "made the group count an i64", "nvvm.wgmma.wait.group.sync.aligned", "nvgpu.warpgroup.mma")
-def _(op: Draft) -> bool:
+def _widen_group_count(op: Draft) -> bool:
     name = "waitGroup" if op.name.startswith("nvgpu") else "group"
     if isinstance(count := op.attributes.get(name), IntegerAttr):
         op.attributes[name] = IntegerAttr(count.value, I64)
@@ -34,7 +34,7 @@ changes.renamed(21, "nvvm.cvt.float.to.tf32", "nvvm.convert.float.to.tf32")
 @changes.changed(
     21, "replaced `nvvm.vote.ballot.sync` by `nvvm.vote.sync ballot`", "nvvm.vote.ballot.sync", to="nvvm.vote.sync"
 )
-def _(op: Draft) -> bool:
+def _upgrade_ballot(op: Draft) -> bool:
     op.attributes["kind"] = EnumAttr(("ballot",), "nvvm.vote_sync_kind")
     return True
 
@@ -45,14 +45,14 @@ def _(op: Draft) -> bool:
     "nvvm.cp.async.bulk.shared.cluster.global",
     "nvvm.cp.async.bulk.shared.cluster.shared.cta",
 )
-def _(op: Draft) -> bool:
+def _upgrade_bulk_destination(op: Draft) -> bool:
     op.casts["dstMem"] = _CLUSTER
     return True
 
 
 @changes.changed(21, "added an operand, which `operandSegmentSizes` must list", "nvvm.cp.async.bulk.global.shared.cta")
 @changes.changed(22, "added an operand, which `operandSegmentSizes` must list", "nvvm.barrier")
-def _(op: Draft) -> bool:
+def _upgrade_bulk_store(op: Draft) -> bool:
     return True
 
 
@@ -78,7 +78,7 @@ for _twin in (
     "nvvm.griddepcontrol.launch.dependents",
     to="nvvm.griddepcontrol",
 )
-def _(op: Draft) -> bool:
+def _upgrade_grid_dependency(op: Draft) -> bool:
     action = "wait" if op.name.endswith("wait") else "launch_dependents"
     op.attributes["kind"] = EnumAttr((action,), "nvvm.grid_dep_action")
     return True
@@ -92,7 +92,7 @@ def _(op: Draft) -> bool:
     "nvvm.convert.f32x2.to.f6x2",
     "nvvm.convert.f32x2.to.f8x2",
 )
-def _(op: Draft) -> bool:
+def _upgrade_narrow_conversion(op: Draft) -> bool:
     narrow = scalar_type(_NARROW_FLOATS[op.take_case("type")])
     assert narrow is not None
     op.attributes["dstTy"] = TypeAttr(narrow)
@@ -104,13 +104,13 @@ def _(op: Draft) -> bool:
     "renamed `#nvvm.tcgen05_group` to `#nvvm.cta_group`",
     *(f"nvvm.tcgen05.{op}" for op in ("alloc", "commit", "cp", "dealloc", "relinquish_alloc_permit", "shift")),
 )
-def _(op: Draft) -> bool:
+def _upgrade_cta_group(op: Draft) -> bool:
     op.attributes["group"] = EnumAttr((op.take_case("group"),), "nvvm.cta_group")
     return True
 
 
 @changes.changed(22, "requires a `shape` and an `eltType`", "nvvm.ldmatrix", "nvvm.stmatrix")
-def _(op: Draft) -> bool:
+def _add_matrix_shape(op: Draft) -> bool:
     op.attributes["shape"] = DialectAttr("nvvm.ld_st_matrix_shape", (("m", 8), ("n", 8)), "<m = 8, n = 8>")
     op.attributes["eltType"] = EnumAttr(("b16",), "nvvm.ld_st_matrix_elt_type")
     return True
@@ -121,14 +121,14 @@ def _(op: Draft) -> bool:
     22, "takes the pointer's type only in full", "nvvm.mbarrier.arrive", "nvvm.cp.async.bulk.shared.cluster.global"
 )
 @changes.changed(22, "puts `evict_priority` before the address", "nvvm.prefetch")
-def _(op: Draft) -> bool:
+def _upgrade_inline_ptx(op: Draft) -> bool:
     return True
 
 
 @changes.changed(
     22, "replaced `nvvm.prefetch.tensormap` by `nvvm.prefetch tensormap`", "nvvm.prefetch.tensormap", to="nvvm.prefetch"
 )
-def _(op: Draft) -> bool:
+def _upgrade_tensor_map_prefetch(op: Draft) -> bool:
     op.operands["addr"] = op.operands.pop("tmaDescriptor")
     op.attributes["tensormap"] = UNIT
     _make_generic(op, "addr", PointerType(4))
@@ -136,7 +136,7 @@ def _(op: Draft) -> bool:
 
 
 @changes.changed(22, "made the result a pointer into the cluster's address space, 7", "nvvm.mapa")
-def _(op: Draft) -> bool:
+def _upgrade_mapped_address(op: Draft) -> bool:
     if op.results["res"][0].type == _SHARED:
         op.casts["res"] = _CLUSTER
     return bool(op.casts)
@@ -147,7 +147,7 @@ def _(op: Draft) -> bool:
     "takes the destination in the cluster's address space, 7, a generic descriptor, and a `mode` for im2col",
     "nvvm.cp.async.bulk.tensor.shared.cluster.global",
 )
-def _(op: Draft) -> bool:
+def _upgrade_tma_load(op: Draft) -> bool:
     op.casts["dstMem"] = _CLUSTER
     return _tensor_load(op)
 
@@ -165,7 +165,7 @@ def _tensor_load(op: Draft) -> bool:
     "takes a generic descriptor and a cache hint, and lists only the two pointers' types",
     "nvvm.cp.async.bulk.tensor.global.shared.cta",
 )
-def _(op: Draft) -> bool:
+def _upgrade_tma_store(op: Draft) -> bool:
     _make_generic(op, "tmaDescriptor")
     return True
 

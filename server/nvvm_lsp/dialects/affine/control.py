@@ -55,7 +55,7 @@ for_.form("`%i = 0 to` $upperBoundOperands (`step` $step^)? $region")
 
 
 @for_.syntax
-def _(p: OpParser) -> None:
+def _parse_for(p: OpParser) -> None:
     counter = structured.read_counter(p)
     p.expect("=")
     _read_bound(p, "max")
@@ -74,7 +74,7 @@ def _(p: OpParser) -> None:
 
 
 @for_.rule
-def _(op: Statement) -> Findings:
+def _check_for(op: Statement) -> Findings:
     for attribute, group in _BOUNDS.values():
         bound = op.attribute(attribute, AffineMap)
         yield from maps.check_input_count(bound, op.group(group), op.span_of(attribute))
@@ -84,7 +84,7 @@ def _(op: Statement) -> Findings:
 
 
 @for_.context_rule
-def _(op: Operation) -> Findings:
+def _check_for_in_context(op: Operation) -> Findings:
     statement, region = op.statement, op.body("region")
     yield from yields.check_arguments(op, region, [INDEX, *statement.result_types])
     for attribute, group in _BOUNDS.values():
@@ -93,7 +93,7 @@ def _(op: Operation) -> Findings:
 
 
 @for_.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_for(op: Statement, emit: Emitter) -> None:
     region = emit.operation.body("region")
     bounds = [
         maps.extreme(emit, keyword, maps.results_of(emit, attribute, emit.operands(group)))
@@ -112,7 +112,7 @@ if_.form("$condition `(` operands `)` $thenRegion (`else` $elseRegion^)?")
 
 
 @if_.syntax
-def _(p: OpParser) -> None:
+def _parse_if(p: OpParser) -> None:
     p.attribute("condition")
     maps.read_inputs(p, "condition", "_0")
     p.add_types("_0", [INDEX] * len(p.uses["_0"]))
@@ -120,12 +120,12 @@ def _(p: OpParser) -> None:
 
 
 @if_.rule
-def _(op: Statement) -> Findings:
+def _check_if(op: Statement) -> Findings:
     yield from maps.check_input_count(op.attribute("condition", IntegerSet), op.operands, op.span_of("condition"))
 
 
 @if_.context_rule
-def _(op: Operation) -> Findings:
+def _check_if_in_context(op: Operation) -> Findings:
     yield from check_inputs(op, op.statement.operands, op.statement.attribute("condition", IntegerSet).dimensions)
     yield from yields.check_else(op)
     for region in op.regions:
@@ -133,7 +133,7 @@ def _(op: Operation) -> Findings:
 
 
 @if_.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_if(op: Statement, emit: Emitter) -> None:
     condition, inputs = op.attribute("condition", IntegerSet), emit.operands()
     tests = [
         emit.compare(
@@ -145,7 +145,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @yield_.context_rule
-def _(op: Operation) -> Findings:
+def _check_yield_in_context(op: Operation) -> Findings:
     parent, statement = op.parent, op.statement
     if parent is None or parent.name not in _YIELD_PARENTS:
         if not op.in_unknown_surroundings:

@@ -36,14 +36,14 @@ linearize = family.op(
 
 
 @(apply | extreme).syntax
-def _(p: OpParser) -> None:
+def _parse_apply_or_extreme(p: OpParser) -> None:
     p.attribute("map")
     maps.read_inputs(p, "map", next(iter(p.spec.operands)), exact=p.spec.name == "affine.apply")
     p.attribute_dictionary()
 
 
 @(apply | extreme).rule
-def _(op: Statement) -> Findings:
+def _check_apply_or_extreme(op: Statement) -> Findings:
     map_, span = op.attribute("map", AffineMap), op.span_of("map")
     yield from maps.check_input_count(map_, op.operands, span)
     if not map_.results or (op.name == "affine.apply" and len(map_.results) > 1):
@@ -52,28 +52,28 @@ def _(op: Statement) -> Findings:
 
 
 @apply.context_rule
-def _(op: Operation) -> Findings:
+def _check_apply_in_context(op: Operation) -> Findings:
     dimensions = op.statement.attribute("map", AffineMap).dimensions
     yield from check_no_induction_variables(op, op.statement.operands[dimensions:])
 
 
 @apply.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_apply(op: Statement, emit: Emitter) -> None:
     emit.define(*maps.results_of(emit, "map", emit.operands()))
 
 
 @extreme.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_extreme(op: Statement, emit: Emitter) -> None:
     emit.define(maps.extreme(emit, op.name.removeprefix("affine."), maps.results_of(emit, "map", emit.operands())))
 
 
 @family.directive("DynamicIndexList")
-def _(p: OpParser, operands: str, numbers: str, *_delimiters: str) -> None:
+def _parse_dynamic_index_list(p: OpParser, operands: str, numbers: str, *_delimiters: str) -> None:
     index_lists.read_index_list(p, operands, numbers, "(")
 
 
 @(delinearize | linearize).rule
-def _(op: Statement) -> Findings:
+def _check_delinearize_or_linearize(op: Statement) -> Findings:
     basis, coordinates = index_lists.static_entries(op, "static_basis"), len(op.types_of("multi_index"))
     if coordinates - len(basis) not in (0, 1):
         sizes = f"a basis of {counted(len(basis), 'size')} is for {len(basis)} or {len(basis) + 1} coordinates"
@@ -82,7 +82,7 @@ def _(op: Statement) -> Findings:
 
 
 @delinearize.rule
-def _(op: Statement) -> Findings:
+def _check_delinearize(op: Statement) -> Findings:
     for position, size in enumerate(index_lists.static_entries(op, "static_basis")):
         if size is not None and size <= 0:
             span = op.span_of_entry("static_basis", position)
@@ -96,7 +96,7 @@ def _inner_sizes(op: Statement, emit: Emitter) -> list[LlvmValue]:
 
 
 @delinearize.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_delinearize(op: Statement, emit: Emitter) -> None:
     outer, inner = emit.operand("linear_index"), []
     for size in reversed(_inner_sizes(op, emit)):
         inner.append(maps.remainder(emit, outer, size))
@@ -105,7 +105,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @linearize.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_linearize(op: Statement, emit: Emitter) -> None:
     total, *inner = emit.operands("multi_index") or [indexing.index(0)]
     for coordinate, size in zip(inner, _inner_sizes(op, emit), strict=True):
         total = indexing.plus(emit, indexing.times(emit, total, size), coordinate)

@@ -79,7 +79,7 @@ load.form("$memref `[` $indices `]` attr-dict `:` type($memref)")
 
 
 @load.syntax
-def _(p: OpParser) -> None:
+def _parse_load(p: OpParser) -> None:
     _read_element(p)
     _read_types(p, "result")
 
@@ -88,7 +88,7 @@ store.form("$value `,` $memref `[` $indices `]` attr-dict `:` type($memref)")
 
 
 @store.syntax
-def _(p: OpParser) -> None:
+def _parse_store(p: OpParser) -> None:
     p.operand("value")
     p.expect(",")
     _read_element(p)
@@ -107,7 +107,7 @@ prefetch.form("$memref `[` $indices `]` `, read, locality<3>, data` `:` type($me
 
 
 @prefetch.syntax
-def _(p: OpParser) -> None:
+def _parse_prefetch(p: OpParser) -> None:
     _read_element(p)
     _read_choice(p, "isWrite", "write", "read")
     p.expect(",", "locality", "<")
@@ -118,7 +118,7 @@ def _(p: OpParser) -> None:
 
 
 @(load | store | prefetch).rule
-def _(op: Statement) -> Findings:
+def _check_memref_index_count(op: Statement) -> Findings:
     map_, memref, span = op.attribute("map", AffineMap), op.type_of("memref"), op.span_of("map")
     if (rank := len(shape_of(memref) or ())) != len(map_.results):
         message = f"{memref} takes {counted(rank, 'subscript')}, one for each dimension, not {len(map_.results)}"
@@ -127,7 +127,7 @@ def _(op: Statement) -> Findings:
 
 
 @(load | store).rule
-def _(op: Statement) -> Findings:
+def _check_element_type(op: Statement) -> Findings:
     type_, span = op.result if op.results else (op.operand("value").type, op.operand("value").type_span)
     wanted, found = element_of(op.type_of("memref")), element_of(type_) if "vector" in op.name else type_
     if not same_type(wanted, found):
@@ -135,7 +135,7 @@ def _(op: Statement) -> Findings:
 
 
 @(load | store | prefetch).context_rule
-def _(op: Operation) -> Findings:
+def _check_indices_in_context(op: Operation) -> Findings:
     indices, map_ = op.statement.group("indices"), op.statement.attribute("map", AffineMap)
     dimensions = len(indices) if op.name == "affine.prefetch" else map_.dimensions  # it takes either for a symbol
     yield from check_inputs(op, indices, dimensions, inline=True)
@@ -157,16 +157,16 @@ def _alignment(op: Statement, emit: Emitter) -> int:
 
 
 @load.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_load(op: Statement, emit: Emitter) -> None:
     emit.define(emit.load(emit.result_type, _address(emit), _alignment(op, emit)))
 
 
 @store.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_store(op: Statement, emit: Emitter) -> None:
     emit.store(emit.operand("value"), _address(emit), _alignment(op, emit))
 
 
 @prefetch.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_prefetch(op: Statement, emit: Emitter) -> None:
     hints = [constant(op.integer(name)) for name in ("isWrite", "localityHint", "isDataCache")]
     emit.intrinsic("llvm.prefetch", [_address(emit), *hints])

@@ -86,7 +86,7 @@ parallel.form("`(%i) = (0) to (` $mapOperands `)` $region")
 
 
 @parallel.syntax
-def _(p: OpParser) -> None:
+def _parse_parallel(p: OpParser) -> None:
     reader = p.reader
     counters = structured.read_counters(p)
     p.expect("=")
@@ -141,7 +141,7 @@ def _group_sizes(op: Statement, bound: str) -> list[int]:
 
 
 @parallel.rule
-def _(op: Statement) -> Findings:
+def _check_parallel(op: Statement) -> Findings:
     for bound, operands in _bound_operands(op).items():
         map_, sizes, span = op.attribute(f"{bound}Map", AffineMap), _group_sizes(op, bound), op.span_of(f"{bound}Map")
         yield from maps.check_input_count(map_, operands, span)
@@ -159,7 +159,7 @@ def _(op: Statement) -> Findings:
 
 
 @parallel.context_rule
-def _(op: Operation) -> Findings:
+def _check_parallel_in_context(op: Operation) -> Findings:
     statement, region = op.statement, op.body("region")
     yield from yields.check_arguments(op, region, [INDEX] * len(statement.integers("steps")))
     for bound, operands in _bound_operands(statement).items():
@@ -184,7 +184,7 @@ def _combined(emit: Emitter, kind: str, total: LlvmValue, value: LlvmValue) -> L
 
 
 @parallel.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_parallel(op: Statement, emit: Emitter) -> None:
     region, kinds = emit.operation.body("region"), _kinds(op)
 
     def bounds(keyword: str) -> list[LlvmValue]:

@@ -95,7 +95,7 @@ def _unsuited(op: Statement, need: str, opposite: str) -> str:
 
 
 @(widening | narrowing | convert | bitcast | index_cast).rule
-def _(op: Statement) -> Findings:
+def _check_cast_types(op: Statement) -> Findings:
     source, target = op.operands[0].type, op.result.type
     if isinstance(source, MemRefType) != isinstance(target, MemRefType):
         yield CAST_TYPES.at(op.result.span, f"a cast keeps the kind of container, so {source} cannot become {target}")
@@ -105,21 +105,21 @@ def _(op: Statement) -> Findings:
 
 
 @widening.rule
-def _(op: Statement) -> Findings:
+def _check_widening(op: Statement) -> Findings:
     if _growth(op) <= 0:
         opposite = "`arith.truncf`" if op.name.endswith("f") else "`arith.trunci`"
         yield CAST_TYPES.at(op.result.span, _unsuited(op, "wider", opposite))
 
 
 @narrowing.rule
-def _(op: Statement) -> Findings:
+def _check_narrowing(op: Statement) -> Findings:
     if _growth(op) >= 0:
         opposite = "`arith.extf`" if op.name.endswith("f") else "`arith.extsi` or `arith.extui`"
         yield CAST_TYPES.at(op.result.span, _unsuited(op, "narrower", opposite))
 
 
 @bitcast.rule
-def _(op: Statement) -> Findings:
+def _check_bitcast(op: Statement) -> Findings:
     if _growth(op):
         source, target = (f"{element} has {bit_width(element)} bits" for element in _elements(op))
         yield CAST_TYPES.at(op.result.span, f"a bitcast keeps the width, but {source} and {target}")
@@ -136,13 +136,13 @@ index_cast.rule(check_index_cast)
 
 
 @(extend | truncate | convert).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_conversion(op: Statement, emit: Emitter) -> None:
     require_native_floats(op)
     define_by_rows(emit, lambda type_, row: emit.cast(flagged(_INSTRUCTIONS[op.name], op), row, type_))
 
 
 @truncate_float.requirement
-def _(op: Statement) -> Requirement:
+def _truncate_float_requirement(op: Statement) -> Requirement:
     source, target = _elements(op)
     if target != BF16 or op.case("roundingmode") not in _DIRECTED_ROUNDINGS:
         return ANY_CHIP
@@ -154,7 +154,7 @@ def _rounds_to_nearest(op: Statement) -> bool:
 
 
 @(extend_float | truncate_float).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_extend_float_or_truncate_float(op: Statement, emit: Emitter) -> None:
     source, target = _elements(op)
     if not _rounds_to_nearest(op):
         define_by_lanes(emit, lambda _, lane: _directed(op, emit, lane))
@@ -175,7 +175,7 @@ def _directed(op: Statement, emit: Emitter, value: LlvmValue) -> LlvmValue:
 
 
 @(scaled_extend | scaled_truncate).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_scaled_extend_or_scaled_truncate(op: Statement, emit: Emitter) -> None:
     (source, target), scale_type = _elements(op), element_of(op.type_of("scale"))
     working = F64 if F64 in (source, target) else F32
 
@@ -194,7 +194,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @(bitcast | index_cast).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_bitcast_or_index_cast(op: Statement, emit: Emitter) -> None:
     def cast(type_: Type, row: LlvmValue) -> LlvmValue:
         if op.name == "arith.bitcast":
             return emit.cast("bitcast", row, type_)

@@ -57,7 +57,7 @@ select = family.op(
 
 
 @(compare_integers | compare_floats).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_compare_integers_or_compare_floats(op: Statement, emit: Emitter) -> None:
     require_native_floats(op)
     opcode = f"{flagged('icmp' if op.name == 'arith.cmpi' else 'fcmp', op)} {op.case('predicate')}"
     define_by_rows(emit, lambda _, left, right: emit.compare(opcode, left, right))
@@ -67,7 +67,7 @@ select.form("$condition `,` $true_value `,` $false_value attr-dict `:` type($tru
 
 
 @select.syntax
-def _(p: OpParser) -> None:
+def _parse_select(p: OpParser) -> None:
     p.operand("condition")
     for group in ("true_value", "false_value"):
         p.expect(",")
@@ -81,7 +81,7 @@ def _(p: OpParser) -> None:
 
 
 @select.rule
-def _(op: Statement) -> Findings:
+def _check_select(op: Statement) -> Findings:
     condition, wanted = op.operand("condition"), boolean_like(op.result.type)
     if condition.type not in (I1, wanted):
         allowed = one_of(dict.fromkeys([I1, wanted]))
@@ -90,7 +90,7 @@ def _(op: Statement) -> Findings:
 
 
 @select.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_select(op: Statement, emit: Emitter) -> None:
     if op.type_of("condition") == I1:
         emit.define(emit.select(*emit.operands()))
     else:

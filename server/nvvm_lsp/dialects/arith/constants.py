@@ -28,7 +28,7 @@ constant = family.op(
 
 
 @constant.rule
-def _(op: Statement) -> Findings:
+def _check_constant(op: Statement) -> Findings:
     value, type_, span = op.attributes["value"], op.result.type, op.span_of("value")
     if is_vague(value):
         return
@@ -41,5 +41,5 @@ def _(op: Statement) -> Findings:
 
 
 @constant.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_constant(op: Statement, emit: Emitter) -> None:
     emit.define(constant_value(op.attributes["value"], emit.result_type))

@@ -43,14 +43,14 @@ def float_intrinsic(op: Statement, emit: Emitter, name: str, result: Type, *argu
 
 
 @family.ops({name: doc for name, (_, doc) in _INSTRUCTIONS.items()}).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_instruction(op: Statement, emit: Emitter) -> None:
     require_native_floats(op)
     opcode = flagged(_INSTRUCTIONS[op.name][0], op)
     define_by_rows(emit, lambda _, left, right: emit.binary(opcode, left, right))
 
 
 @family.ops({name: doc for name, (_, doc) in _EXTREMES.items()}).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_extreme(op: Statement, emit: Emitter) -> None:
     require_native_floats(op)
     if op.name in _IN_LIBDEVICE and libdevice.is_preferred(emit):
         define_by_lanes(emit, lambda _, *lanes: libdevice.call(emit, _IN_LIBDEVICE[op.name], lanes))
@@ -59,13 +59,13 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @family.op("arith.remf", "The remainder of a division that rounds toward zero, with the sign of `lhs`.").lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_remf(op: Statement, emit: Emitter) -> None:
     # NVPTX has no instruction for it, and LLVM's expansion of `frem` is wrong where the quotient is large.
     require_native_floats(op)
     define_by_lanes(emit, lambda _, *lanes: libdevice.call(emit, "fmod", lanes))
 
 
 @family.op("arith.negf", "Flips the sign bit, even of a zero or a NaN.").lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_negf(op: Statement, emit: Emitter) -> None:
     require_native_floats(op)
     define_by_rows(emit, lambda type_, row: emit.instruction(type_, f"{flagged('fneg', op)} {row}"))

@@ -53,7 +53,7 @@ def integer_operation(name: str, op: Statement, emit: Emitter, left: LlvmValue, 
 
 
 @family.ops({name: table[name][1] for table in (_INSTRUCTIONS, _EXTREMES, _DIVISIONS) for name in table}).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_binary(op: Statement, emit: Emitter) -> None:
     define_by_rows(emit, lambda _, left, right: integer_operation(op.name, op, emit, left, right))
 
 
@@ -67,7 +67,7 @@ wide_multiply = family.ops(
 
 
 @add_with_carry.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_add_with_carry(op: Statement, emit: Emitter) -> None:
     def add(rows: Sequence[LlvmValue], _: Sequence[Type]) -> list[LlvmValue]:
         total = emit.binary("add", rows[0], rows[1])
         return [total, emit.compare("icmp ult", total, rows[0])]
@@ -76,7 +76,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @wide_multiply.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_wide_multiply(op: Statement, emit: Emitter) -> None:
     def multiply(rows: Sequence[LlvmValue], types: Sequence[Type]) -> list[LlvmValue]:
         width = bit_width(element_of(types[0])) or 0
         wide = with_element(types[0], IntegerType(2 * width))

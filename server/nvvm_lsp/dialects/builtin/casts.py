@@ -20,13 +20,13 @@ cast = family.op(
 
 
 @cast.rule
-def _(op: Statement) -> Findings:
+def _check_cast(op: Statement) -> Findings:
     if not op.results:
         yield COUNT.at(op.name_span, "a cast needs at least one result")
 
 
 @cast.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_cast(op: Statement, emit: Emitter) -> None:
     values = emit.operands()
     if [value.type for value in values] != list(map(emit.convert, op.result_types)):
         sides = f"({listed(op.operand_types)}) and ({listed(op.result_types)})"

@@ -24,7 +24,7 @@ module.context_rule(check_symbol_place)
 
 
 @module.rule
-def _(op: Statement) -> Findings:
+def _check_module(op: Statement) -> Findings:
     for name in op.attributes:
         if "." not in name and name not in ("sym_name", "sym_visibility"):
             message = f"the module attribute `{name}` needs a dialect's prefix, as `gpu.container_module` has"

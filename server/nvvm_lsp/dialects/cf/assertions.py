@@ -24,7 +24,7 @@ def _c_string(emit: Emitter, stem: str, text: str) -> LlvmValue:
 
 
 @assertion.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_assertion(op: Statement, emit: Emitter) -> None:
     failed, passed = emit.new_block("assertion_failed"), emit.new_block("assertion_passed")
     emit.effect(f"br {emit.operand('arg')}, {emit.edge(passed)}, {emit.edge(failed)}")
     emit.enter(failed)

@@ -25,7 +25,7 @@ switch.lowering(switches.lower_switch)
 
 
 @family.directive("SwitchOpCases")
-def _(p: OpParser, flag: str, *_groups: str) -> None:
+def _parse_switch_op_cases(p: OpParser, flag: str, *_groups: str) -> None:
     start, cases = p.reader.start, []
     p.expect("default", ":")
     p.successor("defaultDestination")
@@ -36,7 +36,7 @@ def _(p: OpParser, flag: str, *_groups: str) -> None:
 
 
 @switch.rule
-def _(op: Statement) -> Findings:
+def _check_switch(op: Statement) -> Findings:
     values, flag, targets = op.find("case_values", ElementsAttr), op.type_of("flag"), len(op.successors) - 1
     count = math.prod(size or 0 for size in shape_of(values.type) or ()) if values else 0
     if count != targets or (values and element_of(values.type) != flag):

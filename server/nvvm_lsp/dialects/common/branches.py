@@ -62,17 +62,17 @@ def declare_branches(family: Family, dialect: str) -> None:
     conditional.rule(check_weights)
 
     @(branch | conditional).context_rule
-    def _(op: Operation) -> Findings:
+    def _check_branch_or_conditional_in_context(op: Operation) -> Findings:
         groups = ["destOperands"] if op.name.endswith(".br") else ["trueDestOperands", "falseDestOperands"]
         for position, group in enumerate(groups):
             yield from check_edge(op, position, op.statement.group(group))
 
     @branch.lowering
-    def _(op: Statement, emit: Emitter) -> None:
+    def _lower_branch(op: Statement, emit: Emitter) -> None:
         emit.effect(f"br {emit.edge(emit.successor(0), emit.operands())}{branch_hints(emit)}")
 
     @conditional.lowering
-    def _(op: Statement, emit: Emitter) -> None:
+    def _lower_conditional(op: Statement, emit: Emitter) -> None:
         taken = emit.edge(emit.successor(0), emit.operands("trueDestOperands"))
         other = emit.edge(emit.successor(1), emit.operands("falseDestOperands"))
         emit.effect(f"br {emit.operand('condition')}, {taken}, {other}{branch_hints(emit)}")

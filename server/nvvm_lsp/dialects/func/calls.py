@@ -30,7 +30,7 @@ reference = family.op("func.constant", "A `func.func` as a value, which `func.ca
 
 
 @call.context_rule
-def _(op: Operation) -> Findings:
+def _check_call_in_context(op: Operation) -> Findings:
     callee = yield from look_up(op, "callee", "func.func")
     if callee is None:
         return
@@ -53,7 +53,7 @@ def _(op: Operation) -> Findings:
 
 
 @reference.context_rule
-def _(op: Operation) -> Findings:
+def _check_reference_in_context(op: Operation) -> Findings:
     function = yield from look_up(op, "value", "func.func")
     result = op.statement.result
     if function and not same_type(result.type, signature := signature_of(function.statement)):
@@ -66,17 +66,17 @@ def _address(op: Statement, emit: Emitter, attribute: str) -> LlvmValue:
 
 
 @call.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_call(op: Statement, emit: Emitter) -> None:
     signature, callee = FunctionType(op.operand_types, op.result_types), _address(op, emit, "callee")
     emit.define(*emit_call(emit, callee.text, signature, emit.operands(), "noinline" * op.flag("no_inline")))
 
 
 @call_indirect.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_call_indirect(op: Statement, emit: Emitter) -> None:
     signature = FunctionType(op.types_of("callee_operands"), op.result_types)
     emit.define(*emit_call(emit, emit.operand("callee").text, signature, emit.operands("callee_operands")))
 
 
 @reference.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_reference(op: Statement, emit: Emitter) -> None:
     emit.define(_address(op, emit, "value"))

@@ -31,7 +31,7 @@ function.form("$sym_name `(` `)` attr-dict-with-keyword $body")
 
 
 @function.syntax
-def _(p: OpParser) -> None:
+def _parse_function(p: OpParser) -> None:
     span = p.reader.span
     if visibility := next(filter(p.accept, VISIBILITIES), None):
         p.set("sym_visibility", StringAttr(visibility), span)
@@ -46,7 +46,7 @@ def _(p: OpParser) -> None:
 
 
 @function.context_rule
-def _(op: Operation) -> Findings:
+def _check_function_in_context(op: Operation) -> Findings:
     statement, visibility = op.statement, op.statement.find("sym_visibility", StringAttr)
     if functions.body_of(op) or (visibility and visibility.value != "public"):
         return
@@ -56,7 +56,7 @@ def _(op: Operation) -> Findings:
 
 
 @function.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_function(op: Statement, emit: Emitter) -> None:
     arguments = calling.expanded_arguments(emit, emit.operation)
     for position, group in enumerate(arguments):
         if len(group) == 1:  # a memref's attributes say nothing of its descriptor's fields
@@ -78,10 +78,10 @@ return_ = family.op("func.return", "Leaves the function, with one value for each
 
 
 @return_.context_rule
-def _(op: Operation) -> Findings:
+def _check_return_in_context(op: Operation) -> Findings:
     yield from functions.check_return(op, op.parent)
 
 
 @return_.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_return(op: Statement, emit: Emitter) -> None:
     calling.emit_return(emit, emit.operands())

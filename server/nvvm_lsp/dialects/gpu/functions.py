@@ -54,7 +54,7 @@ function.form("`@name` `(` `)` `kernel` attr-dict-with-keyword $body")
 
 
 @function.syntax
-def _(p: OpParser) -> None:
+def _parse_function(p: OpParser) -> None:
     start = p.reader.start
     p.set("sym_name", StringAttr(p.reader.symbol_name()), p.reader.since(start))
     signature = functions.read_signature(p)
@@ -71,7 +71,7 @@ def _(p: OpParser) -> None:
 
 
 @function.rule
-def _(op: Statement) -> Findings:
+def _check_function(op: Statement) -> Findings:
     if op.symbol_name is None:
         yield functions.FUNCTION_SIGNATURE.at(op.name_span, "a `gpu.func` needs its name, as the string `sym_name`")
     if is_kernel(op) and (results := functions.signature_of(op).results):
@@ -80,14 +80,14 @@ def _(op: Statement) -> Findings:
 
 
 @function.rule
-def _(op: Statement) -> Findings:
+def _check_ignored_size(op: Statement) -> Findings:
     for name in _KNOWN_SIZES:
         if name in op.key_spans and not op.has(name):
             yield IGNORED_SIZE.at(op.span_of(name), f"MLIR ignores this `{name}`; write it as `array<i32: 128, 1, 1>`")
 
 
 @function.context_rule
-def _(op: Operation) -> Findings:
+def _check_function_in_context(op: Operation) -> Findings:
     statement, body = op.statement, functions.body_of(op)
     if body is None:
         if op.regions[0].closed:
@@ -121,7 +121,7 @@ def _with_attributes(emit: Emitter, position: int, parameters: list[Parameter]) 
 
 
 @function.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_function(op: Statement, emit: Emitter) -> None:
     inputs, bare = functions.signature_of(op).inputs, emit.bare_pointers and is_kernel(op)
     groups = enumerate(calling.expanded_arguments(emit, emit.operation, bare=bare))
     header = calling.header_for(emit, emit.operation, [_with_attributes(emit, *group) for group in groups])
@@ -138,10 +138,10 @@ return_ = family.op("gpu.return", "Leaves a `gpu.func`. In a kernel it ends the 
 
 
 @return_.context_rule
-def _(op: Operation) -> Findings:
+def _check_return_in_context(op: Operation) -> Findings:
     yield from functions.check_return(op, op.parent)
 
 
 @return_.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_return(op: Statement, emit: Emitter) -> None:
     calling.emit_return(emit, emit.operands())

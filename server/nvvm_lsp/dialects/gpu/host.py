@@ -59,7 +59,7 @@ def _symbol_count(layout: object) -> int:
 
 
 @alloc.rule
-def _(op: Statement) -> Findings:
+def _check_alloc(op: Statement) -> Findings:
     memref = op.type_of("memref")
     assert isinstance(memref, MemRefType) and memref.shape is not None
     for group, wanted, noun in (
@@ -71,7 +71,7 @@ def _(op: Statement) -> Findings:
 
 
 @memcpy.rule
-def _(op: Statement) -> Findings:
+def _check_memcpy(op: Statement) -> Findings:
     target, source, span = op.type_of("dst"), op.type_of("src"), op.operand("src").type_span
     assert isinstance(target, MemRefType) and isinstance(source, MemRefType)
     if target.element != source.element:

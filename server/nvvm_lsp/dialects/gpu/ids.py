@@ -51,7 +51,7 @@ REGISTERS = {
 
 
 @family.attribute_rule("gpu.known_block_size", "gpu.known_grid_size", "gpu.known_cluster_size")
-def _(op: Statement, name: str) -> Findings:
+def _check_known_size(op: Statement, name: str) -> Findings:
     sizes = op.find(name, DenseArrayAttr)
     if sizes is None or sizes.element != I32 or len(sizes.values) != len(AXES):
         message = f"`{name}` must be three sizes, as in `array<i32: 128, 1, 1>`, not `{op.attributes[name]}`"
@@ -132,28 +132,28 @@ for _name, _register in REGISTERS.items():
 
 
 @family.op("gpu.global_id", "The thread's index in the whole grid, along one axis.").lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_global_id(op: Statement, emit: Emitter) -> None:
     names = ("gpu.block_id", "gpu.block_dim", "gpu.thread_id")
     block, size, thread = (as_index(emit, read_id(emit, name, op.case("dimension"))) for name in names)
     emit.define(emit.binary("add", thread, emit.binary("mul", block, size)))
 
 
 @family.op("gpu.lane_id", "The thread's index in its warp. It reads `%laneid`.").lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_lane_id(op: Statement, emit: Emitter) -> None:
     emit.define(as_index(emit, _read(emit, "laneid", 0, _upper_bound(op) or WARP_SIZE)))
 
 
 @family.op("gpu.subgroup_size", "The number of threads in a warp, which is 32.").lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_subgroup_size(op: Statement, emit: Emitter) -> None:
     emit.define(constant(WARP_SIZE, I64))
 
 
 @family.op("gpu.subgroup_id", "The warp's index in its block.").lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_subgroup_id(op: Statement, emit: Emitter) -> None:
     # `%warpid` names a hardware slot, which can change while the warp runs.
     emit.define(as_index(emit, emit.binary("udiv", linear_thread_id(emit), WARP_SIZE)))
 
 
 @family.op("gpu.num_subgroups", "The number of warps in a block.").lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_num_subgroups(op: Statement, emit: Emitter) -> None:
     emit.define(as_index(emit, warps_for(emit, threads_in_block(emit))))

@@ -82,7 +82,7 @@ launch.form(
 
 
 @launch.syntax
-def _(p: OpParser) -> None:
+def _parse_launch(p: OpParser) -> None:
     read_async_dependencies(p, "asyncToken", "asyncDependencies")
     cluster_ids, cluster_sizes = _read_level(p, "cluster") if p.accept("clusters") else ([], [])
     p.expect("blocks")
@@ -102,18 +102,18 @@ def _(p: OpParser) -> None:
 
 
 @launch.requirement
-def _(op: Statement) -> Requirement:
+def _launch_requirement(op: Statement) -> Requirement:
     return CLUSTERS if op.has("clusterSizeX") else ANY_CHIP
 
 
 @launch.rule
-def _(op: Statement) -> Findings:
+def _check_launch(op: Statement) -> Findings:
     if len({op.has(f"clusterSize{axis}") for axis in "XYZ"}) > 1:
         yield LAUNCH_BODY.at(op.name_span, "a cluster needs all three of its sizes")
 
 
 @launch.context_rule
-def _(op: Operation) -> Findings:
+def _check_launch_in_context(op: Operation) -> Findings:
     statement, blocks = op.statement, op.regions[0].blocks
     if not blocks or (blocks[0].label and not blocks[0].label.statement.sound):
         return
@@ -134,12 +134,12 @@ def _wrong_exit(op: Operation) -> str:
 
 
 @family.op("gpu.yield", "Gives the values of a region to the gpu op around it.").context_rule
-def _(op: Operation) -> Findings:
+def _check_yield_in_context(op: Operation) -> Findings:
     if op.parent and op.parent.name == "gpu.launch" and not op.region.lenient:
         fix = None if op.statement.operands or op.statement.generic else "gpu.terminator"
         yield LAUNCH_BODY.at(op.statement.name_span, _wrong_exit(op), fix=fix)
 
 
 @family.op("gpu.terminator", "Ends the thread, in the body of a `gpu.launch`.").lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_terminator(op: Statement, emit: Emitter) -> None:
     emit.effect("ret void")

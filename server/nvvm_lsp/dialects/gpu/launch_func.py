@@ -46,7 +46,7 @@ launch_func.lowering(refuse_host_code)
 
 
 @family.directive("LaunchDimType")
-def _(p: OpParser, grid: str, has_cluster: str, *cluster: str) -> None:
+def _parse_launch_dim_type(p: OpParser, grid: str, has_cluster: str, *cluster: str) -> None:
     typed = p.type() if p.accept(":") else Typed(INDEX)
     for group in (grid, *cluster) if p.uses.get(has_cluster) else (grid,):
         p.add_types(group, [typed])
@@ -55,7 +55,7 @@ def _(p: OpParser, grid: str, has_cluster: str, *cluster: str) -> None:
 
 
 @family.directive("LaunchFuncOperands")
-def _(p: OpParser, group: str, _types: str) -> None:
+def _parse_launch_func_operands(p: OpParser, group: str, _types: str) -> None:
     def argument() -> None:
         p.operand(group)
         p.expect(":")
@@ -66,13 +66,13 @@ def _(p: OpParser, group: str, _types: str) -> None:
 
 
 @launch_func.rule
-def _(op: Statement) -> Findings:
+def _check_launch_func(op: Statement) -> Findings:
     if len({type_ for axis in "XYZ" for type_ in op.types_of(f"clusterSize{axis}")}) > 1:
         yield LAUNCHED_KERNEL.at(op.span_of("clusterSizeX"), "the three sizes of a cluster must have one type")
 
 
 @launch_func.context_rule
-def _(op: Operation) -> Findings:
+def _check_launch_func_in_context(op: Operation) -> Findings:
     if op.in_unknown_surroundings:
         return
     module = next((outer for outer in op.ancestors() if outer.name == "builtin.module"), None)

@@ -34,7 +34,7 @@ _TILE_OPS = ("nvgpu.tma.", "nvgpu.warpgroup.", "nvvm.cp.async.bulk.tensor.", "nv
     "Waits for every thread of the block, and makes their earlier writes visible to each other. All of them must "
     "reach this same op.",
 ).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_barrier(op: Statement, emit: Emitter) -> None:
     synchronize_block(emit)
 
 
@@ -46,7 +46,7 @@ dynamic_shared_memory = family.op(
 
 
 @dynamic_shared_memory.rule
-def _(op: Statement) -> Findings:
+def _check_dynamic_shared_memory(op: Statement) -> Findings:
     memref = op.result.type
     assert isinstance(memref, MemRefType)
     if (memref.space, memref.shape) != (_BYTES.space, _BYTES.shape):
@@ -55,7 +55,7 @@ def _(op: Statement) -> Findings:
 
 
 @dynamic_shared_memory.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_dynamic_shared_memory(op: Statement, emit: Emitter) -> None:
     # Only an external array of no length stands for the launch's bytes. All such arrays start at the same address.
     name = emit.fresh_name("__dynamic_shmem")
     has_tiles = any(other.name.startswith(_TILE_OPS) for other in emit.operation.symbol_table().walk())

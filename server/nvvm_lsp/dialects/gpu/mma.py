@@ -72,7 +72,7 @@ def _wmma_matrix(matrix: DialectType, *, transposed: bool = False) -> wmma.WmmaM
 
 
 @family.type_conversion("gpu.mma_matrix")
-def _(matrix: DialectType, convert: Callable[[Type], Type]) -> Type:
+def _convert_mma_matrix(matrix: DialectType, convert: Callable[[Type], Type]) -> Type:
     return _wmma_matrix(matrix).fragment.result
 
 
@@ -98,7 +98,7 @@ store.requirement(lambda op: _needs(_matrix_type(op, "src")))
 
 
 @(load | store).rule
-def _(op: Statement) -> Findings:
+def _check_mma_memref(op: Statement) -> Findings:
     name = "srcMemref" if "srcMemref" in op.operand_groups else "dstMemref"
     memref = memref_type(op, name)
     layout = strided_layout(memref)
@@ -112,7 +112,7 @@ def _(op: Statement) -> Findings:
 
 
 @store.rule
-def _(op: Statement) -> Findings:
+def _check_store(op: Statement) -> Findings:
     if (role := _matrix_type(op, "src")["operand"]) != "COp":
         yield MMA_OPERANDS.at(op.operand("src").type_span, f"only a `COp` matrix can be stored, not one of `{role}`")
 
@@ -131,7 +131,7 @@ def _place(op: Statement, emit: Emitter, name: str, matrix: DialectType) -> tupl
 
 
 @load.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_load(op: Statement, emit: Emitter) -> None:
     matrix = _matrix_type(op, "res")
     place = _place(op, emit, "srcMemref", matrix)
     emit.define(wmma.emit_wmma_load(emit, _wmma_matrix(matrix, transposed=op.flag("transpose")), *place))
@@ -142,7 +142,7 @@ def _registers(emit: Emitter, matrix: LlvmValue) -> list[LlvmValue]:
 
 
 @store.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_store(op: Statement, emit: Emitter) -> None:
     matrix = _matrix_type(op, "src")
     address, stride = _place(op, emit, "dstMemref", matrix)
     stored = _wmma_matrix(matrix, transposed=op.flag("transpose"))
@@ -150,7 +150,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @compute.rule
-def _(op: Statement) -> Findings:
+def _check_compute(op: Statement) -> Findings:
     names = ("opA", "opB", "opC")
     a, b, c = matrices = [_matrix_type(op, name) for name in names]
     for name, matrix, role in zip(names, matrices, MMA_ROLES, strict=True):
@@ -172,13 +172,13 @@ def _product(op: Statement) -> wmma.WmmaProduct:
 
 
 @compute.requirement
-def _(op: Statement) -> Requirement:
+def _compute_requirement(op: Statement) -> Requirement:
     a, b = (_matrix_type(op, name)["element"] for name in ("opA", "opB"))
     return _product(op).requirement if a == b else no_chip(f"wmma multiplies one type, not {a} by {b}")
 
 
 @compute.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_compute(op: Statement, emit: Emitter) -> None:
     emit.define(wmma.emit_wmma_mma(emit, _product(op), *(_registers(emit, matrix) for matrix in emit.operands())))
 
 
@@ -211,13 +211,13 @@ def _define_matrix(op: Statement, emit: Emitter, elements: LlvmValue) -> None:
 
 
 @family.op("gpu.subgroup_mma_constant_matrix", "A matrix with the same value in every element.").lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_subgroup_mma_constant_matrix(op: Statement, emit: Emitter) -> None:
     type_ = _elements_type(emit, _matrix_type(op, "res"))
     _define_matrix(op, emit, emit.pack(type_, [emit.operand("value")] * type_.count))
 
 
 @family.op("gpu.subgroup_mma_elementwise", "Applies one operation to each element of its matrices.").lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_subgroup_mma_elementwise(op: Statement, emit: Emitter) -> None:
     kind, matrix = op.case("opType"), _matrix_type(op, "res")
     if kind == "extf":
         raise CannotLowerError("PTX leaves it undefined which f32 element of a thread matches which f16 element")
@@ -247,7 +247,7 @@ def _own_position(op: Statement, emit: Emitter) -> LlvmValue:
     "gpu.subgroup_mma_extract_thread_local",
     "One of the elements that this thread holds. Its place in the matrix is not defined.",
 ).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_subgroup_mma_extract_thread_local(op: Statement, emit: Emitter) -> None:
     elements = _elements(emit, _matrix_type(op, "matrix"), emit.operand("matrix"))
     emit.define(emit.instruction(element_of(elements.type), f"extractelement {elements}, {_own_position(op, emit)}"))
 
@@ -256,7 +256,7 @@ def _(op: Statement, emit: Emitter) -> None:
     "gpu.subgroup_mma_insert_thread_local",
     "Replaces one of the elements that this thread holds. Its place in the matrix is not defined.",
 ).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_subgroup_mma_insert_thread_local(op: Statement, emit: Emitter) -> None:
     elements = _elements(emit, _matrix_type(op, "matrix"), emit.operand("matrix"))
     replaced = f"insertelement {elements}, {emit.operand('value')}, {_own_position(op, emit)}"
     _define_matrix(op, emit, emit.instruction(elements.type, replaced))

@@ -30,7 +30,7 @@ module = family.op("gpu.module", "Device code that is compiled together, for the
 
 
 @module.rule
-def _(op: Statement) -> Findings:
+def _check_module(op: Statement) -> Findings:
     targets = op.find("targets", ArrayAttr)
     for target in targets.items if targets else ():
         if not (isinstance(target, DialectAttr) and target.name == "nvvm.target") and not is_vague(target):
@@ -39,13 +39,13 @@ def _(op: Statement) -> Findings:
 
 
 @family.attribute_rule(CONTAINER)
-def _(op: Statement, name: str) -> Findings:
+def _check_container(op: Statement, name: str) -> Findings:
     if op.attributes[name] == UNIT and op.name != "builtin.module":
         yield CONTAINER_MODULE.at(op.span_of(name), f"`{name}` belongs on a `module`, not on `{op.name}`")
 
 
 @family.directive("OffloadingHandler")
-def _(p: OpParser, handler: str) -> None:
+def _parse_offloading_handler(p: OpParser, handler: str) -> None:
     if p.accept("<"):
         p.attribute(handler)
         p.expect(">")

@@ -45,5 +45,5 @@ def print_formatted(emit: Emitter, format_: str, arguments: Iterable[tuple[LlvmV
 
 
 @printf.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_printf(op: Statement, emit: Emitter) -> None:
     print_formatted(emit, op.string("format"), [(emit.value(operand), operand.type) for operand in op.operands])

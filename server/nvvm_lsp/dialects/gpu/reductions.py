@@ -57,7 +57,7 @@ all_reduce = family.op(
 
 
 @family.directive("AllReduceOperation")
-def _(p: OpParser, name: str) -> None:
+def _parse_all_reduce_operation(p: OpParser, name: str) -> None:
     spec, span = p.spec.attributes[name], p.reader.span
     assert spec.enum is not None
     if p.reader.at_case(spec.enum) or p.reader.kind == WORD:
@@ -65,7 +65,7 @@ def _(p: OpParser, name: str) -> None:
 
 
 @(subgroup_reduce | all_reduce).rule
-def _(op: Statement) -> Findings:
+def _check_reduction(op: Statement) -> Findings:
     kinds = combiners(element_of(op.result.type))
     if op.has("op") and op.case("op") not in kinds:
         message = f"`{op.case('op')}` cannot reduce {op.result.type}; use {code_list(kinds)}"
@@ -73,7 +73,7 @@ def _(op: Statement) -> Findings:
 
 
 @subgroup_reduce.rule
-def _(op: Statement) -> Findings:
+def _check_subgroup_reduce(op: Statement) -> Findings:
     for name in filter(op.has, ("cluster_size", "cluster_stride")):
         if (op.integer(name) % (1 << 32)).bit_count() != 1:
             message = f"a cluster's {name.removeprefix('cluster_')} is a power of two, not {op.integer(name)}"
@@ -83,7 +83,7 @@ def _(op: Statement) -> Findings:
 
 
 @all_reduce.context_rule
-def _(op: Operation) -> Findings:
+def _check_all_reduce_in_context(op: Operation) -> Findings:
     statement, body = op.statement, op.body("body")
     span, type_ = statement.name_span, statement.result.type
     if body.lenient:
@@ -172,7 +172,7 @@ def _reduce_one_by_one(emit: Emitter, value: LlvmValue, mask: LlvmValue, combine
 
 
 @subgroup_reduce.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_subgroup_reduce(op: Statement, emit: Emitter) -> None:
     size, stride = op.integer("cluster_size") if op.has("cluster_size") else WARP_SIZE, op.integer("cluster_stride")
     if min(size, stride) < 0 or size * stride > WARP_SIZE:
         raise CannotLowerError(f"a cluster of {size} lanes, {stride} apart, does not fit in a warp of {WARP_SIZE}")
@@ -181,7 +181,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @all_reduce.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_all_reduce(op: Statement, emit: Emitter) -> None:
     value, combine = emit.operand("value"), _combiner(op, emit)
     partial_results = shared_buffer(emit, "__all_reduce", ArrayType(WARP_SIZE, value.type))
 

@@ -84,7 +84,7 @@ def _is_used(emit: Emitter, position: int) -> bool:
     "those lanes must run the op.",
     requires=SHUFFLE,
 ).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_shuffle(op: Statement, emit: Emitter) -> None:
     value, offset, width = emit.operands()
     kind, mask = op.case("mode").replace("xor", "bfly"), first_lanes(emit, width)
     # `up` has a lowest source lane, and the other kinds a highest.
@@ -106,13 +106,13 @@ rotate = family.op(
 
 
 @rotate.rule
-def _(op: Statement) -> Findings:
+def _check_rotate(op: Statement) -> Findings:
     if (offset := op.integer("offset")) >= (width := op.integer("width")):
         yield SOURCE_LANE.at(op.span_of("offset"), f"the offset must be less than the width, {width}, not {offset}")
 
 
 @rotate.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_rotate(op: Statement, emit: Emitter) -> None:
     if (width := op.integer("width")) > WARP_SIZE:
         raise CannotLowerError(f"a warp has {WARP_SIZE} lanes, so it cannot rotate over {width}")
     lane = lane_id(emit)
@@ -129,7 +129,7 @@ broadcast = family.op(
 
 
 @broadcast.rule
-def _(op: Statement) -> Findings:
+def _check_broadcast(op: Statement) -> Findings:
     if op.has("lane") and op.case("broadcast_type") != "specific_lane":
         yield SOURCE_LANE.at(op.span_of("lane"), "only a `specific_lane` broadcast names a lane")
     if not op.has("lane") and op.case("broadcast_type") == "specific_lane":
@@ -137,7 +137,7 @@ def _(op: Statement) -> Findings:
 
 
 @broadcast.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_broadcast(op: Statement, emit: Emitter) -> None:
     mask = active_lanes(emit)
     lane = emit.optional("lane") or emit.intrinsic("llvm.cttz", [mask, constant(1, I1)], I32)
     emit.define(exchange(emit, "idx", mask, emit.operand("src"), lane))

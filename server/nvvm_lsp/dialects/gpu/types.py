@@ -38,7 +38,7 @@ def mma_matrix(shape: tuple[int, ...], element: Type, operand: str) -> DialectTy
 
 
 @family.literal_syntax("!gpu.mma_matrix")
-def _(reader: Reader) -> Type:
+def _read_mma_matrix(reader: Reader) -> Type:
     reader.expect("<")
     shape = []
     while size := _SIZE.match(reader.text, reader.start, reader.limit):  # `16x16xf16` is not made of tokens
@@ -53,7 +53,7 @@ def _(reader: Reader) -> Type:
 
 
 @family.literal_rule("!gpu.mma_matrix")
-def _(matrix: DialectType, span: Span) -> Findings:
+def _check_mma_matrix(matrix: DialectType, span: Span) -> Findings:
     element = matrix["element"]
     if matrix["operand"] not in MMA_ROLES:
         yield MMA_MATRIX_TYPE.at(span, f"a matrix's role is {code_list(MMA_ROLES)}, not `{matrix['operand']}`")

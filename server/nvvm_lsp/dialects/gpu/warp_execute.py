@@ -35,7 +35,7 @@ warp_execute.form("`(` $laneid `)` `[` $warp_size `]` $warpRegion")
 
 
 @warp_execute.syntax
-def _(p: OpParser) -> None:
+def _parse_warp_execute(p: OpParser) -> None:
     reader = p.reader
     p.expect("(")
     p.operand("laneid")
@@ -55,7 +55,7 @@ def _(p: OpParser) -> None:
 
 
 @warp_execute.context_rule
-def _(op: Operation) -> Findings:
+def _check_warp_execute_in_context(op: Operation) -> Findings:
     statement, region = op.statement, op.regions[0]
     block = region.blocks[0] if region.blocks else None
     last = block.operations[-1].statement if block and block.operations else None

@@ -33,25 +33,25 @@ cast.rule(check_index_cast)
 
 
 @binary.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_binary(op: Statement, emit: Emitter) -> None:
     emit.define(integer_operation(f"arith.{op.name.removeprefix('index.')}i", op, emit, *emit.operands()))
 
 
 @compare.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_compare(op: Statement, emit: Emitter) -> None:
     emit.define(emit.compare(f"icmp {op.case('pred')}", *emit.operands()))
 
 
 @literal.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_literal(op: Statement, emit: Emitter) -> None:
     emit.define(constant(op.integer("value"), emit.result_type))
 
 
 @size.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_size(op: Statement, emit: Emitter) -> None:
     emit.define(constant(I64.width, I64))
 
 
 @cast.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_cast(op: Statement, emit: Emitter) -> None:
     emit.define(emit.resize(emit.operand("input"), emit.result_type, signed=op.name == "index.casts"))

@@ -36,7 +36,7 @@ gep = family.op(
 
 
 @family.directive("GEPIndices")
-def _(p: OpParser, operands: str, constants: str) -> None:
+def _parse_gepindices(p: OpParser, operands: str, constants: str) -> None:
     reader, start = p.reader, p.reader.start
     indices: list[int] = []
 
@@ -56,7 +56,7 @@ def _(p: OpParser, operands: str, constants: str) -> None:
 
 
 @gep.rule
-def _(op: Statement) -> Findings:
+def _check_gep(op: Statement) -> Findings:
     indices, given = op.integers("rawConstantIndices"), len(op.group("dynamicIndices"))
     if indices.count(FROM_OPERAND) != given:
         message = f"this leaves {counted(indices.count(FROM_OPERAND), 'index', 'indices')} to operands, but has {given}"
@@ -94,7 +94,7 @@ def address_parts(op: Statement, element: Type, operands: Sequence[LlvmValue]) -
 
 
 @gep.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_gep(op: Statement, emit: Emitter) -> None:
     parts = address_parts(op, emit.convert(op.type_attribute("elem_type")), emit.operands())
     lanes = next((one.shape for one in op.operand_types if isinstance(one, VectorType)), None)
     base = element_of(op.type_of("base"))

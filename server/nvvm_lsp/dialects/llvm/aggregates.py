@@ -68,7 +68,7 @@ def _member_at(container: Type, position: Sequence[int], span: Span) -> Type | F
 
 
 @family.directive("InsertExtractValueElementType")
-def _(p: OpParser, member: str, container: str, position: str) -> None:
+def _parse_insert_extract_value_element_type(p: OpParser, member: str, container: str, position: str) -> None:
     path, span = p.attributes[position], p.attribute_spans.get(position, p.name_span)
     found = _member_at(p.type_of(container), path.values, span) if isinstance(path, DenseArrayAttr) else UNKNOWN
     if isinstance(found, Finding):
@@ -77,7 +77,7 @@ def _(p: OpParser, member: str, container: str, position: str) -> None:
 
 
 @(extract | insert).rule
-def _(op: Statement) -> Findings:
+def _check_member_position(op: Statement) -> Findings:
     name = "value" if op.name == "llvm.insertvalue" else "res"
     member = _member_at(op.type_of("container"), op.integers("position"), op.span_of("position"))
     if isinstance(member, Finding):
@@ -87,19 +87,19 @@ def _(op: Statement) -> Findings:
 
 
 @extract.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_extract(op: Statement, emit: Emitter) -> None:
     container, position = emit.operand("container"), op.integers("position")
     emit.define(emit.extract(container, *position) if position else container)
 
 
 @insert.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_insert(op: Statement, emit: Emitter) -> None:
     (container, member), position = emit.operands(), op.integers("position")
     emit.define(emit.insert(container, member, *position) if position else member)
 
 
 @by_lane.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_by_lane(op: Statement, emit: Emitter) -> None:
     operands = ", ".join(map(str, emit.operands()))
     emit.define(emit.instruction(emit.result_type, f"{op.name.removeprefix('llvm.')} {operands}"))
 
@@ -111,7 +111,7 @@ shuffle = family.op(
 
 
 @family.directive("ShuffleType")
-def _(p: OpParser, source: str, result: str, mask: str) -> None:
+def _parse_shuffle_type(p: OpParser, source: str, result: str, mask: str) -> None:
     (vector, span), lanes = p.types[source][0], p.attributes[mask]
     if is_vague(vector) or not isinstance(lanes, DenseArrayAttr):
         p.add_types(result, [UNKNOWN])
@@ -122,14 +122,14 @@ def _(p: OpParser, source: str, result: str, mask: str) -> None:
 
 
 @shuffle.rule
-def _(op: Statement) -> Findings:
+def _check_shuffle(op: Statement) -> Findings:
     vector = op.type_of("v1")
     if isinstance(vector, VectorType) and vector.scalable and any(op.integers("mask")):
         yield SHUFFLE.at(op.span_of("mask"), "the mask of a scalable vector can hold only zeros")
 
 
 @shuffle.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_shuffle(op: Statement, emit: Emitter) -> None:
     (first, second), mask = emit.operands(), op.integers("mask")
     if not mask:
         raise CannotLowerError("the mask must pick at least one lane")

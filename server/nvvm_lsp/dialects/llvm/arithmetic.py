@@ -67,12 +67,12 @@ family.cases(
 
 
 @family.ops(_BINARY).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_binary(op: Statement, emit: Emitter) -> None:
     emit.define(emit.binary(opcode_of(emit), *emit.operands()))
 
 
 @family.ops(_OTHERS).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_others(op: Statement, emit: Emitter) -> None:
     emit.define(emit.instruction(emit.result_type, f"{opcode_of(emit)} {', '.join(map(str, emit.operands()))}"))
 
 
@@ -88,7 +88,7 @@ compare.form("$predicate $lhs `,` $rhs attr-dict `:` type($lhs)")
 
 
 @compare.syntax
-def _(p: OpParser) -> None:
+def _parse_compare(p: OpParser) -> None:
     predicates, span = p.spec.attributes["predicate"].enum, p.reader.span
     assert predicates is not None
     p.set("predicate", EnumAttr(p.reader.enum_cases(predicates, "quoted")), span)
@@ -101,5 +101,5 @@ def _(p: OpParser) -> None:
 
 
 @compare.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_compare(op: Statement, emit: Emitter) -> None:
     emit.define(emit.compare(f"{opcode_of(emit)} {op.case('predicate').lstrip('_')}", *emit.operands()))

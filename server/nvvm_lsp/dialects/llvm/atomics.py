@@ -114,7 +114,7 @@ def check_atomic_type(type_: Type, span: Span) -> Findings:
 
 
 @(update | exchange).rule
-def _(op: Statement) -> Findings:
+def _check_update_or_exchange(op: Statement) -> Findings:
     value, kind = op.operand("val"), op.case("bin_op") if op.name == "llvm.atomicrmw" else "xchg"
     floats = is_llvm_float(element_of(value.type) if is_llvm_vector(value.type) else value.type)
     if kind == "xchg":
@@ -136,7 +136,7 @@ def ordering_suffix(op: Statement, *orderings: str) -> str:
 
 
 @update.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_update(op: Statement, emit: Emitter) -> None:
     address, value = emit.operands()
     head = f"atomicrmw{' volatile' * op.has('volatile_')} {op.case('bin_op').lstrip('_')}"
     tail = ordering_suffix(op, "ordering") + alignment_suffix(op)
@@ -144,7 +144,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @exchange.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_exchange(op: Statement, emit: Emitter) -> None:
     address, expected, value = emit.operands()
     head = f"cmpxchg{' weak' * op.has('weak')}{' volatile' * op.has('volatile_')}"
     tail = ordering_suffix(op, "success_ordering", "failure_ordering") + alignment_suffix(op)
@@ -152,5 +152,5 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @fence.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_fence(op: Statement, emit: Emitter) -> None:
     emit.effect(f"fence{ordering_suffix(op, 'ordering')}")

@@ -47,13 +47,13 @@ switch.lowering(switches.lower_switch)
 
 
 @family.directive("SwitchOpCases")
-def _(p: OpParser, flag: str, *_groups: str) -> None:
+def _parse_switch_op_cases(p: OpParser, flag: str, *_groups: str) -> None:
     start, cases = p.reader.start, p.reader.enclosed("[", lambda: switches.read_case(p))
     switches.set_cases(p, p.type_of(flag), cases, p.reader.since(start))
 
 
 @family.directive("IndirectBrOpSucessors")
-def _(p: OpParser, _address: str, targets: str, operands: str, _types: str) -> None:
+def _parse_indirect_br_op_sucessors(p: OpParser, _address: str, targets: str, operands: str, _types: str) -> None:
     def target() -> int:
         p.successor(targets)
         return p.successor_operands(operands)
@@ -62,7 +62,7 @@ def _(p: OpParser, _address: str, targets: str, operands: str, _types: str) -> N
 
 
 @(switch | indirect).rule
-def _(op: Statement) -> Findings:
+def _check_branch_arguments(op: Statement) -> Findings:
     group, name = _SEGMENTED[op.name]
     sizes = op.integers(name)
     if sum(sizes) != len(op.group(group)) or any(size < 0 for size in sizes):
@@ -71,7 +71,7 @@ def _(op: Statement) -> Findings:
 
 
 @switch.rule
-def _(op: Statement) -> Findings:
+def _check_switch(op: Statement) -> Findings:
     literal, span, targets = op.find("case_values", ElementsAttr), op.span_of("case_values"), len(op.successors) - 1
     count = math.prod(size or 0 for size in shape_of(literal.type) or ()) if literal else 0
     if count != targets:
@@ -81,24 +81,24 @@ def _(op: Statement) -> Findings:
 
 
 @indirect.context_rule
-def _(op: Operation) -> Findings:
+def _check_indirect_in_context(op: Operation) -> Findings:
     edges = switches.segments(op.statement, *_SEGMENTED[op.name])
     for position, passed in enumerate(edges[: len(op.statement.successors)]):
         yield from check_edge(op, position, passed)
 
 
 @(indirect | family.op("llvm.blockaddress")).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_indirect_or_blockaddress(op: Statement, emit: Emitter) -> None:
     raise CannotLowerError("PTX cannot take a block's address, or branch to one; use `llvm.switch`")
 
 
 @family.op("llvm.blocktag").lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_blocktag(op: Statement, emit: Emitter) -> None:
     """It only names its block for `llvm.blockaddress`."""
 
 
 @family.op(
     "llvm.unreachable", "Promises that no thread gets here. To stop one that does, use `llvm.intr.trap`."
 ).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_unreachable(op: Statement, emit: Emitter) -> None:
     emit.effect("unreachable")

@@ -30,7 +30,7 @@ call.form("$callee `(` $callee_operands `)` attr-dict `:` functional-type(operan
 
 
 @call.syntax
-def _(p: OpParser) -> None:
+def _parse_call(p: OpParser) -> None:
     p.optional_case("CConv")
     p.optional_case("TailCallKind")
     call_syntax.read_callee(p)
@@ -113,7 +113,7 @@ call_intrinsic.form("$intrin `(` $args `)` attr-dict `:` functional-type(operand
 
 
 @call_intrinsic.syntax
-def _(p: OpParser) -> None:
+def _parse_call_intrinsic(p: OpParser) -> None:
     p.attribute("intrin")
     p.operands("args", "(")
     call_syntax.read_bundles(p)
@@ -122,7 +122,7 @@ def _(p: OpParser) -> None:
 
 
 @call_intrinsic.rule
-def _(op: Statement) -> Findings:
+def _check_call_intrinsic(op: Statement) -> Findings:
     name = op.string("intrin")
     if not name.startswith("llvm."):
         message = f"an intrinsic's name starts with `llvm.`; call a function such as {quoted(name)} with `llvm.call`"
@@ -131,7 +131,7 @@ def _(op: Statement) -> Findings:
 
 
 @call_intrinsic.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_call_intrinsic(op: Statement, emit: Emitter) -> None:
     emit_call(emit, global_name(op.string("intrin")), emit.operands("args"))
 
 
@@ -145,13 +145,13 @@ inline_asm = family.op(
 
 
 @inline_asm.rule
-def _(op: Statement) -> Findings:
+def _check_inline_asm(op: Statement) -> Findings:
     if op.case("tail_call_kind") == "musttail":
         yield call_rules.CALL.at(op.span_of("tail_call_kind"), "inline assembly cannot be `musttail`")
 
 
 @inline_asm.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_inline_asm(op: Statement, emit: Emitter) -> None:
     if op.case("asm_dialect") == "intel":
         raise CannotLowerError("PTX has no Intel dialect; leave `asm_dialect` out")
     keywords = "sideeffect " * op.has("has_side_effects") + "alignstack " * op.has("is_align_stack")

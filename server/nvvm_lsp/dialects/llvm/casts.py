@@ -59,7 +59,7 @@ change_space = family.op(
 
 
 @change_space.requirement
-def _(op: Statement) -> Requirement:
+def _change_space_requirement(op: Statement) -> Requirement:
     spaces = {address_space(element_of(type_)) for type_ in op.operand_types + op.result_types}
     return CLUSTERS if SHARED_CLUSTER in spaces else ANY_CHIP
 
@@ -69,7 +69,7 @@ def _width(type_: Type) -> int:
 
 
 @extend.rule
-def _(op: Statement) -> Findings:
+def _check_extend(op: Statement) -> Findings:
     source, (result, span) = op.type_of("arg"), op.result
     if with_element(source, element_of(result)) != result:
         yield CAST.at(span, f"`{op.name}` keeps the number of lanes, so it cannot make {result} of {source}")
@@ -79,7 +79,7 @@ def _(op: Statement) -> Findings:
 
 
 @bitcast.rule
-def _(op: Statement) -> Findings:
+def _check_bitcast(op: Statement) -> Findings:
     source, result = op.type_of("arg"), op.result.type
     had, gets = element_of(source), element_of(result)
     if not isinstance(had, PointerType) and not isinstance(gets, PointerType):
@@ -118,7 +118,7 @@ def require_valid_cast(op: Statement) -> None:
 
 
 @(extend | bitcast | convert | change_space).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_cast(op: Statement, emit: Emitter) -> None:
     require_valid_cast(op)
     value = emit.operand("arg")
     if op.name in ("llvm.trunc", "llvm.zext", "llvm.sext") and value.is_constant:

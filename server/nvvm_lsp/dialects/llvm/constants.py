@@ -60,7 +60,7 @@ keyword = family.ops(
 
 
 @constant.rule
-def _(op: Statement) -> Findings:
+def _check_constant(op: Statement) -> Findings:
     value, (type_, span) = op.attributes["value"], op.result
     if isinstance(value, StringAttr):
         if fault := string_fault(value, type_):
@@ -164,10 +164,10 @@ def value_with_addresses(emit: Emitter, value: Attribute, type_: Type) -> LlvmVa
 
 
 @constant.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_constant(op: Statement, emit: Emitter) -> None:
     emit.define(value_with_addresses(emit, op.attributes["value"], emit.result_type))
 
 
 @keyword.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_keyword(op: Statement, emit: Emitter) -> None:
     emit.define(LlvmValue(emit.result_type, KEYWORD_CONSTANTS[op.name]))

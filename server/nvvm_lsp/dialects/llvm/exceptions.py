@@ -45,7 +45,7 @@ invoke.form(
 
 
 @invoke.syntax
-def _(p: OpParser) -> None:
+def _parse_invoke(p: OpParser) -> None:
     p.optional_case("CConv")
     call_syntax.read_callee(p)
     indirect = "callee" not in p.attributes
@@ -60,13 +60,13 @@ def _(p: OpParser) -> None:
 
 
 @invoke.context_rule
-def _(op: Operation) -> Findings:
+def _check_invoke_in_context(op: Operation) -> Findings:
     for position, group in enumerate(("normalDestOperands", "unwindDestOperands")):
         yield from check_edge(op, position, op.statement.group(group))
 
 
 @invoke.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_invoke(op: Statement, emit: Emitter) -> None:
     lower_call(op, emit)
     emit.branch(emit.successor(0), emit.operands("normalDestOperands"))
 
@@ -75,7 +75,7 @@ landing_pad.form("(`cleanup` $cleanup^)? attr-dict `:` type($res)")
 
 
 @landing_pad.syntax
-def _(p: OpParser) -> None:
+def _parse_landing_pad(p: OpParser) -> None:
     (clauses,) = p.spec.operands
     p.flag("cleanup")
     while p.accept("("):
@@ -90,7 +90,7 @@ def _(p: OpParser) -> None:
 
 
 @landing_pad.context_rule
-def _(op: Operation) -> Findings:
+def _check_landing_pad_in_context(op: Operation) -> Findings:
     statement = op.statement
     function = next((outer.statement for outer in op.ancestors() if outer.name == "llvm.func"), None)
     if function and function.sound and not function.has("personality"):
@@ -106,7 +106,7 @@ def _(op: Operation) -> Findings:
 
 
 @invoke.context_rule
-def _(op: Operation) -> Findings:
+def _check_landing_pad(op: Operation) -> Findings:
     target = op.successor(1)
     first = target.operations[0].statement if target and target.operations else None
     if first and first.kind is Kind.KNOWN and first.name != "llvm.landingpad":
@@ -117,10 +117,10 @@ def _(op: Operation) -> Findings:
 
 
 @landing_pad.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_landing_pad(op: Statement, emit: Emitter) -> None:
     emit.define(poison(emit.result_type))
 
 
 @family.op("llvm.resume").lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_resume(op: Statement, emit: Emitter) -> None:
     emit.effect("unreachable")

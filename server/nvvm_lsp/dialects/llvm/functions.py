@@ -52,7 +52,7 @@ function.form("$sym_name `(` `)` attr-dict-with-keyword $body")
 
 
 @function.syntax
-def _(p: OpParser) -> None:
+def _parse_function(p: OpParser) -> None:
     reader = p.reader
     for keyword in ("linkage", "visibility_", "unnamed_addr", "CConv"):
         p.optional_case(keyword)
@@ -77,7 +77,7 @@ def _(p: OpParser) -> None:
 
 
 @function.context_rule
-def _(op: Operation) -> Findings:
+def _check_function_in_context(op: Operation) -> Findings:
     statement = op.statement
     if statement.case("linkage") == "common":
         yield LINKAGE.at(statement.span_of("linkage"), "`common` linkage is for a global, not for a function")
@@ -90,7 +90,7 @@ def _(op: Operation) -> Findings:
 
 
 @function.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_function(op: Statement, emit: Emitter) -> None:
     type_ = op.type_attribute("function_type")
     assert isinstance(type_, LlvmFunctionType)
     body = functions.body_of(emit.operation)
@@ -115,12 +115,12 @@ return_ = family.op("llvm.return", "Leaves the function, with its result if it h
 
 
 @return_.context_rule
-def _(op: Operation) -> Findings:
+def _check_return_in_context(op: Operation) -> Findings:
     function = next((outer for outer in op.ancestors() if outer.name == "llvm.func" or outer.region.lenient), None)
     if not op.region.lenient:
         yield from functions.check_return(op, function)
 
 
 @return_.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_return(op: Statement, emit: Emitter) -> None:
     emit.effect(f"ret {emit.optional('arg') or 'void'}")

@@ -49,7 +49,7 @@ variable.form("`internal` $sym_name `(` `)` attr-dict `:` $global_type")
 
 
 @variable.syntax
-def _(p: OpParser) -> None:
+def _parse_variable(p: OpParser) -> None:
     reader = p.reader
     _read_keywords(p)
     p.flag("constant")
@@ -75,7 +75,7 @@ def _(p: OpParser) -> None:
 
 
 @variable.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_variable(op: Statement, emit: Emitter) -> None:
     type_, value = emit.convert(op.type_attribute("global_type")), op.attributes.get("value")
     words, initializer = linkage_keywords(op), body_of(emit.operation)
     if op.case("linkage") == "extern_weak" or (op.case("linkage") == "external" and not initializer and value is None):
@@ -103,7 +103,7 @@ alias.form("`internal` $sym_name attr-dict `:` $alias_type $initializer")
 
 
 @alias.syntax
-def _(p: OpParser) -> None:
+def _parse_alias(p: OpParser) -> None:
     _read_keywords(p)
     p.attribute("sym_name")
     p.attribute_dictionary()
@@ -113,12 +113,12 @@ def _(p: OpParser) -> None:
 
 
 @alias.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_alias(op: Statement, emit: Emitter) -> None:
     words = [*linkage_keywords(op), "thread_local" * op.has("thread_local_"), op.case("unnamed_addr"), "alias"]
     target, type_ = evaluate(emit.operation.body("initializer"), emit), emit.convert(op.type_attribute("alias_type"))
     emit.top_level(f"{emit.name_of(emit.operation)} = {' '.join(filter(None, words))} {type_text(type_)}, {target}")
 
 
 @address.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_address(op: Statement, emit: Emitter) -> None:
     emit.define(value_with_addresses(emit, op.attributes["global_name"], emit.result_type))

@@ -55,14 +55,14 @@ ops["assume"].rule(check_bundles)
 
 
 @ops["sincos"].rule
-def _(op: Statement) -> Findings:
+def _check_sincos(op: Statement) -> Findings:
     wanted, found = StructType((op.type_of("val"),) * 2), op.result.type
     if not isinstance(found, StructType) or found.fields != wanted.fields:
         yield INTRINSIC_TYPES.at(op.result.span, f"the result must be {wanted}, not {found}", fix=str(wanted))
 
 
 @(ops["masked.gather"] | ops["masked.scatter"]).rule
-def _(op: Statement) -> Findings:
+def _check_intrinsic_types(op: Statement) -> Findings:
     pointers, data = op.operand("ptrs"), op.type_of("res" if op.results else "value")
     if with_element(pointers.type, I1) != with_element(data, I1):
         yield INTRINSIC_TYPES.at(pointers.type_span, f"{data} needs one pointer for each lane, not {pointers.type}")

@@ -35,14 +35,14 @@ comdat, options, flags = (family.op(f"llvm.{name}") for name in ("comdat", "link
 
 
 @(options | flags).context_rule
-def _(op: Operation) -> Findings:
+def _check_linker_op(op: Operation) -> Findings:
     parent = op.parent
     if parent and not op.in_unknown_surroundings and "symbol-table" not in parent.statement.traits:
         yield LINKER_OP.at(op.statement.name_span, f"`{op.name}` belongs directly in a module, not in `{parent.name}`")
 
 
 @comdat.context_rule
-def _(op: Operation) -> Findings:
+def _check_comdat_in_context(op: Operation) -> Findings:
     for inner in op.body("body").operations:
         if inner.statement.kind is Kind.KNOWN and inner.name != "llvm.comdat_selector":
             related = [Related(inner, inner.statement.name_span, "this op")]
@@ -51,19 +51,19 @@ def _(op: Operation) -> Findings:
 
 
 @(comdat | options | family.op("llvm.comdat_selector")).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_to_nothing(op: Statement, emit: Emitter) -> None:
     """PTX has no such thing, and LLVM ignores it there too: a symbol's linkage alone decides how it is merged."""
 
 
 @flags.rule
-def _(op: Statement) -> Findings:
+def _check_flags(op: Statement) -> Findings:
     for flag in op.attribute("flags", ArrayAttr).items:
         if not is_vague(flag) and not (isinstance(flag, DialectAttr) and flag.name == "llvm.mlir.module_flag"):
             yield LINKER_OP.at(op.span_of("flags"), f"a flag is `#llvm.mlir.module_flag<...>`, not `{flag}`")
 
 
 @flags.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_flags(op: Statement, emit: Emitter) -> None:
     """Only the `nvvm` flags, such as `nvvm-reflect-ftz`, bear on PTX."""
     for flag in op.attribute("flags", ArrayAttr).items:
         key, value = (flag["key"], flag["value"]) if isinstance(flag, DialectAttr) else (None, None)
@@ -76,7 +76,7 @@ structors = family.ops(["llvm.mlir.global_ctors", "llvm.mlir.global_dtors"])
 
 
 @structors.context_rule
-def _(op: Operation) -> Findings:
+def _check_structors_in_context(op: Operation) -> Findings:
     statement, name = op.statement, op.name.removeprefix("llvm.mlir.global_")
     functions, priorities, data = (statement.attribute(key, ArrayAttr).items for key in (name, "priorities", "data"))
     for item in data:
@@ -97,7 +97,7 @@ def _(op: Operation) -> Findings:
 
 
 @structors.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_structors(op: Statement, emit: Emitter) -> None:
     if op.attribute("priorities", ArrayAttr).items:
         raise CannotLowerError("CUDA runs no code when it loads or unloads a module; launch the function as a kernel")
 
@@ -106,7 +106,7 @@ ifunc = family.op("llvm.mlir.ifunc")
 
 
 @ifunc.context_rule
-def _(op: Operation) -> Findings:
+def _check_ifunc_in_context(op: Operation) -> Findings:
     statement = op.statement
     yield from check_linkage(statement, "an ifunc", DEFINED)
     resolver = yield from look_up(op, "resolver", "llvm.func", "llvm.mlir.alias")
@@ -123,7 +123,7 @@ def _(op: Operation) -> Findings:
 
 
 @ifunc.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_ifunc(op: Statement, emit: Emitter) -> None:
     raise CannotLowerError("CUDA's loader cannot run a resolver; call through a function pointer instead")
 
 
@@ -131,7 +131,7 @@ local_equivalent = family.op("llvm.dso_local_equivalent")
 
 
 @local_equivalent.context_rule
-def _(op: Operation) -> Findings:
+def _check_local_equivalent_in_context(op: Operation) -> Findings:
     symbol = yield from look_up(op, "function_name", "llvm.func", "llvm.mlir.alias")
     if symbol is not None and symbol.statement.case("linkage") == "extern_weak":
         message = "an `extern_weak` function may be missing, so it has no local equivalent"
@@ -139,12 +139,12 @@ def _(op: Operation) -> Findings:
 
 
 @local_equivalent.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_local_equivalent(op: Statement, emit: Emitter) -> None:
     """PTX has no shared objects, so every function is its own equivalent."""
     emit.define(value_with_addresses(emit, op.attributes["function_name"], emit.result_type))
 
 
 @family.attribute_rule("llvm.data_layout")
-def _(op: Statement, name: str) -> Findings:
+def _check_data_layout(op: Statement, name: str) -> Findings:
     if op.find(name, StringAttr) is None:
         yield LINKER_OP.at(op.span_of(name), f"`{name}` is a string, not `{op.attributes[name]}`")

@@ -60,7 +60,7 @@ alloca.form("$arraySize `x` $elem_type attr-dict `:` functional-type($arraySize,
 
 
 @alloca.syntax
-def _(p: OpParser) -> None:
+def _parse_alloca(p: OpParser) -> None:
     p.flag("inalloca")
     p.operand("arraySize")
     p.expect("x")
@@ -76,7 +76,7 @@ def _(p: OpParser) -> None:
 
 
 @alloca.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_alloca(op: Statement, emit: Emitter) -> None:
     element, space = type_text(emit.convert(op.type_attribute("elem_type"))), address_space(op.result.type)
     text = f"alloca {'inalloca ' * op.has('inalloca')}{element}, {emit.operand('arraySize')}{alignment_suffix(op)}"
     emit.define(emit.instruction(emit.result_type, f"{text}, addrspace({space})" if space else text))
@@ -100,7 +100,7 @@ def _is_atomic(op: Statement) -> bool:
 
 
 @(load | store).rule
-def _(op: Statement) -> Findings:
+def _check_atomic_ordering(op: Statement) -> Findings:
     if _is_atomic(op):
         moved = (op.result.type, op.result.span) if op.results else (op.type_of("value"), op.operand("value").type_span)
         yield from check_atomic_type(*moved)
@@ -120,22 +120,22 @@ def _access(emit: Emitter, opcode: str, subject: str) -> str:
 
 
 @load.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_load(op: Statement, emit: Emitter) -> None:
     emit.define(emit.instruction(emit.result_type, _access(emit, "load", type_text(emit.result_type))))
 
 
 @store.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_store(op: Statement, emit: Emitter) -> None:
     emit.effect(_access(emit, "store", str(emit.operand("value"))))
 
 
 @family.op("llvm.va_arg").lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_va_arg(op: Statement, emit: Emitter) -> None:
     emit.define(emit.instruction(emit.result_type, f"va_arg {emit.operand('arg')}, {type_text(emit.result_type)}"))
 
 
 @(load | store).variant_limits
-def _(op: Statement) -> Iterator[limits.Limit]:
+def _load_or_store_limits(op: Statement) -> Iterator[limits.Limit]:
     # Without a stated alignment, LLVM assumes the type's own.
     moved = op.result.type if op.results else op.type_of("value")
     alignment = op.integer("alignment") if op.flag("alignment") else natural_alignment(moved)

@@ -54,7 +54,7 @@ _VALUES = {"unit": (UnitAttr, "no value"), "type": (TypeAttr, "a type"), "intege
 
 
 @family.literal_syntax("#llvm.constant_range")
-def _(reader: Reader) -> Attribute:
+def _read_constant_range(reader: Reader) -> Attribute:
     """The bounds are kept as signed numbers; the range runs from `lower` up to, but not including, `upper`."""
     start = reader.start
     reader.expect("<")
@@ -88,7 +88,7 @@ def _check(function: Statement, position: int, name: str, which: str) -> Finding
 
 
 @family.argument_rule(*(f"llvm.{name}" for name in _FORMS))
-def _(function: Statement, position: int, name: str) -> Findings:
+def _check_argument_attribute(function: Statement, position: int, name: str) -> Findings:
     return _check(function, position, name, "arg_attrs")
 
 

@@ -54,7 +54,7 @@ def _member(reader: Reader, container: str) -> Type:
 
 
 @family.literal_syntax("!llvm.ptr")
-def _(reader: Reader) -> Type:
+def _read_ptr(reader: Reader) -> Type:
     if not reader.accept("<"):
         return PointerType()
     space = reader.integer()
@@ -63,7 +63,7 @@ def _(reader: Reader) -> Type:
 
 
 @family.literal_syntax("!llvm.array")
-def _(reader: Reader) -> Type:
+def _read_array(reader: Reader) -> Type:
     reader.expect("<")
     if (count := reader.integer()) < 0:
         reader.reject("an array's size cannot be negative", reader.since(reader.previous_start))
@@ -77,7 +77,7 @@ def _(reader: Reader) -> Type:
 
 
 @family.literal_syntax("!llvm.struct")
-def _(reader: Reader) -> Type:
+def _read_struct(reader: Reader) -> Type:
     reader.expect("<")
     name = reader.string() if reader.kind == STRING else None
     if name is not None and name in reader.open_structs and reader.accept(">"):
@@ -98,7 +98,7 @@ def _(reader: Reader) -> Type:
 
 
 @family.literal_syntax("!llvm.func")
-def _(reader: Reader) -> Type:
+def _read_func(reader: Reader) -> Type:
     reader.expect("<")
     start, result = reader.start, _nested(reader)
     parameters = reader.enclosed("(", lambda: None if reader.accept("...") else _nested(reader))
@@ -120,7 +120,7 @@ def _function_type_fault(function: LlvmFunctionType) -> str | None:
 
 
 @family.literal_syntax("!llvm.target")
-def _(reader: Reader) -> Type:
+def _read_target(reader: Reader) -> Type:
     if not reader.at("<"):
         reader.fail()
     body = reader.bracketed_text()

@@ -78,7 +78,7 @@ def _may_approximate(op: Statement) -> bool:
 
 
 @function.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_function(op: Statement, emit: Emitter) -> None:
     require_native_floats(op)
     _, stem, intrinsic, has_approximation = _FUNCTIONS[op.name]
     approximate = has_approximation and _may_approximate(op)
@@ -89,7 +89,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @sine_and_cosine.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_sine_and_cosine(op: Statement, emit: Emitter) -> None:
     def both(lanes: Sequence[LlvmValue], types: Sequence[Type]) -> list[LlvmValue]:
         angle = libdevice.widened(emit, lanes[0])
         slots = [emit.stack_slot(angle.type) for _ in types]
@@ -101,7 +101,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @integer_power.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_integer_power(op: Statement, emit: Emitter) -> None:
     def power(type_: Type, base: LlvmValue, exponent: LlvmValue) -> LlvmValue:
         if (bit_width(exponent.type) or 0) > I32.width:
             raise CannotLowerError(f"libdevice takes an exponent of 32 bits; truncate this {exponent.type} to i32")
@@ -112,7 +112,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @clamp.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_clamp(op: Statement, emit: Emitter) -> None:
     def held(type_: Type, value: LlvmValue, low: LlvmValue, high: LlvmValue) -> LlvmValue:
         capped = float_intrinsic(op, emit, "llvm.minimum", type_, value, high)
         return float_intrinsic(op, emit, "llvm.maximum", type_, capped, low)
@@ -138,7 +138,7 @@ _CLASSES = {
 
 
 @family.ops({name: entry.doc for name, entry in _CLASSES.items()}).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_classification(op: Statement, emit: Emitter) -> None:
     _, mask, functions = _CLASSES[op.name]
 
     def test(type_: Type, value: LlvmValue) -> LlvmValue:

@@ -30,13 +30,13 @@ _NEVER_POISON = constant(0, I1)
 
 
 @bits.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_bits(op: Statement, emit: Emitter) -> None:
     name, options = op.name.replace("math.", "llvm."), [] if op.name == "math.ctpop" else [_NEVER_POISON]
     define_by_rows(emit, lambda type_, row: emit.intrinsic(name, [row, *options], type_))
 
 
 @magnitude.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_magnitude(op: Statement, emit: Emitter) -> None:
     if element_of(op.result.type) == I32 and libdevice.is_preferred(emit):
         define_by_lanes(emit, lambda type_, lane: emit.call_external("__nv_abs", [lane], type_))
     else:
@@ -44,7 +44,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @power.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_power(op: Statement, emit: Emitter) -> None:
     def by_squaring(type_: Type, base: LlvmValue, exponent: LlvmValue) -> LlvmValue:
         step, done = emit.new_block("square", [type_] * 3), emit.new_block("squared")
         emit.branch(step, [constant(1, type_), base, exponent])

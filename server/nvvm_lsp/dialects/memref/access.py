@@ -38,18 +38,18 @@ store.limits(limits.element("memref", writes=True))
 
 
 @(load | store | prefetch).rule
-def _(op: Statement) -> Findings:
+def _check_indices(op: Statement) -> Findings:
     return check_index_count(op, "memref", "indices")
 
 
 @load.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_load(op: Statement, emit: Emitter) -> None:
     memref = Descriptor.of(emit, "memref")
     emit.define(hinted_load(emit, memref.element, memref.address(emit.operands("indices"))))
 
 
 @store.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_store(op: Statement, emit: Emitter) -> None:
     hinted_store(emit, emit.operand("value"), Descriptor.of(emit, "memref").address(emit.operands("indices")))
 
 
@@ -57,7 +57,7 @@ prefetch.form("$memref `[` $indices `]` `, read, locality<3>, data` `:` type($me
 
 
 @prefetch.syntax
-def _(p: OpParser) -> None:
+def _parse_prefetch(p: OpParser) -> None:
     def choice(attribute: str, false: str, true: str) -> None:
         span, chosen = p.reader.span, p.accept(true)
         if not chosen:
@@ -78,7 +78,7 @@ def _(p: OpParser) -> None:
 
 
 @prefetch.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_prefetch(op: Statement, emit: Emitter) -> None:
     hints = [constant(op.integer(name), I32) for name in ("isWrite", "localityHint", "isDataCache")]
     emit.intrinsic("llvm.prefetch", [Descriptor.of(emit, "memref").address(emit.operands("indices")), *hints])
 
@@ -91,7 +91,7 @@ def _is_contiguous(memref: Descriptor) -> bool:
 
 
 @copy.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_copy(op: Statement, emit: Emitter) -> None:
     source, target = Descriptor.of(emit, "source"), Descriptor.of(emit, "target")
     element, sizes = source.element, source.sizes()
     if _is_contiguous(source) and _is_contiguous(target):

@@ -60,7 +60,7 @@ scope = family.op("memref.alloca_scope", "Runs its region once, and then frees w
 
 
 @(alloc | alloca).rule
-def _(op: Statement) -> Findings:
+def _check_alloc_or_alloca(op: Statement) -> Findings:
     memref = memref_type(op)
     yield from check_dynamic_sizes(op, "dynamicSizes")
     layout, given = memref.layout, len(op.group("symbolOperands"))
@@ -73,13 +73,13 @@ def _(op: Statement) -> Findings:
 
 
 @alloca.context_rule
-def _(op: Operation) -> Findings:
+def _check_alloca_in_context(op: Operation) -> Findings:
     if not op.in_unknown_surroundings and not any("allocation-scope" in a.statement.traits for a in op.ancestors()):
         yield ALLOCA_SCOPE.at(op.statement.name_span, "`memref.alloca` has no stack here; move it into a function")
 
 
 @alloca.requirement
-def _(op: Statement) -> Requirement:
+def _alloca_requirement(op: Statement) -> Requirement:
     return _GROWING_STACK if op.group("dynamicSizes") else ANY_CHIP
 
 
@@ -129,7 +129,7 @@ def _grows_stack(op: Operation) -> bool:
 
 
 @alloca.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_alloca(op: Statement, emit: Emitter) -> None:
     memref = memref_type(op)
     space, sizes = space_of(memref), given_sizes(emit, memref, "dynamicSizes")
     if space not in (GENERIC, LOCAL):
@@ -160,7 +160,7 @@ def _on_heap(op: Statement, emit: Emitter, sizes: list[LlvmValue]) -> LlvmValue:
 
 
 @alloc.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_alloc(op: Statement, emit: Emitter) -> None:
     memref = memref_type(op)
     if space_of(memref) != SHARED:
         emit.define(_on_heap(op, emit, given_sizes(emit, memref, "dynamicSizes")))
@@ -177,20 +177,20 @@ def _free(emit: Emitter, memref: Descriptor) -> None:
 
 
 @dealloc.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_dealloc(op: Statement, emit: Emitter) -> None:
     if space_of(memref_type(op, "memref")) != SHARED:
         _free(emit, Descriptor.of(emit, "memref"))
 
 
 @realloc.rule
-def _(op: Statement) -> Findings:
+def _check_realloc(op: Statement) -> Findings:
     yield from check_row_major(op, "source", "_0")
     yield from check_kept(op, "source", "memory space", "element type")
     yield from check_dynamic_sizes(op, "dynamicResultSize")
 
 
 @realloc.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_realloc(op: Statement, emit: Emitter) -> None:
     old, (size,) = Descriptor.of(emit, "source"), given_sizes(emit, memref_type(op), "dynamicResultSize")
     new = Descriptor(emit, op.result.type, _on_heap(op, emit, [size]))
     kept = byte_size(emit, old.element, emit.intrinsic("llvm.umin", [size, old.size(0)], I64))
@@ -203,14 +203,14 @@ scope.form("(`->` type($results)^)? $bodyRegion")
 
 
 @scope.syntax
-def _(p: OpParser) -> None:
+def _parse_scope(p: OpParser) -> None:
     p.add_types("results", p.result_types() if p.accept("->") else [])
     p.region("bodyRegion")
     p.attribute_dictionary()
 
 
 @scope.context_rule
-def _(op: Operation) -> Findings:
+def _check_scope_in_context(op: Operation) -> Findings:
     last = next(reversed(op.regions[0].operations), None)
     if not op.regions[0].closed or (last and not last.statement.sound):
         return
@@ -223,7 +223,7 @@ def _(op: Operation) -> Findings:
 
 
 @scope.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_scope(op: Statement, emit: Emitter) -> None:
     grows = any(map(_grows_stack, emit.operation.walk()))
     top = emit.intrinsic("llvm.stacksave", [], POINTER) if grows else None
     results = emit.inline(emit.operation.regions[0])

@@ -65,7 +65,7 @@ yield_ = family.op("memref.atomic_yield", "Gives the new element of a `memref.ge
 
 
 @simple.rule
-def _(op: Statement) -> Findings:
+def _check_simple(op: Statement) -> Findings:
     yield from check_index_count(op, "memref", "indices")
     kind, type_ = op.case("kind"), op.type_of("value")
     if kind not in _UNCHECKED and kind.endswith("f") != isinstance(type_, FloatType):
@@ -97,7 +97,7 @@ def _swap_until_unchanged(emit: Emitter, address: LlvmValue, update: Callable[[L
 
 
 @simple.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_simple(op: Statement, emit: Emitter) -> None:
     kind, value, address = op.case("kind"), emit.operand("value"), _address(op, emit)
     if kind.endswith("f") and not isinstance(value.type, FloatType):
         raise CannotLowerError(f"NVPTX has no `{kind}` for {op.type_of('value')}")
@@ -111,7 +111,7 @@ generic.form("$memref `[` $indices `]` `:` type($memref) $atomic_body")
 
 
 @generic.syntax
-def _(p: OpParser) -> None:
+def _parse_generic(p: OpParser) -> None:
     p.operand("memref")
     p.operands("indices", "[")
     p.expect(":")
@@ -121,7 +121,7 @@ def _(p: OpParser) -> None:
 
 
 @generic.context_rule
-def _(op: Operation) -> Findings:
+def _check_generic_in_context(op: Operation) -> Findings:
     blocks, element = op.regions[0].blocks, op.statement.result.type
     if blocks and blocks[0].label and not blocks[0].label.statement.sound:
         return
@@ -132,7 +132,7 @@ def _(op: Operation) -> Findings:
 
 
 @yield_.context_rule
-def _(op: Operation) -> Findings:
+def _check_yield_in_context(op: Operation) -> Findings:
     parent, new = op.parent, op.statement.operands[0]
     if parent is None or parent.name != "memref.generic_atomic_rmw" or not parent.statement.sound:
         return
@@ -141,7 +141,7 @@ def _(op: Operation) -> Findings:
 
 
 @generic.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_generic(op: Statement, emit: Emitter) -> None:
     body = emit.operation.regions[0]
     if len(op.group("indices")) != len(memref_type(op, "memref").shape or ()):  # MLIR does not count them here
         raise CannotLowerError(f"{op.type_of('memref')} takes one index for each dimension")

@@ -82,14 +82,14 @@ def _cast_obstacle(source: MemRefType, result: MemRefType) -> str | None:
 
 
 @cast.rule
-def _(op: Statement) -> Findings:
+def _check_cast(op: Statement) -> Findings:
     source, result = memref_type(op, "source"), memref_type(op)
     if obstacle := _cast_obstacle(source, result):
         yield CAST.at(op.result.span, f"`memref.cast` cannot turn {source} into {result}: {obstacle}")
 
 
 @cast.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_cast(op: Statement, emit: Emitter) -> None:
     source, result = memref_type(op, "source"), memref_type(op)
     if source.shape is None:
         emit.define(with_rank(emit, emit.operand("source"), result))
@@ -99,7 +99,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @space_cast.rule
-def _(op: Statement) -> Findings:
+def _check_space_cast(op: Statement) -> Findings:
     wanted = replace(memref_type(op, "source"), space=memref_type(op).space)
     if not same_type(wanted, op.result.type):
         message = f"`{op.name}` changes only the memory space, so it gives {wanted}, not {op.result.type}"
@@ -107,7 +107,7 @@ def _(op: Statement) -> Findings:
 
 
 @space_cast.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_space_cast(op: Statement, emit: Emitter) -> None:
     result = memref_type(op)
     if result.shape is None:
         raise CannotLowerError("device code changes the memory space only of a ranked memref; `memref.cast` it first")
@@ -121,7 +121,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @reinterpret_cast.rule
-def _(op: Statement) -> Findings:
+def _check_reinterpret_cast(op: Statement) -> Findings:
     result = memref_type(op)
     yield from check_window(op, 1, len(dimensions(result)))
     yield from check_kept(op, "source", "memory space", "element type")
@@ -138,27 +138,27 @@ def _(op: Statement) -> Findings:
 
 
 @reinterpret_cast.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_reinterpret_cast(op: Statement, emit: Emitter) -> None:
     fields = [field for name in ("offsets", "sizes", "strides") for field in index_values(emit, name, f"static_{name}")]
     emit.define(buffer_of(emit, "source").view(memref_type(op), *fields))
 
 
 @view.rule
-def _(op: Statement) -> Findings:
+def _check_view(op: Statement) -> Findings:
     yield from check_row_major(op, "source", "_0")
     yield from check_kept(op, "source", "memory space")
     yield from check_dynamic_sizes(op, "sizes")
 
 
 @view.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_view(op: Statement, emit: Emitter) -> None:
     source, result = Descriptor.of(emit, "source"), memref_type(op)
     start = emit.element_address(source.aligned(), I8, emit.operand("byte_shift"))
     emit.define(row_major(emit, result, source.allocated(), start, given_sizes(emit, result, "sizes")))
 
 
 @reshape.rule
-def _(op: Statement) -> Findings:
+def _check_reshape(op: Statement) -> Findings:
     yield from check_kept(op, "source", "element type")
     yield from check_row_major(op, "source", "result")
     shape, (length,) = memref_type(op).shape, dimensions(memref_type(op, "shape"))
@@ -168,7 +168,7 @@ def _(op: Statement) -> Findings:
 
 
 @reshape.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_reshape(op: Statement, emit: Emitter) -> None:
     source, shape, result = buffer_of(emit, "source"), Descriptor.of(emit, "shape"), memref_type(op)
     if result.shape is None or space_of(result) != space_of(source.type):
         raise CannotLowerError("device code reshapes only to a ranked memref in the same memory space")

@@ -31,7 +31,7 @@ start.form("$source `[` $from `]` `,` $target `[` $to `]` `,` $count `,` $tag `[
 
 
 @start.syntax
-def _(p: OpParser) -> None:
+def _parse_start(p: OpParser) -> None:
     def place() -> int:
         p.operand("operands")
         return len(p.operands("operands", "["))
@@ -55,7 +55,7 @@ def _(p: OpParser) -> None:
 
 
 @start.rule
-def _(op: Statement) -> Findings:
+def _check_start(op: Statement) -> Findings:
     rest = list(op.operands)
     for role, extras in (("source", (0,)), ("destination", (1,)), ("tag", (0, 2))):
         memref = rest[0].type if rest else None
@@ -72,10 +72,10 @@ def _(op: Statement) -> Findings:
 
 
 @wait.rule
-def _(op: Statement) -> Findings:
+def _check_wait(op: Statement) -> Findings:
     return check_index_count(op, "tagMemRef", "tagIndices")
 
 
 @(start | wait).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_start_or_wait(op: Statement, emit: Emitter) -> None:
     raise CannotLowerError(f"`{op.name}` has no meaning on a GPU; use `nvgpu.device_async_copy` or a TMA copy")

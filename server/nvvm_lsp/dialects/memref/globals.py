@@ -58,7 +58,7 @@ get_global = family.op("memref.get_global", "The memref of a `memref.global`.")
 
 
 @family.directive("GlobalMemrefOpTypeAndInitialValue")
-def _(p: OpParser, type_name: str, value_name: str) -> None:
+def _parse_type_and_initial_value(p: OpParser, type_name: str, value_name: str) -> None:
     reader, (type_, span) = p.reader, p.type()
     p.set(type_name, TypeAttr(type_), span)
     if not p.accept("="):
@@ -84,7 +84,7 @@ def _(p: OpParser, type_name: str, value_name: str) -> None:
 
 
 @global_.rule
-def _(op: Statement) -> Findings:
+def _check_global(op: Statement) -> Findings:
     type_, value = op.type_attribute("type"), op.attributes.get("initial_value", UNIT)
     if not isinstance(type_, MemRefType):
         return
@@ -116,7 +116,7 @@ def space_of(memref: MemRefType) -> int:
 
 
 @global_.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_global(op: Statement, emit: Emitter) -> None:
     memref = op.type_attribute("type")
     if not isinstance(memref, MemRefType) or memref.layout is not None:
         raise CannotLowerError(f"a global needs the row-major layout, which {memref} does not have")
@@ -138,7 +138,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @get_global.context_rule
-def _(op: Operation) -> Findings:
+def _check_get_global_in_context(op: Operation) -> Findings:
     symbol = yield from look_up(op, "name", "memref.global")
     result = op.statement.result
     if symbol and not same_type(wanted := symbol.statement.type_attribute("type"), result.type):
@@ -147,6 +147,6 @@ def _(op: Operation) -> Findings:
 
 
 @get_global.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_get_global(op: Statement, emit: Emitter) -> None:
     memref, name = memref_type(op), emit.name_of(emit.referenced(op.attribute("name", SymbolRef)))
     emit.define(from_pointer(emit, memref, LlvmValue(PointerType(space_of(memref)), name)))

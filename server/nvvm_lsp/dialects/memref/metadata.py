@@ -45,7 +45,7 @@ distinct_objects = family.op("memref.distinct_objects", "Promises that these mem
 
 
 @dim.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_dim(op: Statement, emit: Emitter) -> None:
     dimension = emit.operand("index")
     if memref_type(op, "source").shape is None:
         sizes = emit.element_address(
@@ -64,7 +64,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @rank.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_rank(op: Statement, emit: Emitter) -> None:
     shape = memref_type(op, "memref").shape
     emit.define(rank_of(emit, emit.operand("memref")) if shape is None else index(len(shape)))
 
@@ -74,7 +74,7 @@ def _base_of(memref: MemRefType) -> MemRefType:
 
 
 @strided_metadata.rule
-def _(op: Statement) -> Findings:
+def _check_strided_metadata(op: Statement) -> Findings:
     source = memref_type(op, "source")
     wanted = [_base_of(source), *[INDEX] * (1 + 2 * len(dimensions(source)))]
     if not same_types(wanted, op.result_types):
@@ -83,43 +83,43 @@ def _(op: Statement) -> Findings:
 
 
 @strided_metadata.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_strided_metadata(op: Statement, emit: Emitter) -> None:
     source = Descriptor.of(emit, "source")
     emit.define(source.view(_base_of(source.type), index(0)), source.offset(), *source.sizes(), *source.strides())
 
 
 @aligned_pointer.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_aligned_pointer(op: Statement, emit: Emitter) -> None:
     emit.define(emit.cast("ptrtoint", buffer_of(emit, "source").aligned(), I64))
 
 
 @assume_alignment.rule
-def _(op: Statement) -> Findings:
+def _check_assume_alignment(op: Statement) -> Findings:
     alignment = op.integer("alignment")
     if alignment.bit_count() != 1:
         yield ALIGNMENT.at(op.span_of("alignment"), f"an alignment is a power of two, which {alignment} is not")
 
 
 @assume_alignment.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_assume_alignment(op: Statement, emit: Emitter) -> None:
     memref = Descriptor.of(emit, "memref")
     emit.effect(f'call void @llvm.assume(i1 true) ["align"({memref.address()}, i64 {op.integer("alignment")})]')
     emit.define(memref.value)
 
 
 @distinct_objects.inference
-def _(p: OpParser) -> None:
+def _infer_distinct_objects(p: OpParser) -> None:
     p.add_types("results", p.types.get("operands", []))
 
 
 @distinct_objects.rule
-def _(op: Statement) -> Findings:
+def _check_distinct_objects(op: Statement) -> Findings:
     if not op.operands or not same_types(op.operand_types, op.result_types):
         yield VIEW_TYPE.at(op.name_span, f"`{op.name}` takes one memref or more, and returns the same types")
 
 
 @distinct_objects.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_distinct_objects(op: Statement, emit: Emitter) -> None:
     memrefs = [Descriptor(emit, operand.type, emit.value(operand)) for operand in op.operands]
     for one, other in itertools.combinations([memref.aligned() for memref in memrefs], 2):
         emit.effect(f'call void @llvm.assume(i1 true) ["separate_storage"({one}, {other})]')

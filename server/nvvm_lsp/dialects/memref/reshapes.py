@@ -78,7 +78,7 @@ def _check_type(op: Statement, strides: Shape, offset: int | None) -> Findings:
 
 
 @expand.rule
-def _(op: Statement) -> Findings:
+def _check_expand(op: Statement) -> Findings:
     source, shape = memref_type(op, "src"), dimensions(memref_type(op))
     yield from _check_groups(op, source, memref_type(op))
     if layout := judged_layout(source):
@@ -102,7 +102,7 @@ def _(op: Statement) -> Findings:
 
 
 @expand.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_expand(op: Statement, emit: Emitter) -> None:
     source, sizes = Descriptor.of(emit, "src"), index_values(emit, "output_shape", "static_output_shape")
     strides = [
         stride
@@ -120,7 +120,7 @@ def _without_trailing_ones(group: list[int], shape: Shape) -> list[int]:
 
 
 @collapse.rule
-def _(op: Statement) -> Findings:
+def _check_collapse(op: Statement) -> Findings:
     source = memref_type(op, "src")
     yield from _check_groups(op, memref_type(op), source)
     shape, layout, strides = dimensions(source), judged_layout(source), []
@@ -153,7 +153,7 @@ def _merged_stride(emit: Emitter, source: Descriptor, group: list[int]) -> LlvmV
 
 
 @collapse.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_collapse(op: Statement, emit: Emitter) -> None:
     source, groups = Descriptor.of(emit, "src"), _groups(op)
     sizes = [product(emit, map(source.size, group)) for group in groups]
     strides = [_merged_stride(emit, source, group) if group else index(1) for group in groups]
@@ -164,7 +164,7 @@ transpose.form("$in `(i, j) -> (j, i)` attr-dict `:` type($in) `to` type(results
 
 
 @transpose.syntax
-def _(p: OpParser) -> None:
+def _parse_transpose(p: OpParser) -> None:
     p.operand("in")
     start = p.reader.start
     p.set("permutation", p.reader.affine_map(), p.reader.since(start))
@@ -180,7 +180,7 @@ def _order(op: Statement) -> list[int]:
 
 
 @transpose.rule
-def _(op: Statement) -> Findings:
+def _check_transpose(op: Statement) -> Findings:
     source, result, order = memref_type(op, "in"), memref_type(op), _order(op)
     shape = dimensions(source)
     if sorted(order) != list(range(len(shape))) or op.attribute("permutation", AffineMap).dimensions != len(shape):
@@ -194,6 +194,6 @@ def _(op: Statement) -> Findings:
 
 
 @transpose.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_transpose(op: Statement, emit: Emitter) -> None:
     source, order = Descriptor.of(emit, "in"), _order(op)
     emit.define(source.view(memref_type(op), source.offset(), *map(source.size, order), *map(source.stride, order)))

@@ -63,7 +63,7 @@ def _window_layout(op: Statement, source: StridedLayout) -> StridedLayout:
 
 
 @subview.rule
-def _(op: Statement) -> Findings:
+def _check_subview(op: Statement) -> Findings:
     source, result = memref_type(op, "source"), memref_type(op)
     yield from check_window(op, len(dimensions(source)), len(dimensions(source)))
     layout, written = judged_layout(source), judged_layout(result)
@@ -97,7 +97,7 @@ def _check_bounds(op: Statement, shape: Shape) -> Findings:
 
 
 @subview.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_subview(op: Statement, emit: Emitter) -> None:
     source, result = Descriptor.of(emit, "source"), memref_type(op)
     offsets, sizes, steps = (index_values(emit, name, f"static_{name}") for name in ("offsets", "sizes", "strides"))
     strides = source.strides()

@@ -105,7 +105,7 @@ def _cache_modifier(op: Statement) -> str:
 
 
 @copy.rule
-def _(op: Statement) -> Findings:
+def _check_copy(op: Statement) -> Findings:
     sides = {"src": "source", "dst": "destination"}
     for name, side in sides.items():
         if not _may_be_contiguous(memref := memref_of(op, name)):
@@ -127,7 +127,7 @@ def _(op: Statement) -> Findings:
 
 
 @copy.rule
-def _(op: Statement) -> Findings:
+def _check_copy_size(op: Statement) -> Findings:
     element, count, span = memref_of(op, "dst").element, op.integer("dstElements"), op.span_of("dstElements")
     bypasses = op.flag("bypassL1")
     sizes = COPY_SIZES[_cache_modifier(op)]
@@ -144,7 +144,7 @@ def _(op: Statement) -> Findings:
 
 
 @copy.rule
-def _(op: Statement) -> Findings:
+def _check_copy_source(op: Statement) -> Findings:
     source = op.operand("src")
     if (space := address_space(source.type)) in SPACE_NAMES and space not in (GENERIC, GLOBAL):
         message = f"an async copy can only read global memory, and {source.type} is in {SPACE_NAMES[space]} memory"
@@ -152,12 +152,12 @@ def _(op: Statement) -> Findings:
 
 
 @family.type_conversion("nvgpu.device.async.token")
-def _(type_: DialectType, convert: Callable[[Type], Type]) -> Type:
+def _convert_device_async_token(type_: DialectType, convert: Callable[[Type], Type]) -> Type:
     return _TOKEN.type
 
 
 @copy.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_copy(op: Statement, emit: Emitter) -> None:
     memref = memref_of(op, "src")
     target = indexed_address(emit, "dst", "dstIndices")
     source = emit.cast("addrspacecast", indexed_address(emit, "src", "srcIndices"), PointerType(GLOBAL))
@@ -169,18 +169,18 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @create_group.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_create_group(op: Statement, emit: Emitter) -> None:
     commit_group(emit)
     emit.define(_TOKEN)
 
 
 @wait.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_wait(op: Statement, emit: Emitter) -> None:
     wait_group(emit, op.integer("numGroups") if op.has("numGroups") else 0)
 
 
 @copy.variant_limits
-def _(op: Statement) -> Iterator[limits.Limit]:
+def _copy_limits(op: Statement) -> Iterator[limits.Limit]:
     size, count = _copy_bytes(op), op.integer("dstElements")
     yield limits.Bounds("srcElements", f"the number of elements that a copy of {count} reads", 0, count)
     yield limits.Access("dst", "the destination of this copy", size, indices="dstIndices", size=size, writes=True)

@@ -50,7 +50,7 @@ ldmatrix.limits(limits.matrix_row("srcMemref", "indices"))
 
 
 @ldmatrix.rule
-def _(op: Statement) -> Findings:
+def _check_ldmatrix(op: Statement) -> Findings:
     yield from check_shared(memref_of(op, "srcMemref"), op.operand("srcMemref").type_span, "the source")
     result, tiles, span = vector_of(op, "res"), op.integer("numTiles"), op.result.span
     bits = element_bits(result.element)
@@ -73,7 +73,7 @@ def _move(op: Statement) -> TileMove:
 
 
 @ldmatrix.details
-def _(op: Statement) -> str:
+def _describe_ldmatrix(op: Statement) -> str:
     bits = element_bits(vector_of(op, "res").element)
     return (
         describe_tiles(op.integer("numTiles"), bits, transposed=op.flag("transpose"))
@@ -83,12 +83,12 @@ def _(op: Statement) -> str:
 
 
 @ldmatrix.requirement
-def _(op: Statement) -> Requirement:
+def _variant_requirement(op: Statement) -> Requirement:
     return ldmatrix_requirement(_move(op))
 
 
 @ldmatrix.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_ldmatrix(op: Statement, emit: Emitter) -> None:
     result = vector_of(op, "res")
     if _REGISTER_BITS % element_bits(result.element):
         raise CannotLowerError(f"elements of {result.element} do not fill a 32-bit register")

@@ -90,7 +90,7 @@ expect_tx.limits(limits.transaction_bytes("txcount"))
 
 
 @create.rule
-def _(op: Statement) -> Findings:
+def _check_create(op: Statement) -> Findings:
     group = op.result.type
     assert isinstance(group, DialectType)
     if space_number(group["memorySpace"]) not in (SHARED, None):
@@ -99,13 +99,13 @@ def _(op: Statement) -> Findings:
 
 
 @family.type_conversion("nvgpu.mbarrier.group")
-def _(type_: DialectType, convert: Callable[[Type], Type]) -> Type:
+def _convert_mbarrier_group(type_: DialectType, convert: Callable[[Type], Type]) -> Type:
     """The address of the first barrier; a generic one where the type does not say shared memory."""
     return PointerType(SHARED) if space_number(type_["memorySpace"]) == SHARED else POINTER
 
 
 @family.type_conversion("nvgpu.mbarrier.token")
-def _(type_: DialectType, convert: Callable[[Type], Type]) -> Type:
+def _convert_mbarrier_token(type_: DialectType, convert: Callable[[Type], Type]) -> Type:
     return I64
 
 
@@ -119,7 +119,7 @@ def _as_i32(emit: Emitter, operand: str) -> LlvmValue:
 
 
 @create.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_create(op: Statement, emit: Emitter) -> None:
     group = op.result.type
     assert isinstance(group, DialectType)
     if emit.result_type != PointerType(SHARED):
@@ -135,35 +135,35 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @get.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_get(op: Statement, emit: Emitter) -> None:
     emit.define(emit.cast("ptrtoint", barrier_address(emit), emit.result_type))
 
 
 @init.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_init(op: Statement, emit: Emitter) -> None:
     instructions.init(emit, barrier_address(emit), _as_i32(emit, "count"), emit.optional("predicate"))
 
 
 @arrive.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_arrive(op: Statement, emit: Emitter) -> None:
     emit.define(instructions.arrive(emit, barrier_address(emit)))
 
 
 @arrive_nocomplete.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_arrive_nocomplete(op: Statement, emit: Emitter) -> None:
     emit.define(instructions.arrive_nocomplete(emit, barrier_address(emit), _as_i32(emit, "count")))
 
 
 @expect_tx.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_expect_tx(op: Statement, emit: Emitter) -> None:
     instructions.arrive_expect_tx(emit, barrier_address(emit), _as_i32(emit, "txcount"), emit.optional("predicate"))
 
 
 @test_wait.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_test_wait(op: Statement, emit: Emitter) -> None:
     emit.define(instructions.test_wait(emit, barrier_address(emit), emit.operand("token")))
 
 
 @wait_for_parity.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_wait_for_parity(op: Statement, emit: Emitter) -> None:
     instructions.wait_for_parity(emit, barrier_address(emit), _as_i32(emit, "phaseParity"), _as_i32(emit, "ticks"))

@@ -97,12 +97,12 @@ def _requirement(op: Statement) -> Requirement:
 
 
 @sparse.variant_limits
-def _(op: Statement) -> Iterator[limits.Limit]:
+def _sparse_limits(op: Statement) -> Iterator[limits.Limit]:
     yield limits.SparsePositions("sparseMetadata", paired=_instruction(op).a == "tf32", ordered=False)
 
 
 @(dense | sparse).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_dense_or_sparse(op: Statement, emit: Emitter) -> None:
     if reason := _requirement(op).reason:
         raise CannotLowerError(reason)
     a, b, c = (emit.unpack(matrix) for matrix in emit.operands("matrixA", "matrixB", "matrixC"))

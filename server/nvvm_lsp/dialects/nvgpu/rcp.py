@@ -41,7 +41,7 @@ rcp = family.op(
 
 
 @rcp.rule
-def _(op: Statement) -> Findings:
+def _check_rcp(op: Statement) -> Findings:
     if (rounding := op.case("rounding")) != "approx":
         message = f"`nvgpu.rcp` can only round as `approx`, not `{rounding}`; for an exact result use `arith.divf`"
         yield RCP_MODE.at(op.span_of("rounding"), message)
@@ -57,5 +57,5 @@ def _reciprocals(emit: Emitter, value: LlvmValue) -> LlvmValue:
 
 
 @rcp.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_rcp(op: Statement, emit: Emitter) -> None:
     emit.define(_reciprocals(emit, emit.operand("in")))

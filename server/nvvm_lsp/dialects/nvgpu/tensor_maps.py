@@ -102,7 +102,7 @@ class TensorMap(NamedTuple):
 
 
 @family.type_conversion("nvgpu.tensormap.descriptor")
-def _(type_: DialectType, convert: Callable[[Type], Type]) -> Type:
+def _convert_tensormap_descriptor(type_: DialectType, convert: Callable[[Type], Type]) -> Type:
     """The generic address of a `CUtensorMap`."""
     return POINTER
 

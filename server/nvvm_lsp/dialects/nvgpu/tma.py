@@ -80,7 +80,7 @@ def _check_dimension_count(op: Statement, group: str, noun: str) -> Findings:
 
 
 @(load | store).rule
-def _(op: Statement) -> Findings:
+def _check_tma_coordinates(op: Statement) -> Findings:
     descriptor, tile = op.operand("tensorMapDescriptor"), "dst" if "dst" in op.operand_groups else "src"
     tensor_map = TensorMap.of(descriptor.type)
     yield from check_map(tensor_map, descriptor.type_span)
@@ -93,7 +93,7 @@ def _(op: Statement) -> Findings:
 
 
 @create.rule
-def _(op: Statement) -> Findings:
+def _check_create(op: Statement) -> Findings:
     yield from _check_dimension_count(op, "boxDimensions", "box size")
     yield from check_map(TensorMap.of(op.result.type), op.result.span)
 
@@ -103,7 +103,7 @@ def _coordinates(emit: Emitter) -> list[LlvmValue]:
 
 
 @load.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_load(op: Statement, emit: Emitter) -> None:
     tma_load(
         emit,
         Descriptor.of(emit, "dst").address(),
@@ -116,23 +116,23 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @store.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_store(op: Statement, emit: Emitter) -> None:
     tensor_map, tile = emit.operand("tensorMapDescriptor"), Descriptor.of(emit, "src").address()
     tma_store(emit, tensor_map, tile, _coordinates(emit), predicate=emit.optional("predicate"))
 
 
 @prefetch.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_prefetch(op: Statement, emit: Emitter) -> None:
     prefetch_tensor_map(emit, *emit.operands())
 
 
 @fence.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_fence(op: Statement, emit: Emitter) -> None:
     acquire_tensor_map(emit, emit.operand("tensorMapDescriptor"), "sys")
 
 
 @create.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_create(op: Statement, emit: Emitter) -> None:
     raise CannotLowerError(
         "`nvgpu.tma.create.descriptor` calls the CUDA driver, so it can only run on the host; create the descriptor "
         "there and pass it to the kernel as an argument"

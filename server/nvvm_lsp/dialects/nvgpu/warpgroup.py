@@ -83,12 +83,12 @@ store.rule(rules.check_store)
 
 
 @family.type_conversion("nvgpu.warpgroup.descriptor")
-def _(type_: DialectType, convert: Callable[[Type], Type]) -> Type:
+def _convert_warpgroup_descriptor(type_: DialectType, convert: Callable[[Type], Type]) -> Type:
     return I64
 
 
 @family.type_conversion("nvgpu.warpgroup.accumulator")
-def _(type_: DialectType, convert: Callable[[Type], Type]) -> Type:
+def _convert_warpgroup_accumulator(type_: DialectType, convert: Callable[[Type], Type]) -> Type:
     """One thread's registers, in one struct for every 64 rows."""
     matrix = fragmented(type_)
     if matrix.element not in _REGISTERS:
@@ -101,7 +101,7 @@ def _(type_: DialectType, convert: Callable[[Type], Type]) -> Type:
 
 
 @descriptor.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_descriptor(op: Statement, emit: Emitter) -> None:
     tile, box = Descriptor.of(emit, "tensor"), dimensions(TensorMap.of(op.type_of("tensorMap")).box)
     if address_space(tile.type) not in (SHARED, GENERIC):
         raise CannotLowerError(f"a warpgroup reads its matrices from shared memory, and {tile.type} is not there")
@@ -119,7 +119,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @new_accumulator.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_new_accumulator(op: Statement, emit: Emitter) -> None:
     emit.define(zero(emit.result_type))
 
 
@@ -157,7 +157,7 @@ def _offset(outer: int, k: int, sizes: tuple[int, int], element_bytes: int, *, t
 
 
 @multiply.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_multiply(op: Statement, emit: Emitter) -> None:
     if reason := _requirement(op).reason:
         raise CannotLowerError(reason)
     instruction, (a, b, total) = _instruction(op), emit.operands()
@@ -177,7 +177,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @store.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_store(op: Statement, emit: Emitter) -> None:
     destination = Descriptor.of(emit, "dstMemref")
     if len(destination.shape) != 2 or destination.type.element != F32:
         raise CannotLowerError(f"an f32 accumulator needs a 2-D memref of f32, not {destination.type}")

@@ -64,7 +64,7 @@ reciprocal = family.op(
 
 
 @permute.rule
-def _(op: Statement) -> Findings:
+def _check_permute(op: Statement) -> Findings:
     mode = op.case("mode")
     if mode in TWO_WORD_MODES and not op.has("hi"):
         yield PERMUTE_OPERANDS.at(op.span_of("mode"), f"`{mode}` picks from two words; add `hi` after `lo`")
@@ -73,13 +73,13 @@ def _(op: Statement) -> Findings:
 
 
 @permute.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_permute(op: Statement, emit: Emitter) -> None:
     name = f"llvm.nvvm.prmt.{op.case('mode')}".removesuffix(".default")
     emit.define(emit.intrinsic(name, emit.operands("lo", "hi", "selector"), I32))
 
 
 @dot.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_dot(op: Statement, emit: Emitter) -> None:
     two_way = op.name.endswith("2way")
     words = [_as_word(emit, vector) for vector in emit.operands("a", "b")]
     half = [constant(op.flag("b_hi"), I1)] if two_way else []
@@ -98,5 +98,5 @@ def approximate_reciprocal(emit: Emitter, value: LlvmValue) -> LlvmValue:
 
 
 @reciprocal.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_reciprocal(op: Statement, emit: Emitter) -> None:
     emit.define(approximate_reciprocal(emit, emit.operand("arg")))

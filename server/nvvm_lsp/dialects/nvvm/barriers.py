@@ -81,7 +81,7 @@ warp_sync.limits(limits.LaneMask("mask"))
 
 
 @barrier.rule
-def _(op: Statement) -> Findings:
+def _check_barrier(op: Statement) -> Findings:
     if op.has("numberOfThreads") and not op.has("barrierId"):
         message = "a barrier with `number_of_threads` needs an `id`, from 0 to 15, before it"
         yield BARRIER_OPERANDS.at(op.span_of("numberOfThreads"), message)
@@ -100,12 +100,12 @@ def synchronize_block(emit: Emitter, barrier_id: LlvmValue | None = None, thread
 
 
 @barrier0.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_barrier0(op: Statement, emit: Emitter) -> None:
     synchronize_block(emit)
 
 
 @barrier.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_barrier(op: Statement, emit: Emitter) -> None:
     if reduction := op.case("reductionOp"):
         arguments = [constant(0), emit.compare("icmp ne", emit.operand("reductionPredicate"), 0)]
         name = f"llvm.nvvm.barrier.cta.red.{reduction}.aligned.all"
@@ -117,21 +117,21 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @arrive.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_arrive(op: Statement, emit: Emitter) -> None:
     arguments = [emit.optional("barrierId") or constant(0), emit.operand("numberOfThreads")]
     emit.intrinsic("llvm.nvvm.barrier.cta.arrive.aligned.count", arguments)
 
 
 @warp_sync.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_warp_sync(op: Statement, emit: Emitter) -> None:
     emit.intrinsic("llvm.nvvm.bar.warp.sync", emit.operands())
 
 
 @cluster.requirement
-def _(op: Statement) -> Requirement:
+def _cluster_requirement(op: Statement) -> Requirement:
     return since(90, ptx=80) if op.name.endswith("relaxed") else ANY_CHIP
 
 
 @cluster.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_cluster(op: Statement, emit: Emitter) -> None:
     emit.intrinsic(f"llvm.nvvm.barrier.{op.name.removeprefix('nvvm.')}{'.aligned' * op.flag('aligned')}")

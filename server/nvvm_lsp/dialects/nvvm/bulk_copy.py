@@ -100,12 +100,12 @@ fill.limits(
 
 
 @commit.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_commit(op: Statement, emit: Emitter) -> None:
     emit.intrinsic("llvm.nvvm.cp.async.bulk.commit.group")
 
 
 @wait.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_wait(op: Statement, emit: Emitter) -> None:
     emit.intrinsic("llvm.nvvm.cp.async.bulk.wait.group" + ".read" * op.flag("read"), [constant(op.integer("group"))])
 
 
@@ -114,19 +114,19 @@ def _stays_in_block(op: Statement) -> bool:
 
 
 @load.rule
-def _(op: Statement) -> Findings:
+def _check_load(op: Statement) -> Findings:
     if _stays_in_block(op) and op.has("multicastMask"):
         message = "a copy to !llvm.ptr<3> stays in this block; to multicast, give the destination as !llvm.ptr<7>"
         yield BULK_DESTINATION.at(op.span_of("multicastMask"), message)
 
 
 @load.requirement
-def _(op: Statement) -> Requirement:
+def _load_requirement(op: Statement) -> Requirement:
     return BLOCK_DESTINATION if _stays_in_block(op) else ANY_CHIP
 
 
 @load.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_load(op: Statement, emit: Emitter) -> None:
     copy, hint = emit.operands("dstMem", "mbar", "srcMem", "size"), emit.optional("l2CacheHint")
     if _stays_in_block(op):
         emit.intrinsic("llvm.nvvm.cp.async.bulk.global.to.shared.cta", copy + cache_hint_arguments(hint))
@@ -136,35 +136,35 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @share.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_share(op: Statement, emit: Emitter) -> None:
     emit.intrinsic("llvm.nvvm.cp.async.bulk.shared.cta.to.cluster", emit.operands("dstMem", "mbar", "srcMem", "size"))
 
 
 @store.requirement
-def _(op: Statement) -> Requirement:
+def _store_requirement(op: Statement) -> Requirement:
     return since(100, ptx=86) if op.has("byteMask") else ANY_CHIP
 
 
 @store.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_store(op: Statement, emit: Emitter) -> None:
     copy = emit.operands("dstMem", "srcMem", "size") + cache_hint_arguments(emit.optional("l2CacheHint"))
     name = "llvm.nvvm.cp.async.bulk.shared.cta.to.global" + ".bytemask" * op.has("byteMask")
     emit.intrinsic(name, copy + emit.operands("byteMask"))
 
 
 @prefetch.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_prefetch(op: Statement, emit: Emitter) -> None:
     arguments = emit.operands("srcMem", "size") + cache_hint_arguments(emit.optional("l2CacheHint"))
     emit.intrinsic("llvm.nvvm.cp.async.bulk.prefetch.L2", arguments)
 
 
 @fill.rule
-def _(op: Statement) -> Findings:
+def _check_fill(op: Statement) -> Findings:
     if value := op.integer("initVal"):
         yield BULK_FILL_VALUE.at(op.span_of("initVal"), f"a bulk store can only fill memory with 0, not {value}")
 
 
 @fill.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_fill(op: Statement, emit: Emitter) -> None:
     name = "llvm.nvvm.st.bulk" + ".shared.cta" * (address_space(op.type_of("addr")) == SHARED)
     emit.intrinsic(name, [*emit.operands("addr", "size"), constant(0, I64)])

@@ -53,18 +53,18 @@ try_cancel.limits(
 
 
 @try_cancel.requirement
-def _(op: Statement) -> Requirement:
+def _try_cancel_requirement(op: Statement) -> Requirement:
     return families(100, 110, 120) if op.flag("multicast") else ANY_CHIP
 
 
 @try_cancel.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_try_cancel(op: Statement, emit: Emitter) -> None:
     multicast = ".multicast" * op.flag("multicast")
     emit.intrinsic(f"llvm.nvvm.clusterlaunchcontrol.try_cancel.async{multicast}.shared", emit.operands())
 
 
 @query.rule
-def _(op: Statement) -> Findings:
+def _check_query(op: Statement) -> Findings:
     kind = op.case("query_type")
     wanted = I1 if kind == "is_canceled" else I32
     if op.result.type != wanted:
@@ -73,6 +73,6 @@ def _(op: Statement) -> Findings:
 
 
 @query.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_query(op: Statement, emit: Emitter) -> None:
     name = "llvm.nvvm.clusterlaunchcontrol.query_cancel." + op.case("query_type").replace("cta_id_", "ctaid.")
     emit.define(emit.intrinsic(name, emit.operands(), emit.result_type))

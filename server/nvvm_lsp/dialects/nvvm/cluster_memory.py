@@ -32,13 +32,13 @@ map_address = family.op(
 
 
 @map_address.rule
-def _(op: Statement) -> Findings:
+def _check_map_address(op: Statement) -> Findings:
     source, result = op.type_of("a"), op.result
     if result.type != (wanted := MAPPED_POINTERS[source]):
         yield MAPA_RESULT_TYPE.at(result.span, f"{source} maps to {wanted}, not {result.type}", fix=str(wanted))
 
 
 @map_address.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_map_address(op: Statement, emit: Emitter) -> None:
     name = "llvm.nvvm.mapa" if op.type_of("a") == POINTER else "llvm.nvvm.mapa.shared.cluster"
     emit.define(emit.intrinsic(name, emit.operands(), emit.result_type))

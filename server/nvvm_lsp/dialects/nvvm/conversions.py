@@ -197,7 +197,7 @@ def _format(op: Statement) -> str:
 
 
 @(narrowing | stochastic | widening).rule
-def _(op: Statement) -> Findings:
+def _check_convert_format(op: Statement) -> Findings:
     found, allowed = _format(op), OP_FORMATS[op.name]
     attribute = _format_attribute(op)
     if found not in allowed and op.type_attribute(attribute) != UNKNOWN:
@@ -218,14 +218,14 @@ def _check_rounding(op: Statement) -> Findings:
 
 
 @to_tf32.rule
-def _(op: Statement) -> Findings:
+def _check_to_tf32(op: Statement) -> Findings:
     yield from _check_rounding(op)
     if op.flag("relu") and op.case("rnd") == "rna":
         yield CONVERT_CLAMPING.at(op.span_of("relu"), "`relu` needs the rounding mode `rn` or `rz`, not `rna`")
 
 
 @to_halves.rule
-def _(op: Statement) -> Findings:
+def _check_to_halves(op: Statement) -> Findings:
     yield from _check_rounding(op)
     if op.case("rnd") == "rs" and not op.has("random_bits"):
         yield CONVERT_ROUNDING.at(op.span_of("rnd"), "`rs` rounding needs an i32 of random bits as a third operand")
@@ -235,7 +235,7 @@ def _(op: Statement) -> Findings:
 
 
 @floats_to_f8.rule
-def _(op: Statement) -> Findings:
+def _check_floats_to_f8(op: Statement) -> Findings:
     if _format(op) in ROUNDINGS:
         yield from _check_rounding(op)
     if _format(op) == _EXPONENT and op.flag("relu"):
@@ -249,19 +249,19 @@ def _(op: Statement) -> Findings:
 
 
 @halves_to_f8.rule
-def _(op: Statement) -> Findings:
+def _check_halves_to_f8(op: Statement) -> Findings:
     if _format(op) == _EXPONENT:
         yield from _check_rounding(op)
 
 
 @(narrowing | widening).requirement
-def _(op: Statement) -> Requirement:
+def _narrowing_or_widening_requirement(op: Statement) -> Requirement:
     known = FORMATS.get(_format(op))  # the format is an attribute, which may be of an unknown dialect
     return known.requires if known else ANY_CHIP
 
 
 @to_tf32.requirement
-def _(op: Statement) -> Requirement:
+def _to_tf32_requirement(op: Statement) -> Requirement:
     saturates = op.case("sat") == "satfinite"
     if op.case("rnd") == "rna":
         return since(80, ptx=81 if saturates else 70)
@@ -269,7 +269,7 @@ def _(op: Statement) -> Requirement:
 
 
 @to_halves.requirement
-def _(op: Statement) -> Requirement:
+def _to_halves_requirement(op: Statement) -> Requirement:
     return _STOCHASTIC if op.case("rnd") == "rs" else since(80, ptx=81 if op.case("sat") == "satfinite" else 70)
 
 
@@ -283,14 +283,14 @@ def _modifiers(op: Statement) -> str:
 
 
 @(to_tf32 | to_halves).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_to_tf32_or_to_halves(op: Statement, emit: Emitter) -> None:
     require_flat_vectors(op)
     stem = "f2tf32" if _format(op) == "tf32" else f"ff2{_format(op)}"
     emit.define(emit.intrinsic(f"llvm.nvvm.{stem}.{_modifiers(op)}", emit.operands(), emit.result_type))
 
 
 @narrowing.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_narrowing(op: Statement, emit: Emitter) -> None:
     require_flat_vectors(op)
     source, narrow = _sides(op)[0].replace("f32x2", "ff"), _format(op)
     # The intrinsics for signed 8-bit floats saturate without saying so.
@@ -300,14 +300,14 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @stochastic.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_stochastic(op: Statement, emit: Emitter) -> None:
     require_flat_vectors(op)
     name = f"llvm.nvvm.f32x4.to.{FORMATS[_format(op)].ptx}x4.rs{_relu(op)}.satfinite"
     emit.define(emit.intrinsic(name, emit.operands(), emit.result_type))
 
 
 @widening.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_widening(op: Statement, emit: Emitter) -> None:
     require_flat_vectors(op)
     source, narrow = emit.operand("src"), _format(op)
     packed = emit.cast("zext" if source.type == I8 else "bitcast", source, I16)

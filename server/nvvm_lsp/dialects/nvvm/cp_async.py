@@ -81,7 +81,7 @@ arrive.limits(limits.mbarrier("addr"))
 
 
 @copy.rule
-def _(op: Statement) -> Findings:
+def _check_copy(op: Statement) -> Findings:
     cache, size = op.case("modifier"), op.integer("size")
     if cache not in COPY_SIZES:
         message = f"an asynchronous copy is cached with {code_list(COPY_SIZES)}, not `{cache}`"
@@ -113,29 +113,29 @@ def wait_group(emit: Emitter, pending: int) -> None:
 
 
 @copy.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_copy(op: Statement, emit: Emitter) -> None:
     target, source = emit.operands("dst", "src")
     start_copy(emit, target, source, op.integer("size"), op.case("modifier"), emit.optional("cpSize"))
 
 
 @commit.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_commit(op: Statement, emit: Emitter) -> None:
     commit_group(emit)
 
 
 @wait.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_wait(op: Statement, emit: Emitter) -> None:
     wait_group(emit, op.integer("n"))
 
 
 @arrive.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_arrive(op: Statement, emit: Emitter) -> None:
     suffix = ".noinc" * op.flag("noinc") + ".shared" * (address_space(op.type_of("addr")) == SHARED)
     emit.intrinsic(f"llvm.nvvm.cp.async.mbarrier.arrive{suffix}", emit.operands())
 
 
 @copy.variant_limits
-def _(op: Statement) -> Iterator[limits.Limit]:
+def _copy_limits(op: Statement) -> Iterator[limits.Limit]:
     size = op.integer("size")
     yield limits.Bounds("cpSize", f"the number of bytes that a copy of {size} reads", 0, size, rejected=True)
     yield limits.Access("dst", "the destination of this copy", size, size=size, writes=True)

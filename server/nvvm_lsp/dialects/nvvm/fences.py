@@ -72,38 +72,38 @@ restricted_proxy = family.op(
 
 
 @memory_barrier.requirement
-def _(op: Statement) -> Requirement:
+def _memory_barrier_requirement(op: Statement) -> Requirement:
     return since(90, ptx=78) if op.case("scope") == "cluster" else ANY_CHIP
 
 
 @memory_barrier.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_memory_barrier(op: Statement, emit: Emitter) -> None:
     emit.intrinsic(f"llvm.nvvm.{_MEMBARS[op.case('scope')]}")
 
 
 @cluster_fence.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_cluster_fence(op: Statement, emit: Emitter) -> None:
     emit.intrinsic(f"llvm.nvvm.{_MEMBARS['cluster']}")
 
 
 @init_fence.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_init_fence(op: Statement, emit: Emitter) -> None:
     emit.intrinsic("llvm.nvvm.fence.mbarrier_init.release.cluster")
 
 
 @(restricted | restricted_proxy).rule
-def _(op: Statement) -> Findings:
+def _check_fence_order(op: Statement) -> Findings:
     if op.case("order") not in RESTRICTED_SPACES:
         message = f"a `sync_restrict` fence has the order {code_list(RESTRICTED_SPACES)}, not `{op.case('order')}`"
         yield FENCE_ORDER.at(op.span_of("order"), message)
 
 
 @restricted_proxy.rule
-def _(op: Statement) -> Findings:
+def _check_restricted_proxy(op: Statement) -> Findings:
     yield from check_direction(op, "async")
 
 
 @(restricted | restricted_proxy).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_restricted_or_restricted_proxy(op: Statement, emit: Emitter) -> None:
     proxy, order = ".proxy.async_generic" * ("proxy" in op.name), op.case("order")
     emit.intrinsic(f"llvm.nvvm.fence{proxy}.{order}.sync_restrict.space.{RESTRICTED_SPACES[order]}.scope.cluster")

@@ -141,7 +141,7 @@ def _register_count(types: Iterable[Type]) -> int:
 
 
 @inline.rule
-def _(op: Statement) -> Findings:
+def _check_inline(op: Statement) -> Findings:
     code, span = op.string("ptxCode"), op.span_of("ptxCode")
     roles = {"rw": op.types_of("readWriteArgs"), "w": op.result_types, "r": op.types_of("readOnlyArgs")}
     try:
@@ -176,7 +176,7 @@ def _require_clear_order(op: Operation, changed: Value, users: list[Operation]) 
 
 
 @inline.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_inline(op: Statement, emit: Emitter) -> None:
     changed = emit.operands("readWriteArgs")
     result_types = [emit.convert(type_) for type_ in op.result_types]
     tied = list(_to_registers(emit, changed))

@@ -64,7 +64,7 @@ _IN_PLACE_ARGUMENTS = since(70, ptx=77)
 
 
 @family.attribute_rule("nvvm.kernel")
-def _(op: Statement, name: str) -> Findings:
+def _check_kernel(op: Statement, name: str) -> Findings:
     if op.name != "llvm.func":
         yield KERNEL_ATTRIBUTE.at(
             op.key_spans.get(name, op.name_span), f"`{name}` belongs on `llvm.func`, not `{op.name}`"
@@ -72,7 +72,7 @@ def _(op: Statement, name: str) -> Findings:
 
 
 @family.attribute_rule(*_SHAPES)
-def _(op: Statement, name: str) -> Findings:
+def _check_shapes(op: Statement, name: str) -> Findings:
     shape = op.find(name, DenseArrayAttr)
     if shape is None or shape.element != I32 or not 1 <= len(shape.values) <= 3:
         message = f"`{name}` must be one to three sizes, as in `array<i32: 128, 1, 1>`, not `{op.attributes[name]}`"
@@ -80,21 +80,21 @@ def _(op: Statement, name: str) -> Findings:
 
 
 @family.attribute_rule(*_LIMITS)
-def _(op: Statement, name: str) -> Findings:
+def _check_limits(op: Statement, name: str) -> Findings:
     if op.find(name, IntegerAttr) is None:
         message = f"`{name}` must be an integer, not `{op.attributes[name]}`"
         yield LAUNCH_BOUNDS.at(op.span_of(name), message, since=20 * (name in _CLUSTER_ATTRIBUTES))
 
 
 @family.attribute_rule("nvvm.blocksareclusters")
-def _(op: Statement, name: str) -> Findings:
+def _check_blocksareclusters(op: Statement, name: str) -> Findings:
     if not (op.has("nvvm.reqntid") and op.has("nvvm.cluster_dim")):
         message = f"`{name}` needs both `nvvm.reqntid` and `nvvm.cluster_dim`"
         yield LAUNCH_BOUNDS.at(op.span_of(name), message, since=22)
 
 
 @family.argument_rule("nvvm.grid_constant")
-def _(op: Statement, position: int, name: str) -> Findings:
+def _check_grid_constant(op: Statement, position: int, name: str) -> Findings:
     attributes, span = attributes_of(op, position), op.span_of_entry("arg_attrs", position)
     if not op.has("nvvm.kernel"):
         yield GRID_CONSTANT.at(span, f"`{name}` is for a kernel's arguments, and this function has no `nvvm.kernel`")

@@ -87,7 +87,7 @@ def _move(op: Statement) -> TileMove:
 
 
 @load.details
-def _(op: Statement) -> str:
+def _describe_load(op: Statement) -> str:
     move = _move(op)
     bits = {Tile(8, 8): 16, Tile(8, 16): 8}.get(move.tile)
     return describe_tiles(move.tiles, bits, transposed=op.case("layout") == "col") if bits else ""
@@ -111,28 +111,28 @@ def _check_form(op: Statement, forms: dict[Tile, TileForm], count_span: Span) ->
 
 
 @load.rule
-def _(op: Statement) -> Findings:
+def _check_load(op: Statement) -> Findings:
     yield from _check_form(op, LOAD_FORMS, op.span_of("num"))
     move = _move(op)
     yield from check_result(op, [loaded_registers(move).result], f"loading {counted(move.tiles, f'{move.tile} tile')}")
 
 
 @store.rule
-def _(op: Statement) -> Findings:
+def _check_store(op: Statement) -> Findings:
     yield from _check_form(op, STORE_FORMS, op.span_of("sources"))
 
 
 @(load | store).requirement
-def _(op: Statement) -> Requirement:
+def _load_or_store_requirement(op: Statement) -> Requirement:
     form = (LOAD_FORMS if op.results else STORE_FORMS).get(_move(op).tile)
     return form.requires if form else ANY_CHIP  # the rules have not run where a type is unknown
 
 
 @load.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_load(op: Statement, emit: Emitter) -> None:
     emit.define(emit_ldmatrix(emit, _move(op), emit.operand("ptr")))
 
 
 @store.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_store(op: Statement, emit: Emitter) -> None:
     emit_stmatrix(emit, _move(op), emit.operand("ptr"), emit.operands("sources"))

@@ -143,21 +143,21 @@ def _is_remote(op: Statement) -> bool:
 
 
 @(arrive | arrive_expect_tx | drop_expect_tx | byte_counts | test_wait | try_wait).rule
-def _(op: Statement) -> Findings:
+def _check_mbarrier_scope(op: Statement) -> Findings:
     if op.case("scope") not in SCOPES:
         message = f"an mbarrier's scope is {code_list(SCOPES)}, not `{op.case('scope')}`"
         yield MBARRIER_SCOPE.at(op.span_of("scope"), message)
 
 
 @(arrive | arrive_expect_tx | drop_expect_tx).rule
-def _(op: Statement) -> Findings:
+def _check_mbarrier_remote_state(op: Statement) -> Findings:
     if op.results and _is_remote(op):
         message = "an arrival through a cluster pointer returns no state; drop the result, or use a `!llvm.ptr<3>`"
         yield MBARRIER_REMOTE_STATE.at(op.result.span, message)
 
 
 @arrive_expect_tx.rule
-def _(op: Statement) -> Findings:
+def _check_arrive_expect_tx(op: Statement) -> Findings:
     obstacles = {
         "scope": (op.case("scope") != "cta", "have `cluster` scope"),
         "addr": (_is_remote(op), "take a cluster pointer"),
@@ -180,12 +180,12 @@ def _ordering_requirement(op: Statement) -> Requirement:
 
 
 @arrive.requirement
-def _(op: Statement) -> Requirement:
+def _arrive_requirement(op: Statement) -> Requirement:
     return _ordering_requirement(op) & (since(90, ptx=80) if op.has("count") else ANY_CHIP)
 
 
 @test_wait.requirement
-def _(op: Statement) -> Requirement:
+def _test_wait_requirement(op: Statement) -> Requirement:
     return _ordering_requirement(op) & (since(80, ptx=71) if op.type_of("stateOrPhase") == I32 else ANY_CHIP)
 
 
@@ -194,53 +194,53 @@ def _drops(op: Statement) -> bool:
 
 
 @init.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_init(op: Statement, emit: Emitter) -> None:
     instructions.init(emit, *emit.operands())
 
 
 @invalidate.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_invalidate(op: Statement, emit: Emitter) -> None:
     instructions.invalidate(emit, *emit.operands())
 
 
 @arrive.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_arrive(op: Statement, emit: Emitter) -> None:
     scope, relaxed = op.case("scope"), op.flag("relaxed")
     emit.define(instructions.arrive(emit, *emit.operands(), drop=_drops(op), scope=scope, relaxed=relaxed))
 
 
 @arrive_nocomplete.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_arrive_nocomplete(op: Statement, emit: Emitter) -> None:
     emit.define(instructions.arrive_nocomplete(emit, *emit.operands(), drop=_drops(op)))
 
 
 @(arrive_expect_tx | drop_expect_tx).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_arrive_expect_tx_or_drop_expect_tx(op: Statement, emit: Emitter) -> None:
     scope, relaxed = op.case("scope"), op.flag("relaxed")
     emit.define(instructions.arrive_expect_tx(emit, *emit.operands(), drop=_drops(op), scope=scope, relaxed=relaxed))
 
 
 @byte_counts.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_byte_counts(op: Statement, emit: Emitter) -> None:
     instructions.count_bytes(emit, *emit.operands(), completed=op.name.endswith("complete_tx"), scope=op.case("scope"))
 
 
 @test_wait.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_test_wait(op: Statement, emit: Emitter) -> None:
     emit.define(instructions.test_wait(emit, *emit.operands(), scope=op.case("scope"), relaxed=op.flag("relaxed")))
 
 
 @try_wait.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_try_wait(op: Statement, emit: Emitter) -> None:
     emit.define(instructions.try_wait(emit, *emit.operands(), scope=op.case("scope"), relaxed=op.flag("relaxed")))
 
 
 @wait_for_parity.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_wait_for_parity(op: Statement, emit: Emitter) -> None:
     instructions.wait_for_parity(emit, *emit.operands())
 
 
 @(test_wait | try_wait).variant_limits
-def _(op: Statement) -> Iterator[limits.Limit]:
+def _test_wait_or_try_wait_limits(op: Statement) -> Iterator[limits.Limit]:
     if op.type_of("stateOrPhase") == I32:
         yield _PARITY._replace(name="stateOrPhase")

@@ -91,12 +91,12 @@ sparse.variant_limits(mma_ops.sparse_limits)
 
 
 @dense.rule
-def _(op: Statement) -> Findings:
+def _check_dense(op: Statement) -> Findings:
     yield from _check_form(op, BLOCK_SCALED_FORMS)
 
 
 @sparse.rule
-def _(op: Statement) -> Findings:
+def _check_sparse(op: Statement) -> Findings:
     if not op.has("orderedMetadata"):
         yield mma_ops.MMA_MODIFIER.at(op.name_span, f"in generic form, `{op.name}` needs `orderedMetadata`")
     yield from _check_form(op, SPARSE_BLOCK_SCALED_FORMS)

@@ -84,7 +84,7 @@ mma.lowering(mma_ops.lower_mma)
 
 
 @mma.rule
-def _(op: Statement) -> Findings:
+def _check_mma(op: Statement) -> Findings:
     yield from mma_ops.check_unscaled(op, ACCEPTED_DENSE)
     element, shape = op.case("multiplicandAPtxType"), shape_of(op)
     if element == "b1" and not op.has("b1Op"):

@@ -60,7 +60,7 @@ prefetch = family.op(
 
 
 @prefetch.rule
-def _(op: Statement) -> Findings:
+def _check_prefetch(op: Statement) -> Findings:
     level, priority = op.case("cacheLevel"), op.case("evictPriority")
     if bool(level) == op.flag("tensormap"):
         message = "takes a `level` or `tensormap`, not both" if level else "needs `level = L1`, `L2`, or `tensormap`"
@@ -94,7 +94,7 @@ def _allowed_spaces(op: Statement) -> tuple[str, tuple[int, ...]]:
 
 
 @prefetch.rule
-def _(op: Statement) -> Findings:
+def _check_prefetch_pointer(op: Statement) -> Findings:
     (variant, spaces), address = _allowed_spaces(op), op.operand("addr")
     if address_space(address.type) not in spaces:
         allowed = one_of(f"{PointerType(space)} ({SPACE_NAMES[space]})" for space in spaces)
@@ -102,7 +102,7 @@ def _(op: Statement) -> Findings:
 
 
 @prefetch.requirement
-def _(op: Statement) -> Requirement:
+def _prefetch_requirement(op: Statement) -> Requirement:
     if op.flag("tensormap"):
         return TENSOR_MAP_PREFETCH
     return since(80, ptx=74) if op.has("evictPriority") else ANY_CHIP
@@ -118,7 +118,7 @@ def prefetch_tensor_map(emit: Emitter, address: LlvmValue, predicate: LlvmValue 
 
 
 @prefetch.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_prefetch(op: Statement, emit: Emitter) -> None:
     address, predicate = emit.operand("addr"), emit.optional("predicate")
     if op.flag("tensormap"):
         if op.flag("in_param_space") and not predicate:

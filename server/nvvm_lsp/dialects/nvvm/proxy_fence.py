@@ -95,7 +95,7 @@ acquire.limits(limits.Access("addr", "the tensor map that this fence acquires", 
 
 
 @fence.rule
-def _(op: Statement) -> Findings:
+def _check_fence(op: Statement) -> Findings:
     kind = op.case("kind")
     if kind in ("tensormap", "generic"):
         way_out = "use `nvvm.fence.proxy.release` and `.acquire`" if kind == "tensormap" else "name the other proxy"
@@ -108,12 +108,12 @@ def _(op: Statement) -> Findings:
 
 
 @fence.requirement
-def _(op: Statement) -> Requirement:
+def _fence_requirement(op: Statement) -> Requirement:
     return ANY_CHIP if op.case("kind") == "alias" else since(90, ptx=80)
 
 
 @fence.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_fence(op: Statement, emit: Emitter) -> None:
     emit.intrinsic("_".join(filter(None, (f"llvm.nvvm.fence.proxy.{op.case('kind')}", op.case("space")))))
 
 
@@ -125,12 +125,12 @@ def check_direction(op: Statement, to_proxy: str) -> Findings:
 
 
 @(acquire | release).rule
-def _(op: Statement) -> Findings:
+def _check_acquire_or_release(op: Statement) -> Findings:
     yield from check_direction(op, "tensormap")
 
 
 @acquire.context_rule
-def _(op: Operation) -> Findings:
+def _check_acquire_in_context(op: Operation) -> Findings:
     size = op.statement.operand("size")
     value, number = op.value(size), known_integer(op, size)
     if number is not None and number != _TENSOR_MAP_BYTES:
@@ -146,12 +146,12 @@ def acquire_tensor_map(emit: Emitter, address: LlvmValue, scope: str) -> None:
 
 
 @acquire.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_acquire(op: Statement, emit: Emitter) -> None:
     if not emit.operand("size").is_constant:
         raise CannotLowerError(f"the size of this fence must be the constant {_TENSOR_MAP_BYTES}")
     acquire_tensor_map(emit, emit.operand("addr"), op.case("scope"))
 
 
 @release.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_release(op: Statement, emit: Emitter) -> None:
     emit.intrinsic(f"llvm.nvvm.fence.proxy.tensormap_generic.release.{op.case('scope')}")

@@ -40,7 +40,7 @@ set_maximum = family.op(
 
 
 @set_maximum.rule
-def _(op: Statement) -> Findings:
+def _check_set_maximum(op: Statement) -> Findings:
     count = op.integer("regCount")
     if count not in REGISTER_COUNTS:
         closest = [allowed for allowed in REGISTER_COUNTS if abs(allowed - count) < REGISTER_COUNTS.step]
@@ -49,6 +49,6 @@ def _(op: Statement) -> Findings:
 
 
 @set_maximum.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_set_maximum(op: Statement, emit: Emitter) -> None:
     direction = "inc" if op.case("action") == "increase" else "dec"
     emit.intrinsic(f"llvm.nvvm.setmaxnreg.{direction}.sync.aligned.u32", [constant(op.integer("regCount"))])

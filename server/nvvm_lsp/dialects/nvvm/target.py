@@ -33,7 +33,7 @@ family.cases(
 
 
 @family.literal_rule("#nvvm.target")
-def _(target: DialectAttr, span: Span) -> Findings:
+def _check_target(target: DialectAttr, span: Span) -> Findings:
     if target["O"] not in (None, 0, 1, 2, 3):
         yield TARGET_PARAMETERS.at(span, f"the optimization level `O` is from 0 to 3, not {target['O']}")
     for name, example in (("triple", "nvptx64-nvidia-cuda"), ("chip", "sm_90")):

@@ -89,33 +89,33 @@ def _shared_or_generic(emit: Emitter) -> tuple[str, LlvmValue]:
 
 
 @alloc.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_alloc(op: Statement, emit: Emitter) -> None:
     space, pointer = _shared_or_generic(emit)
     emit.intrinsic(f"llvm.nvvm.tcgen05.alloc{space}.{group_suffix(op)}", [pointer, emit.operand("nCols")])
 
 
 @dealloc.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_dealloc(op: Statement, emit: Emitter) -> None:
     emit.intrinsic(f"llvm.nvvm.tcgen05.dealloc.{group_suffix(op)}", emit.operands())
 
 
 @relinquish.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_relinquish(op: Statement, emit: Emitter) -> None:
     emit.intrinsic(f"llvm.nvvm.tcgen05.relinq.alloc.permit.{group_suffix(op)}")
 
 
 @fence.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_fence(op: Statement, emit: Emitter) -> None:
     emit.intrinsic(f"llvm.nvvm.tcgen05.fence.{op.case('kind')}.thread.sync")
 
 
 @wait.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_wait(op: Statement, emit: Emitter) -> None:
     emit.intrinsic(f"llvm.nvvm.tcgen05.wait.{'ld' if op.case('kind') == 'load' else 'st'}")
 
 
 @commit.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_commit(op: Statement, emit: Emitter) -> None:
     space, pointer = _shared_or_generic(emit)
     name = f"llvm.nvvm.tcgen05.commit{'.mc' * op.has('multicastMask')}{space}.{group_suffix(op)}"
     emit.intrinsic(name, [pointer, *emit.operands("multicastMask")])

@@ -161,7 +161,7 @@ def _is_sparse(op: Statement) -> bool:
 
 
 @plain.rule
-def _(op: Statement) -> Findings:
+def _check_plain(op: Statement) -> Findings:
     mask, group = op.optional("disableOutputLane"), op.case("ctaGroup")
     if mask and isinstance(mask.type, VectorType) and mask.type.count != MASK_WORDS[group]:
         message = f"with `{group}` the mask is {VectorType((MASK_WORDS[group],), I32)}, not {mask.type}"
@@ -175,7 +175,7 @@ def _(op: Statement) -> Findings:
 
 
 @block_scaled.rule
-def _(op: Statement) -> Findings:
+def _check_block_scaled(op: Statement) -> Findings:
     kind, found = op.case("kind"), op.case("blockScale")
     if found not in BLOCK_SCALES[kind]:
         written = "blockScale" in op.attribute_spans
@@ -190,7 +190,7 @@ def _kind_requirement(op: Statement) -> Requirement:
 
 
 @plain.requirement
-def _(op: Statement) -> Requirement:
+def _plain_requirement(op: Statement) -> Requirement:
     if not op.has("scaleInputD"):
         return _kind_requirement(op)
     if op.case("kind") not in SCALABLE_KINDS:
@@ -199,7 +199,7 @@ def _(op: Statement) -> Requirement:
 
 
 @block_scaled.requirement
-def _(op: Statement) -> Requirement:
+def _block_scaled_requirement(op: Statement) -> Requirement:
     sparse_fp4 = _is_sparse(op) and op.case("kind") != "mxf8f6f4"
     return only("sm_100a", "sm_101a", "sm_103a", "sm_110a") if sparse_fp4 else ANY_CHIP
 
@@ -219,7 +219,7 @@ def _check_scale(scale: LlvmValue) -> None:
 
 
 @plain.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_plain(op: Statement, emit: Emitter) -> None:
     require_flat_vectors(op)
     name, flags = _intrinsic_stem(op), [_numbered(op, "kind", _KINDS)]
     if scale := emit.optional("scaleInputD"):
@@ -234,21 +234,21 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @block_scaled.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_block_scaled(op: Statement, emit: Emitter) -> None:
     name = f"{_intrinsic_stem(op)}.{op.case('kind')}.block_scale.{op.case('blockScale')}".removesuffix(".default")
     flags = [constant(CTA_GROUPS[op.case("ctaGroup")]), _numbered(op, "collectorOp", _COLLECTOR_OPS)]
     emit.intrinsic(name, emit.operands() + flags)
 
 
 @stationary.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_stationary(op: Statement, emit: Emitter) -> None:
     enums = {"kind": _KINDS, "collectorBBuffer": _COLLECTOR_BUFFERS, "collectorOp": _COLLECTOR_OPS}
     flags = [_numbered(op, attribute, cases) for attribute, cases in enums.items()]
     emit.intrinsic(_intrinsic_stem(op) + ".zero_col_mask" * op.has("zeroColMask"), emit.operands() + flags)
 
 
 @descriptor.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_descriptor(op: Statement, emit: Emitter) -> None:
     packed = constant(_DESCRIPTOR_VERSION, I64)
     for name, (first, width) in DESCRIPTOR_FIELDS.items():
         field = emit.binary("and", emit.resize(emit.operand(name), I64), (1 << width) - 1)

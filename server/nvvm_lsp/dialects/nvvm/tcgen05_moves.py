@@ -141,19 +141,19 @@ def _needless_offset(op: Statement) -> str | None:
 
 
 @load.rule
-def _(op: Statement) -> Findings:
+def _check_load(op: Statement) -> Findings:
     if message := _needless_offset(op):
         yield TCGEN05_OFFSET.at(op.span_of("offset"), message, since=22)
     yield from _check_access(op, op.result.type, op.result.span)
 
 
 @store.rule
-def _(op: Statement) -> Findings:
+def _check_store(op: Statement) -> Findings:
     yield from _check_access(op, op.type_of("val"), op.operand("val").type_span)
 
 
 @store.requirement
-def _(op: Statement) -> Requirement:
+def _store_requirement(op: Statement) -> Requirement:
     """MLIR refuses a needless offset only on a load."""
     return no_chip(reason) if (reason := _needless_offset(op)) else ANY_CHIP
 
@@ -167,19 +167,19 @@ def _access(op: Statement, emit: Emitter, registers: Type) -> tuple[str, list[Ll
 
 
 @load.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_load(op: Statement, emit: Emitter) -> None:
     name, place = _access(op, emit, op.result.type)
     emit.define(emit.intrinsic(name, [*place, constant(op.flag("pack"), I1)], emit.result_type))
 
 
 @store.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_store(op: Statement, emit: Emitter) -> None:
     name, place = _access(op, emit, op.type_of("val"))
     emit.intrinsic(name, [*place, emit.operand("val"), constant(op.flag("unpack"), I1)])
 
 
 @copy.rule
-def _(op: Statement) -> Findings:
+def _check_copy(op: Statement) -> Findings:
     shape, found = op.case("shape"), op.case("multicast")
     allowed = MULTICASTS[shape]
     if found not in allowed:
@@ -191,12 +191,12 @@ def _(op: Statement) -> Findings:
 
 
 @copy.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_copy(op: Statement, emit: Emitter) -> None:
     shape = f"{op.case('shape')}_{op.case('multicast')}".removeprefix("shape_").removesuffix("_none")
     name = ".".join(filter(None, ("llvm.nvvm.tcgen05.cp", shape, op.case("srcFormat"), group_suffix(op))))
     emit.intrinsic(name, emit.operands())
 
 
 @shift.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_shift(op: Statement, emit: Emitter) -> None:
     emit.intrinsic(f"llvm.nvvm.tcgen05.shift.down.{group_suffix(op)}", emit.operands())

@@ -69,12 +69,12 @@ sleep.limits(
 
 
 @(sleep | stops).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_sleep_or_stops(op: Statement, emit: Emitter) -> None:
     emit.intrinsic(_INTRINSICS[op.name], emit.operands())
 
 
 @event.rule
-def _(op: Statement) -> Findings:
+def _check_event(op: Statement) -> Findings:
     if not op.has("eventId") and not op.has("maskedEventId"):
         yield PERFORMANCE_EVENT.at(op.name_span, "`nvvm.pmevent` needs `id = <0 to 15>` or `mask = <16 bits>`")
     if op.has("eventId") and op.has("maskedEventId"):
@@ -86,7 +86,7 @@ def _(op: Statement) -> Findings:
 
 
 @event.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_event(op: Statement, emit: Emitter) -> None:
     mask = 1 << op.integer("eventId") if op.has("eventId") else op.integer("maskedEventId") & 0xFFFF
     if mask & 0x8000:  # LLVM prints the intrinsic's mask as a negative number then, which `ptxas` rejects
         emit.inline_ptx(f"pmevent.mask {mask:#x};", "")
@@ -95,5 +95,5 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @dependency.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_dependency(op: Statement, emit: Emitter) -> None:
     emit.intrinsic(f"llvm.nvvm.griddepcontrol.{op.case('kind').replace('_', '.')}")

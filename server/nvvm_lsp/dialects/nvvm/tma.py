@@ -145,14 +145,14 @@ load.limits(limits.tma_tile("dstMem", writes=True), limits.mbarrier("mbar"))
 
 
 @reduce.rule
-def _(op: Statement) -> Findings:
+def _check_reduce(op: Statement) -> Findings:
     if op.case("mode") not in _HOPPER_MODES:
         message = f"a reduction has the mode {code_list(_HOPPER_MODES)}, not `{op.case('mode')}`"
         yield TMA_REDUCE_MODE.at(op.span_of("mode"), message)
 
 
 @(load | store | reduce | prefetch).rule
-def _(op: Statement) -> Findings:
+def _check_tma_coordinates(op: Statement) -> Findings:
     mode, count = op.case("mode"), len(op.group("coordinates"))
     if count not in MODES[mode]:
         wanted = f"{min(MODES[mode])} to {max(MODES[mode])} coordinates, one for each dimension"
@@ -163,7 +163,7 @@ def _(op: Statement) -> Findings:
 
 
 @(load | prefetch).rule
-def _(op: Statement) -> Findings:
+def _check_tma_offsets(op: Statement) -> Findings:
     mode, rank, count = op.case("mode"), len(op.group("coordinates")), len(op.group("im2colOffsets"))
     wanted, span = MODES[mode][rank], op.span_of("im2colOffsets" if count else "mode")
     if count and not wanted:
@@ -180,7 +180,7 @@ def _refuse_predicate(op: Statement, copy: str) -> Findings:
 
 
 @load.rule
-def _(op: Statement) -> Findings:
+def _check_load(op: Statement) -> Findings:
     if op.flag("isCTAOnly"):
         yield from _refuse_predicate(op, "an `isCTAOnly` load")
     if op.case("mode") not in _HOPPER_MODES:
@@ -188,7 +188,7 @@ def _(op: Statement) -> Findings:
 
 
 @load.rule
-def _(op: Statement) -> Findings:
+def _check_bulk_destination(op: Statement) -> Findings:
     destination, cta_only = op.operand("dstMem"), op.flag("isCTAOnly")
     in_block = address_space(destination.type) == SHARED
     if cta_only and not in_block:
@@ -205,7 +205,7 @@ def _(op: Statement) -> Findings:
 
 
 @store.rule
-def _(op: Statement) -> Findings:
+def _check_store(op: Statement) -> Findings:
     if op.case("mode") != "tile":
         yield from _refuse_predicate(op, f"a store in `{op.case('mode')}` mode")
     if op.has("l2CacheHint"):
@@ -218,7 +218,7 @@ def _mode_requirement(op: Statement) -> Requirement:
 
 
 @load.requirement
-def _(op: Statement) -> Requirement:
+def _load_requirement(op: Statement) -> Requirement:
     if op.flag("isCTAOnly"):
         on_later_chips_too = op.case("mode") in ("im2col_w", "tile_gather4")
         return BLOCK_DESTINATION & (since(100) if on_later_chips_too else _mode_requirement(op))
@@ -228,7 +228,7 @@ def _(op: Statement) -> Requirement:
 
 
 @load.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_load(op: Statement, emit: Emitter) -> None:
     tma_load(
         emit,
         emit.operand("dstMem"),
@@ -246,7 +246,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @store.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_store(op: Statement, emit: Emitter) -> None:
     tma_store(
         emit,
         emit.operand("tmaDescriptor"),
@@ -259,14 +259,14 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @reduce.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_reduce(op: Statement, emit: Emitter) -> None:
     tensor_map, coordinates = generic_address(emit, emit.operand("tmaDescriptor")), emit.operands("coordinates")
     arguments = [emit.operand("srcMem"), tensor_map, *coordinates, *cache_hint_arguments(emit.optional("l2CacheHint"))]
     emit.intrinsic(tensor_intrinsic(f"reduce.{op.case('redKind')}", op.case("mode"), coordinates), arguments)
 
 
 @prefetch.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_prefetch(op: Statement, emit: Emitter) -> None:
     arguments = emit.operands("tmaDescriptor", "coordinates", "im2colOffsets")
     name = tensor_intrinsic("prefetch", op.case("mode"), emit.operands("coordinates"))
     emit.intrinsic(name, arguments + cache_hint_arguments(emit.optional("l2CacheHint")))

@@ -42,7 +42,7 @@ vote.limits(limits.LaneMask("mask"))
 
 
 @vote.rule
-def _(op: Statement) -> Findings:
+def _check_vote(op: Statement) -> Findings:
     kind, result = op.case("kind"), op.result
     wanted, meaning = (I32, "one bit per lane") if kind == "ballot" else (I1, "one answer for the warp")
     if result.type != wanted:
@@ -52,5 +52,5 @@ def _(op: Statement) -> Findings:
 
 
 @vote.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_vote(op: Statement, emit: Emitter) -> None:
     emit.define(emit.intrinsic(f"llvm.nvvm.vote.{op.case('kind')}.sync", emit.operands(), emit.result_type))

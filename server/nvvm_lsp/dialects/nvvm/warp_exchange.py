@@ -142,7 +142,7 @@ def _define_as_written(emit: Emitter, value: LlvmValue) -> None:
 
 
 @shfl.rule
-def _(op: Statement) -> Findings:
+def _check_shfl(op: Statement) -> Findings:
     value, result = op.type_of("val"), op.result
     if op.flag("return_value_and_is_valid"):
         if not _holds_flagged(result.type, value):
@@ -173,13 +173,13 @@ def shuffle(
 
 
 @shfl.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_shfl(op: Statement, emit: Emitter) -> None:
     flagged = op.flag("return_value_and_is_valid")
     _define_as_written(emit, shuffle(emit, op.case("kind"), *emit.operands(), with_validity=flagged))
 
 
 @redux.rule
-def _(op: Statement) -> Findings:
+def _check_redux(op: Statement) -> Findings:
     kind, type_ = op.case("kind"), op.type_of("val")
     for option in ("abs", "nan"):
         if op.flag(option) and type_ != F32:
@@ -191,7 +191,7 @@ def _(op: Statement) -> Findings:
 
 
 @redux.requirement
-def _(op: Statement) -> Requirement:
+def _redux_requirement(op: Statement) -> Requirement:
     return FLOAT_REDUX if op.type_of("val") == F32 else ANY_CHIP
 
 
@@ -203,7 +203,7 @@ def reduce_lanes(
 
 
 @redux.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_redux(op: Statement, emit: Emitter) -> None:
     value, mask = emit.operands()
     emit.define(reduce_lanes(emit, op.case("kind"), value, mask, magnitudes=op.flag("abs"), keep_nan=op.flag("nan")))
 
@@ -213,7 +213,7 @@ def _match_type(op: Statement) -> Type:
 
 
 @match.rule
-def _(op: Statement) -> Findings:
+def _check_match(op: Statement) -> Findings:
     kind, result, wanted = op.case("kind"), op.result, _match_type(op)
     if not (_member_widths(result.type) == [32, 1] if kind == "all" else result.type == I32):
         yield MATCH_RESULT_TYPE.at(
@@ -222,12 +222,12 @@ def _(op: Statement) -> Findings:
 
 
 @match.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_match(op: Statement, emit: Emitter) -> None:
     name = f"llvm.nvvm.match.{op.case('kind')}.sync.{op.type_of('val')}{'p' * (op.case('kind') == 'all')}"
     _define_as_written(emit, emit.intrinsic(name, emit.operands(), _match_type(op)))
 
 
 @elect.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_elect(op: Statement, emit: Emitter) -> None:
     mask = emit.optional("membermask") or constant(-1)
     emit.define(emit.extract(emit.intrinsic("llvm.nvvm.elect.sync", [mask], _with_flag(I32)), 1))

@@ -184,18 +184,18 @@ def _check_accumulator(op: Statement) -> Findings:
 
 
 @mma.requirement
-def _(op: Statement) -> Requirement:
+def _mma_requirement(op: Statement) -> Requirement:
     return _instruction(op).requirement
 
 
 @mma.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_mma(op: Statement, emit: Emitter) -> None:
     descriptor_a, descriptor_b, accumulator = emit.operands("descriptorA", "descriptorB", "inouts")
     emit.define(emit_wgmma(emit, _instruction(op), descriptor_a, descriptor_b, accumulator))
 
 
 @mma.suggestions
-def _(attribute: str, operands: tuple[Type, ...]) -> dict[str, str]:
+def _suggest_for_mma(attribute: str, operands: tuple[Type, ...]) -> dict[str, str]:
     """The accumulator's registers give n: each holds one value, or two in f16."""
     accumulator = operands[2] if attribute == "shape" and len(operands) == 3 else None
     if not isinstance(accumulator, StructType) or not accumulator.fields:

@@ -115,7 +115,7 @@ def _split(op: Statement) -> list[tuple[Operand, ...]]:
 
 
 @(load | store).rule
-def _(op: Statement) -> Findings:
+def _check_wmma_address_space(op: Statement) -> Findings:
     pointer, matrix = op.operand("ptr"), _matrix(op)
     if address_space(pointer.type) not in ADDRESS_SPACES:
         message = f"the matrix must be in address space 0 (generic), 1 (global) or 3 (shared), not at {pointer.type}"
@@ -129,7 +129,7 @@ def _(op: Statement) -> Findings:
 
 
 @mma.rule
-def _(op: Statement) -> Findings:
+def _check_mma(op: Statement) -> Findings:
     product = _product(op)
     yield from _check_matrix(op, product.matrices[0], "eltypeA")
     if reason := product.requirement.reason:
@@ -145,27 +145,27 @@ def _(op: Statement) -> Findings:
 
 
 @(load | store).requirement
-def _(op: Statement) -> Requirement:
+def _load_or_store_requirement(op: Statement) -> Requirement:
     return _matrix(op).requirement
 
 
 @mma.requirement
-def _(op: Statement) -> Requirement:
+def _mma_requirement(op: Statement) -> Requirement:
     return _product(op).requirement
 
 
 @load.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_load(op: Statement, emit: Emitter) -> None:
     loaded = emit_wmma_load(emit, _matrix(op), emit.operand("ptr"), emit.operand("stride"))
     emit.define(loaded if loaded.type == emit.result_type else emit.pack(emit.result_type, [loaded]))
 
 
 @store.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_store(op: Statement, emit: Emitter) -> None:
     emit_wmma_store(emit, _matrix(op), emit.operand("ptr"), emit.operands("args"), emit.operand("stride"))
 
 
 @mma.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_mma(op: Statement, emit: Emitter) -> None:
     a, b, c = ([emit.value(operand) for operand in operands] for operands in _split(op))
     emit.define(emit_wmma_mma(emit, _product(op), a, b, c))

@@ -36,18 +36,18 @@ if_.form("$condition (`->` type($results)^)? $thenRegion (`else` $elseRegion^)?"
 
 
 @if_.syntax
-def _(p: OpParser) -> None:
+def _parse_if(p: OpParser) -> None:
     p.operand("condition")
     structured.read_branches(p)
 
 
 @if_.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_if(op: Statement, emit: Emitter) -> None:
     structured.lower_branches(emit, emit.operand("condition"))
 
 
 @family.directive("SwitchCases")
-def _(p: OpParser, cases: str, regions: str) -> None:
+def _parse_switch_cases(p: OpParser, cases: str, regions: str) -> None:
     values: list[int] = []
     while p.accept("case"):
         start = p.reader.start
@@ -58,7 +58,7 @@ def _(p: OpParser, cases: str, regions: str) -> None:
 
 
 @switch.rule
-def _(op: Statement) -> Findings:
+def _check_switch(op: Statement) -> Findings:
     values, regions = op.integers("cases"), op.region_groups["caseRegions"]
     if len(values) != len(regions):
         message = f"the switch has {counted(len(regions), 'case region')} for {counted(len(values), 'value')}"
@@ -70,7 +70,7 @@ def _(op: Statement) -> Findings:
 
 
 @switch.context_rule
-def _(op: Operation) -> Findings:
+def _check_switch_in_context(op: Operation) -> Findings:
     for region in op.bodies("caseRegions"):
         # The syntax completes only the default region.
         if yields.ends_implicitly(region):
@@ -79,7 +79,7 @@ def _(op: Operation) -> Findings:
 
 
 @switch.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_switch(op: Statement, emit: Emitter) -> None:
     regions = [emit.operation.body("defaultRegion"), *emit.operation.bodies("caseRegions")]
     if any(block.arguments for region in regions for block in region.blocks):
         raise CannotLowerError("a region of this switch has arguments, which nothing gives a value")
@@ -98,7 +98,7 @@ execute.form("(`->` type(results)^)? $region")
 
 
 @execute.syntax
-def _(p: OpParser) -> None:
+def _parse_execute(p: OpParser) -> None:
     structured.read_optional_results(p, "_0")
     p.flag("no_inline")
     p.region("region")
@@ -106,7 +106,7 @@ def _(p: OpParser) -> None:
 
 
 @execute.context_rule
-def _(op: Operation) -> Findings:
+def _check_execute_in_context(op: Operation) -> Findings:
     region = op.body("region")
     if not region.blocks:
         yield from yields.check_ending(op, region, "scf.yield")
@@ -117,7 +117,7 @@ def _(op: Operation) -> Findings:
 
 
 @execute.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_execute(op: Statement, emit: Emitter) -> None:
     join = structured.join_block(emit, "endregion")
     emit.body(emit.operation.body("region"), leave=join)
     structured.continue_at(emit, join)

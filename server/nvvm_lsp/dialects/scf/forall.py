@@ -58,7 +58,7 @@ forall.form("`(%i) in (` $dynamicUpperBound `)` $region")
 
 
 @forall.syntax
-def _(p: OpParser) -> None:
+def _parse_forall(p: OpParser) -> None:
     counters = structured.read_counters(p)
     if p.accept("in"):
         _read_list(p, "UpperBound", counters)
@@ -74,7 +74,7 @@ def _(p: OpParser) -> None:
 
 
 @forall.rule
-def _(op: Statement) -> Findings:
+def _check_forall(op: Statement) -> Findings:
     counts = {len(op.integers(f"static{name}")) for name in _LISTS}
     if len(counts) > 1:
         yield structured.LOOP_BOUNDS.at(op.name_span, "the loop needs as many lower bounds, upper bounds and steps")
@@ -92,13 +92,13 @@ def _(op: Statement) -> Findings:
 
 
 @forall.context_rule
-def _(op: Operation) -> Findings:
+def _check_forall_in_context(op: Operation) -> Findings:
     counters = [INDEX] * len(op.statement.integers("staticStep"))
     yield from yields.check_arguments(op, op.body("region"), [*counters, *op.statement.result_types])
 
 
 @forall.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_forall(op: Statement, emit: Emitter) -> None:
     if (mapping := op.find("mapping", ArrayAttr)) and mapping.items:
         raise CannotLowerError("this loop is mapped to GPU threads or blocks; distribute it over them first")
     if op.results:
@@ -112,13 +112,13 @@ in_parallel.form("$region")
 
 
 @in_parallel.syntax
-def _(p: OpParser) -> None:
+def _parse_in_parallel(p: OpParser) -> None:
     p.region("region")
     p.attribute_dictionary()
 
 
 @in_parallel.context_rule
-def _(op: Operation) -> Findings:
+def _check_in_parallel_in_context(op: Operation) -> Findings:
     region = op.body("region")
     for inner in region.operations if region.closed else ():
         if inner.statement.kind is Kind.KNOWN:  # the ops that may stand here are all of dialects that we do not know

@@ -33,7 +33,7 @@ for_.form("`%i =` $lowerBound `to` $upperBound `step` $step (`iter_args(%a =` $i
 
 
 @for_.syntax
-def _(p: OpParser) -> None:
+def _parse_for(p: OpParser) -> None:
     p.flag("unsigned", "unsignedCmp")
     counter, bounds = p.name(), {"=": "lowerBound", "to": "upperBound", "step": "step"}
     for keyword, group in bounds.items():
@@ -48,18 +48,18 @@ def _(p: OpParser) -> None:
 
 
 @for_.rule
-def _(op: Statement) -> Findings:
+def _check_for(op: Statement) -> Findings:
     yield from yields.check_carried(op, "initArgs")
 
 
 @for_.context_rule
-def _(op: Operation) -> Findings:
+def _check_for_in_context(op: Operation) -> Findings:
     yield from yields.check_arguments(op, op.body("region"), [op.statement.type_of("step"), *op.statement.result_types])
     yield from check_yields(op)
 
 
 @for_.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_for(op: Statement, emit: Emitter) -> None:
     region = emit.operation.body("region")
     results = structured.counted_loop(
         emit,
@@ -75,7 +75,7 @@ while_.form("`(%a =` $inits `)` `:` functional-type($inits, results) $before `do
 
 
 @while_.syntax
-def _(p: OpParser) -> None:
+def _parse_while(p: OpParser) -> None:
     names = structured.read_assignments(p, "inits") if p.at("(") else []
     p.expect(":")
     start = p.reader.start
@@ -92,7 +92,7 @@ def _(p: OpParser) -> None:
 
 
 @while_.context_rule
-def _(op: Operation) -> Findings:
+def _check_while_in_context(op: Operation) -> Findings:
     statement, before, after = op.statement, op.body("before"), op.body("after")
     yield from yields.check_ending(op, before, "scf.condition")
     yield from yields.check_ending(op, after, "scf.yield")
@@ -106,7 +106,7 @@ def _(op: Operation) -> Findings:
 
 
 @while_.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_while(op: Statement, emit: Emitter) -> None:
     header = emit.new_block("while", map(emit.convert, op.operand_types))
     inside, after = emit.new_block("do"), emit.new_block("endwhile")
     emit.branch(header, emit.operands())

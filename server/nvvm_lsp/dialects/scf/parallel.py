@@ -35,7 +35,7 @@ parallel.form("`(%i) = (` $lowerBound `)` `to` `(` $upperBound `)` `step` `(` $s
 
 
 @parallel.syntax
-def _(p: OpParser) -> None:
+def _parse_parallel(p: OpParser) -> None:
     counters = structured.read_counters(p)
     for keyword, group in _BOUNDS.items():
         p.expect(keyword)
@@ -49,7 +49,7 @@ def _(p: OpParser) -> None:
 
 
 @parallel.rule
-def _(op: Statement) -> Findings:
+def _check_parallel(op: Statement) -> Findings:
     counts = {len(op.group(group)) for group in _BOUNDS.values()}
     if len(counts) > 1 or 0 in counts:
         message = "the loop needs one or more induction variables, each with a lower bound, an upper bound and a step"
@@ -58,7 +58,7 @@ def _(op: Statement) -> Findings:
 
 
 @parallel.context_rule
-def _(op: Operation) -> Findings:
+def _check_parallel_in_context(op: Operation) -> Findings:
     statement, region = op.statement, op.body("region")
     for step in statement.group("step"):
         if (number := known_integer(op, step)) is not None and number <= 0:
@@ -71,7 +71,7 @@ def _(op: Operation) -> Findings:
 
 
 @reduce.context_rule
-def _(op: Operation) -> Findings:
+def _check_reduce_in_context(op: Operation) -> Findings:
     operands, loop = op.statement.operands, op.parent
     if len(operands) != len(op.regions):
         message = f"`scf.reduce` has {counted(len(op.regions), 'region')} for {counted(len(operands), 'operand')}"
@@ -89,7 +89,7 @@ def _(op: Operation) -> Findings:
 
 
 @reduce_return.context_rule
-def _(op: Operation) -> Findings:
+def _check_reduce_return_in_context(op: Operation) -> Findings:
     combined, arguments = op.statement.operand("result"), op.block.argument_types
     if len(arguments) == 2 and same_type(*arguments) and not same_type(combined.type, arguments[0]):
         message = f"this gives {combined.type}, but the region combines two values of {arguments[0]}"
@@ -97,7 +97,7 @@ def _(op: Operation) -> Findings:
 
 
 @parallel.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_parallel(op: Statement, emit: Emitter) -> None:
     region = emit.operation.body("region")
     end = yields.terminator_of(region, "scf.reduce")
 

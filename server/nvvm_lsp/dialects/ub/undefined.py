@@ -10,10 +10,10 @@ family = Family()
 
 
 @family.op("ub.poison", "A value that must not affect the program, such as a lane that is never read.").lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_poison(op: Statement, emit: Emitter) -> None:
     emit.define(poison(emit.result_type))
 
 
 @family.op("ub.unreachable", "Ends a block that never runs. Reaching it is undefined behaviour, not a trap.").lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_unreachable(op: Statement, emit: Emitter) -> None:
     emit.effect("unreachable")

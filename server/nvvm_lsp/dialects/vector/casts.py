@@ -25,7 +25,7 @@ type_cast = family.op("vector.type_cast", "Sees the last dimensions of a row-maj
 
 
 @shape_cast.rule
-def _(op: Statement) -> Findings:
+def _check_shape_cast(op: Statement) -> Findings:
     source, result = vector_type(op, "source"), vector_type(op)
     if source.element != result.element:
         message = f"a shape cast keeps the element type, {source.element}; `vector.bitcast` can change it"
@@ -37,13 +37,13 @@ def _(op: Statement) -> Findings:
 
 
 @shape_cast.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_shape_cast(op: Statement, emit: Emitter) -> None:
     picks = [(0, position) for position in positions(vector_type(op, "source").shape)]
     emit.define(rearranged(emit, emit.result_type, emit.operands(), picks))
 
 
 @bitcast.rule
-def _(op: Statement) -> Findings:
+def _check_bitcast(op: Statement) -> Findings:
     source, result = vector_type(op, "source"), vector_type(op)
     if source.shape[:-1] != result.shape[:-1]:
         yield SHAPE.at(op.result.span, f"a bitcast of {source} can change only the last dimension")
@@ -53,14 +53,14 @@ def _(op: Statement) -> Findings:
 
 
 @bitcast.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_bitcast(op: Statement, emit: Emitter) -> None:
     row = layout_of(emit.result_type)[1]
     rows = [emit.cast("bitcast", source, row) for source in rows_of(emit, emit.operand("source"))]
     emit.define(from_rows(emit, emit.result_type, rows))
 
 
 @type_cast.rule
-def _(op: Statement) -> Findings:
+def _check_type_cast(op: Statement) -> Findings:
     source, result = memref_type(op, "memref"), memref_type(op)
     for name, memref in (("memref", source), ("result", result)):
         if strided_layout(memref) not in (None, strided_layout(replace(memref, layout=None))):
@@ -74,7 +74,7 @@ def _(op: Statement) -> Findings:
 
 
 @type_cast.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_type_cast(op: Statement, emit: Emitter) -> None:
     source, result = Descriptor.of(emit, "memref"), replace(memref_type(op), layout=None)
     sizes = [index(size or 0) for size in dimensions(result)]
     emit.define(row_major(emit, result, source.allocated(), source.aligned(), sizes))

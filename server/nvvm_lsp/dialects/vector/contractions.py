@@ -55,7 +55,7 @@ def _multiply_add(emit: Emitter, *rows: LlvmValue) -> LlvmValue:
 
 
 @fma.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_fma(op: Statement, emit: Emitter) -> None:
     require_arithmetic(op.result.type)
     emit.define(values.row_by_row(emit, lambda *rows: _multiply_add(emit, *rows), emit.result_type, *emit.operands()))
 
@@ -68,7 +68,7 @@ outer_product.form("$lhs `,` $rhs (`,` $acc^)? attr-dict `:` type($lhs) `,` type
 
 
 @outer_product.syntax
-def _(p: OpParser) -> None:
+def _parse_outer_product(p: OpParser) -> None:
     p.operand("lhs")
     p.expect(",")
     p.operand("rhs")
@@ -86,7 +86,7 @@ def _(p: OpParser) -> None:
 
 
 @outer_product.rule
-def _(op: Statement) -> Findings:
+def _check_outer_product(op: Statement) -> Findings:
     lhs, rhs = vector_type(op, "lhs"), op.type_of("rhs")
     for name, factor in (("lhs", lhs), ("rhs", rhs)):
         if isinstance(factor, VectorType) and len(factor.shape) != 1:
@@ -101,7 +101,7 @@ def _(op: Statement) -> Findings:
 
 
 @outer_product.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_outer_product(op: Statement, emit: Emitter) -> None:
     lhs, rhs, acc, result = emit.operand("lhs"), emit.operand("rhs"), emit.optional("acc"), emit.result_type
     how, multiply = combiner(op.case("kind"), op.result.type), combiner("mul", op.result.type)
     row, scalars = (rhs, emit.unpack(lhs)) if isinstance(rhs.type, VectorType) else (lhs, [rhs])
@@ -130,7 +130,7 @@ contract.form("`#traits` $lhs `,` $rhs `,` $acc `:` type($lhs) `,` type($rhs) `i
 
 
 @contract.syntax
-def _(p: OpParser) -> None:
+def _parse_contract(p: OpParser) -> None:
     if p.at("{"):
         p.attribute_dictionary()
     else:
@@ -190,7 +190,7 @@ def _check_maps(op: Statement, maps: tuple[Attribute, ...]) -> Findings:
 
 
 @contract.rule
-def _(op: Statement) -> Findings:
+def _check_contract(op: Statement) -> Findings:
     element = vector_type(op, "lhs").element
     if isinstance(element, IntegerType) and element.sign:
         yield ELEMENT.at(type_span(op, "lhs"), f"a contraction takes signless integers, not {element}")
@@ -228,7 +228,7 @@ def _widened(emit: Emitter, op: Statement, name: str) -> dict[Position, LlvmValu
 
 
 @contract.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_contract(op: Statement, emit: Emitter) -> None:
     how, multiply = combiner(op.case("kind"), op.result.type), combiner("mul", op.result.type)
     space, maps, mask = [size for size, _ in iteration_space(op)], _maps(op), enclosing_mask(emit)
     lhs, rhs = _widened(emit, op, "lhs"), _widened(emit, op, "rhs")

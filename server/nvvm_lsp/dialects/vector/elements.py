@@ -64,7 +64,7 @@ def _check_position(op: Statement, whole: VectorType) -> Findings:
 
 
 @extract.rule
-def _(op: Statement) -> Findings:
+def _check_extract(op: Statement) -> Findings:
     source = vector_type(op, "source")
     yield from _check_position(op, source)
     wanted = vector_or_scalar(extents(source)[len(op.integers("static_position")) :], source.element)
@@ -94,7 +94,7 @@ def _extracted(emit: Emitter, whole: LlvmValue, position: Sequence[LlvmValue]) -
 
 
 @extract.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_extract(op: Statement, emit: Emitter) -> None:
     position = _position(emit, vector_type(op, "source"))
     part = poison(emit.result_type) if position is None else _extracted(emit, emit.operand("source"), position)
     if part.type != emit.result_type:
@@ -103,7 +103,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @insert.rule
-def _(op: Statement) -> Findings:
+def _check_insert(op: Statement) -> Findings:
     part, whole = op.type_of("valueToStore"), vector_type(op, "dest")
     yield from _check_position(op, whole)
     wanted = vector_or_scalar(extents(whole)[len(op.integers("static_position")) :], whole.element)
@@ -127,14 +127,14 @@ def _inserted(emit: Emitter, whole: LlvmValue, part: LlvmValue, position: Sequen
 
 
 @insert.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_insert(op: Statement, emit: Emitter) -> None:
     whole, position = emit.operand("dest"), _position(emit, vector_type(op, "dest"))
     part = emit.operand("valueToStore")
     emit.define(poison(whole.type) if position is None else _inserted(emit, whole, part, position))
 
 
 @broadcast.rule
-def _(op: Statement) -> Findings:
+def _check_broadcast(op: Statement) -> Findings:
     source, result = op.type_of("source"), vector_type(op)
     if not isinstance(source, VectorType):
         if source != result.element:
@@ -149,7 +149,7 @@ def _(op: Statement) -> Findings:
 
 
 @broadcast.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_broadcast(op: Statement, emit: Emitter) -> None:
     source, result = op.type_of("source"), vector_type(op)
     if not isinstance(source, VectorType):
         emit.define(values.splat(emit, emit.result_type, emit.operand("source")))
@@ -163,15 +163,15 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @from_elements.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_from_elements(op: Statement, emit: Emitter) -> None:
     emit.define(values.from_elements(emit, emit.result_type, emit.operands()))
 
 
 @to_elements.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_to_elements(op: Statement, emit: Emitter) -> None:
     emit.define(*values.elements_of(emit, emit.operand("source")))
 
 
 @step.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_step(op: Statement, emit: Emitter) -> None:
     emit.define(values.counting(values.layout_of(emit.result_type)[1].count))

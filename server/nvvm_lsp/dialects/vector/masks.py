@@ -62,7 +62,7 @@ def _check_count(op: Statement, name: str, given: int) -> Findings:
 
 
 @constant_mask.rule
-def _(op: Statement) -> Findings:
+def _check_constant_mask(op: Statement) -> Findings:
     bounds, span = op.integers("mask_dim_sizes"), op.span_of("mask_dim_sizes")
     yield from _check_count(op, "mask_dim_sizes", len(bounds))
     for bound, (size, scalable) in zip(bounds, extents(op.result.type) or [(1, False)], strict=True):
@@ -73,7 +73,7 @@ def _(op: Statement) -> Findings:
 
 
 @create_mask.rule
-def _(op: Statement) -> Findings:
+def _check_create_mask(op: Statement) -> Findings:
     return _check_count(op, "operands", len(op.operands))
 
 
@@ -90,12 +90,12 @@ def _below(emit: Emitter, bounds: Sequence[LlvmValue]) -> LlvmValue:
 
 
 @constant_mask.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_constant_mask(op: Statement, emit: Emitter) -> None:
     emit.define(_below(emit, [index(bound) for bound in op.integers("mask_dim_sizes")]))
 
 
 @create_mask.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_create_mask(op: Statement, emit: Emitter) -> None:
     emit.define(_below(emit, emit.operands()))
 
 
@@ -103,7 +103,7 @@ mask.form("$mask $maskRegion `:` type($mask) (`->` type($results)^)?")
 
 
 @mask.syntax
-def _(p: OpParser) -> None:
+def _parse_mask(p: OpParser) -> None:
     p.operand("mask")
     passes_through = p.accept(",") and p.operand("passthru")
     p.region("maskRegion")
@@ -122,7 +122,7 @@ def _contents(op: Operation) -> tuple[list[Operation], Operation | None]:
 
 
 @mask.context_rule
-def _(op: Operation) -> Findings:
+def _check_mask_in_context(op: Operation) -> Findings:
     if not op.regions[0].closed or not all(inner.statement.sound for inner in op.regions[0].operations):
         return
     statement, (masked, ending) = op.statement, _contents(op)
@@ -157,7 +157,7 @@ def _check_masked(op: Statement, inner: Operation) -> Findings:
 
 
 @mask.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_mask(op: Statement, emit: Emitter) -> None:
     results = emit.inline(emit.operation.regions[0])
     if _contents(emit.operation)[0]:  # the masked op has defined the results
         return

@@ -64,7 +64,7 @@ def _check_access(op: Statement) -> Findings:
 
 
 @(load | store).rule
-def _(op: Statement) -> Findings:
+def _check_load_or_store(op: Statement) -> Findings:
     base, vector = memref_type(op, "base"), vector_type(op, _moved(op))
     layout = strided_layout(base)
     if (vector.count > 1 or vector.scalable) and layout and layout.strides[-1:] not in ((), (1,)):
@@ -81,7 +81,7 @@ def _(op: Statement) -> Findings:
 
 
 @(masked_load | masked_store | expand_load | compress_store | gather | scatter).rule
-def _(op: Statement) -> Findings:
+def _check_shape(op: Statement) -> Findings:
     base, vector = op.type_of("base"), vector_type(op, _moved(op))
     yield from _check_access(op)
     compared = 1 if op.name in ("vector.expandload", "vector.compressstore") else None
@@ -120,7 +120,7 @@ def _alignments(op: Statement, base: Descriptor, rows: int) -> list[int]:
 
 
 @load.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_load(op: Statement, emit: Emitter) -> None:
     base, result = _base(op, emit), emit.result_type
     if base.element == result:
         emit.define(hinted_load(emit, result, base.address(emit.operands("indices"))))
@@ -132,7 +132,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @store.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_store(op: Statement, emit: Emitter) -> None:
     base, value = _base(op, emit), emit.operand("valueToStore")
     if base.element == value.type:
         hinted_store(emit, value, base.address(emit.operands("indices")))
@@ -178,7 +178,7 @@ def _scattered_addresses(emit: Emitter, base: Descriptor) -> list[LlvmValue]:
 
 
 @(masked_load | masked_store | expand_load | compress_store | gather | scatter).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_masked_access(op: Statement, emit: Emitter) -> None:
     base, kind, reads = _base(op, emit), _INTRINSICS[op.name], "pass_thru" in op.operand_groups
     vector = emit.operand("pass_thru" if reads else "valueToStore")
     if kind in ("expandload", "compressstore") and not isinstance(vector.type, VectorType):

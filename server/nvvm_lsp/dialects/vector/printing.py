@@ -41,7 +41,7 @@ def _conversion(element: Type) -> str:
 
 
 @print_.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_print(op: Statement, emit: Emitter) -> None:
     literal, punctuation = op.find("stringLiteral", StringAttr), _PUNCTUATION[op.case("punctuation")]
     if not op.has("source"):
         print_formatted(emit, literal.value.replace("%", "%%") if literal else punctuation, [])

@@ -27,7 +27,7 @@ scan = family.op(
 
 
 @reduction.rule
-def _(op: Statement) -> Findings:
+def _check_reduction(op: Statement) -> Findings:
     if len(vector_type(op, "vector").shape) > 1:
         message = f"this reduces a 1-D vector; for {op.type_of('vector')}, use `vector.multi_reduction`"
         yield SHAPE.at(type_span(op, "vector"), message)
@@ -35,7 +35,7 @@ def _(op: Statement) -> Findings:
 
 
 @reduction.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_reduction(op: Statement, emit: Emitter) -> None:
     how, row, start = combiner(op.case("kind"), op.result.type), emit.operand("vector"), emit.optional("acc")
     if mask := enclosing_mask(emit):
         row = emit.select(mask, row, neutral_value(how, row.type))
@@ -49,14 +49,14 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @multi_reduction.rule
-def _(op: Statement) -> Findings:
+def _check_multi_reduction(op: Statement) -> Findings:
     source, reduced = vector_type(op, "source"), op.integers("reduction_dims")
     kept = [extent for dimension, extent in enumerate(extents(source)) if dimension not in reduced]
     yield from check_result(op, vector_or_scalar(kept, source.element))
 
 
 @multi_reduction.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_multi_reduction(op: Statement, emit: Emitter) -> None:
     how, shape = combiner(op.case("kind"), op.result.type), vector_type(op, "source").shape
     kept = [dimension for dimension in range(len(shape)) if dimension not in op.integers("reduction_dims")]
     totals = elements_at(emit, emit.operand("acc"), [shape[dimension] for dimension in kept])
@@ -73,7 +73,7 @@ def _without(position: Position, dimension: int) -> Position:
 
 
 @scan.rule
-def _(op: Statement) -> Findings:
+def _check_scan(op: Statement) -> Findings:
     source, along = vector_type(op, "source"), op.integer("reduction_dim")
     if along >= len(source.shape):
         yield POSITION.at(op.span_of("reduction_dim"), f"{source} has no dimension {along}")
@@ -84,7 +84,7 @@ def _(op: Statement) -> Findings:
 
 
 @scan.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_scan(op: Statement, emit: Emitter) -> None:
     how, shape = combiner(op.case("kind"), op.result.type), vector_type(op, "source").shape
     along, initial = op.integer("reduction_dim"), emit.operand("initial_value")
     if along < 0 or vector_type(op, "initial_value").element != vector_type(op).element:

@@ -31,14 +31,14 @@ def _shuffled_type(first: VectorType, picks: int) -> Type:
 
 
 @shuffle.inference
-def _(p: OpParser) -> None:
+def _infer_shuffle(p: OpParser) -> None:
     first, mask = p.type_of("v1"), p.attributes.get("mask")
     if isinstance(first, VectorType) and isinstance(mask, DenseArrayAttr):
         p.add_types("vector", [_shuffled_type(first, len(mask.values))])
 
 
 @shuffle.rule
-def _(op: Statement) -> Findings:
+def _check_shuffle(op: Statement) -> Findings:
     first, second, mask = vector_type(op, "v1"), vector_type(op, "v2"), op.integers("mask")
     if len(first.shape) != len(second.shape) or first.shape[1:] != second.shape[1:]:
         yield SHAPE.at(type_span(op, "v2"), f"{first} and {second} can differ only in the size of the first dimension")
@@ -54,7 +54,7 @@ def _(op: Statement) -> Findings:
 
 
 @shuffle.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_shuffle(op: Statement, emit: Emitter) -> None:
     mask, (length, *_) = op.integers("mask"), vector_type(op, "v1").shape or (1,)
     picks: list[Pick] = []
     for at, *inner in positions(vector_type(op).shape):
@@ -64,7 +64,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @transpose.rule
-def _(op: Statement) -> Findings:
+def _check_transpose(op: Statement) -> Findings:
     source, order = vector_type(op, "vector"), op.integers("permutation")
     if sorted(order) != list(range(len(source.shape))):
         yield POSITION.at(op.span_of("permutation"), f"the list must name each dimension of {source} once")
@@ -73,7 +73,7 @@ def _(op: Statement) -> Findings:
 
 
 @transpose.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_transpose(op: Statement, emit: Emitter) -> None:
     order = op.integers("permutation")
     inverse = [order.index(dimension) for dimension in range(len(order))]
     picks = [(0, tuple(position[at] for at in inverse)) for position in positions(vector_type(op).shape)]
@@ -81,19 +81,19 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @interleave.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_interleave(op: Statement, emit: Emitter) -> None:
     picks = [(lane % 2, (*outer, lane // 2)) for *outer, lane in positions(vector_type(op).shape)]
     emit.define(rearranged(emit, emit.result_type, emit.operands(), picks))
 
 
 @deinterleave.rule
-def _(op: Statement) -> Findings:
+def _check_deinterleave(op: Statement) -> Findings:
     if vector_type(op, "source").shape[-1] % 2:
         yield SHAPE.at(type_span(op, "source"), f"the last size of {op.type_of('source')} must be even")
 
 
 @deinterleave.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_deinterleave(op: Statement, emit: Emitter) -> None:
     places = positions(vector_type(op).shape)
     halves = [[(0, (*outer, 2 * lane + odd)) for *outer, lane in places] for odd in (0, 1)]
     emit.define(*(rearranged(emit, emit.result_type, emit.operands(), picks) for picks in halves))

@@ -49,7 +49,7 @@ def _check_box(op: Statement, whole: VectorType, sizes: Sequence[int]) -> Findin
 
 
 @extract.rule
-def _(op: Statement) -> Findings:
+def _check_extract(op: Statement) -> Findings:
     source, sizes, listed = vector_type(op, "source"), op.integers("sizes"), len(op.integers("offsets"))
     for name in ("sizes", "strides"):
         yield from _check_length(op, name, listed, "as many as `offsets`")
@@ -60,7 +60,7 @@ def _(op: Statement) -> Findings:
 
 
 @extract.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_extract(op: Statement, emit: Emitter) -> None:
     shape = vector_type(op).shape
     offsets = [*op.integers("offsets"), *[0] * len(shape)]
     picks = [(0, tuple(map(int.__add__, position, offsets))) for position in positions(shape)]
@@ -68,7 +68,7 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @insert.rule
-def _(op: Statement) -> Findings:
+def _check_insert(op: Statement) -> Findings:
     part, whole = vector_type(op, "valueToStore"), vector_type(op, "dest")
     yield from _check_length(op, "offsets", len(whole.shape), f"one for each dimension of {whole}")
     yield from _check_length(op, "strides", len(part.shape), f"one for each dimension of {part}")
@@ -83,7 +83,7 @@ def _(op: Statement) -> Findings:
 
 
 @insert.lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _lower_insert(op: Statement, emit: Emitter) -> None:
     part, whole, offsets = vector_type(op, "valueToStore"), vector_type(op, "dest"), op.integers("offsets")
     leading = len(whole.shape) - len(part.shape)
     picks: dict[tuple[int, ...], Pick] = {position: (0, position) for position in positions(whole.shape)}
@@ -93,12 +93,12 @@ def _(op: Statement, emit: Emitter) -> None:
 
 
 @(scalable_extract | scalable_insert).rule
-def _(op: Statement) -> Findings:
+def _check_position(op: Statement) -> Findings:
     part = vector_type(op, "valueToStore" if "valueToStore" in op.operand_groups else "result")
     if op.integer("pos") % part.count:
         yield POSITION.at(op.span_of("pos"), f"the position of a {part} must be a multiple of {part.count}")
 
 
 @(scalable_extract | scalable_insert | vscale).lowering
-def _(op: Statement, emit: Emitter) -> None:
+def _refuse_scalable(op: Statement, emit: Emitter) -> None:
     raise CannotLowerError("NVPTX has no scalable vectors")

@@ -81,7 +81,7 @@ read.form("$base `[` $indices `]` `,` $padding attr-dict `:` type($base) `,` typ
 
 
 @read.syntax
-def _(p: OpParser) -> None:
+def _parse_read(p: OpParser) -> None:
     p.operand("base")
     p.operands("indices", "[")
     p.expect(",")
@@ -95,7 +95,7 @@ write.form("$valueToStore `,` $base `[` $indices `]` attr-dict `:` type($valueTo
 
 
 @write.syntax
-def _(p: OpParser) -> None:
+def _parse_write(p: OpParser) -> None:
     p.operand("valueToStore")
     p.expect(",")
     p.operand("base")
@@ -149,7 +149,7 @@ def _check_map(op: Statement) -> Findings:
 
 
 @(read | write).rule
-def _(op: Statement) -> Findings:
+def _check_transfer(op: Statement) -> Findings:
     base = op.type_of("base")
     if isinstance(base, VectorType) or shape_of(base) is None:
         yield TRANSFER.at(type_span(op, "base"), f"a transfer needs a ranked memref or tensor, not {base}")

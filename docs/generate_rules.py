@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from nvvm_lsp.analysis.manual import all_rules, rule_manual
+from nvvm_lsp.config.manual import all_rules, rule_manual
 
 PAGE = Path(__file__).with_name("rules.md")
 _INTRODUCTION = """\

@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from nvvm_lsp.analysis import interpreter
+from nvvm_lsp.processes import interpreter
 
 pytest.register_assert_rewrite("support")
 interpreter.take_over()

@@ -2,9 +2,9 @@
 
 import pytest
 
-from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.analysis.settings import Settings, parse_target
-from nvvm_lsp.analysis.toolchain import toolchain
+from nvvm_lsp.config.settings import Settings, parse_target
+from nvvm_lsp.documents.document import Document
+from nvvm_lsp.documents.toolchain import toolchain
 from support.fixtures import assert_agrees_with_mlir, assert_marks, codes, function, problems
 
 DIAMOND = """

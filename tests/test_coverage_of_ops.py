@@ -2,7 +2,7 @@
 
 import pytest
 
-from nvvm_lsp.analysis.toolchain import toolchain
+from nvvm_lsp.documents.toolchain import toolchain
 from support.samples import all_samples
 
 TOOLS = toolchain("22")

@@ -6,8 +6,8 @@ from random import Random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.analysis.lines import LineTable
+from nvvm_lsp.documents.document import Document
+from nvvm_lsp.documents.lines import LineTable
 from nvvm_lsp.ide.completion.complete import complete
 from nvvm_lsp.ir.spans import Span
 

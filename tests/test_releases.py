@@ -6,7 +6,7 @@ from importlib.resources import files
 
 import pytest
 
-from nvvm_lsp.analysis.lowering import RejectedError, Request, lower
+from nvvm_lsp.documents.lowering import RejectedError, Request, lower
 from nvvm_lsp.ide.completion.complete import complete
 from nvvm_lsp.releases.table import CHANGES
 from support.fixtures import function

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from nvvm_lsp.analysis.manual import all_rules
+from nvvm_lsp.config.manual import all_rules
 from support.fixtures import analysed, assert_agrees_with_mlir, problems
 
 # No short file shows these: they report on a lowering, a limit, a lit test, or on our own failure.

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nvvm_lsp.analysis.toolchain import toolchain
+from nvvm_lsp.documents.toolchain import toolchain
 from nvvm_lsp.ir import attributes as a
 from nvvm_lsp.ir import types as t
 from nvvm_lsp.ir.statements import Kind
@@ -237,7 +237,7 @@ def test_a_constant_reads_the_same_after_one_that_differs_only_in_its_digits(for
     def read(text):
         document = analysed(text)
         return [
-            (op.statement.attributes, op.statement.sound, [(f.message, op.locate(f.span).shifted(-op.start)) for f in op.statement.findings])
+            (op.statement.attributes, op.statement.is_valid, [(f.message, op.locate(f.span).shifted(-op.start)) for f in op.statement.findings])
             for op in document.sections[0].items
         ]  # fmt: skip
 

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal, NamedTuple
 
-from nvvm_lsp.analysis import lowering
-from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.analysis.interpreter import deep_recursion
-from nvvm_lsp.analysis.lowering import Resources
-from nvvm_lsp.analysis.problems import Note, Problem, located
-from nvvm_lsp.analysis.settings import KEYS, Settings, parse_choices
 from nvvm_lsp.catalog.chips import ptx_text
+from nvvm_lsp.config.settings import KEYS, Settings, parse_choices
+from nvvm_lsp.documents import lowering
+from nvvm_lsp.documents.document import Document
+from nvvm_lsp.documents.lowering import Resources
+from nvvm_lsp.documents.problems import Note, Problem, located
+from nvvm_lsp.processes.interpreter import deep_recursion
 
 __all__ = ["CompileError", "Compiled", "Note", "Problem", "Resources", "check", "lower"]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from nvvm_lsp.analysis.document import Document
+from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ir.spans import Span
 from support.command import FENCE, found, run
 

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.cli import inputs, parallel
+from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ide.fixes import fitted
 from nvvm_lsp.ir.spans import Span
 from support.command import RIGHT_VOTE, WRONG_VOTE, found, run, write

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from nvvm_lsp.analysis.document import Document
+from nvvm_lsp.documents.document import Document
 from support.execution import Program
 from support.judges import ptxas_errors
 from support.lowering import opcodes, ptx, refusals

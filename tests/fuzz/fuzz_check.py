@@ -16,9 +16,9 @@ EDGES = b'0 -1 4294967296 99999999999999999999 0x 1e999 i0 f32 index none ? * < 
 
 
 def examine(data):
-    from nvvm_lsp.analysis.document import Document
-    from nvvm_lsp.analysis.expected_errors import against_expectations
     from nvvm_lsp.cli.excerpts import with_excerpts
+    from nvvm_lsp.documents.document import Document
+    from nvvm_lsp.documents.expected_errors import against_expectations
     from nvvm_lsp.ide.fixes import fixed_text
 
     document = Document(data.decode(errors="replace"))
@@ -46,7 +46,7 @@ def main():
     import atheris
 
     with atheris.instrument_imports(include=["nvvm_lsp"]):
-        from nvvm_lsp.analysis.manual import all_rules
+        from nvvm_lsp.config.manual import all_rules
 
         examples = [rule.as_file(text).encode() for rule in all_rules().values() for text in (rule.wrong, rule.right)]
         examine(b"")

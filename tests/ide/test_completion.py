@@ -1,6 +1,6 @@
 import pytest
 
-from nvvm_lsp.analysis.toolchain import toolchain
+from nvvm_lsp.documents.toolchain import toolchain
 from nvvm_lsp.ide.completion.complete import complete
 from nvvm_lsp.ide.completion.items import BEST, FORBIDDEN
 from nvvm_lsp.ide.snippets import as_plain_text, op_snippet

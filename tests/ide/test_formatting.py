@@ -6,7 +6,7 @@ from random import Random
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nvvm_lsp.analysis.document import Document
+from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ide.formatting import formatted
 from support.judges import run
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from nvvm_lsp.analysis.toolchain import toolchain
+from nvvm_lsp.documents.toolchain import toolchain
 from nvvm_lsp.ide.hover import hover
 from nvvm_lsp.ide.inlay_hints import inlay_hints
 from nvvm_lsp.ide.isa_links import isa_link

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.analysis.lowering import RejectedError
+from nvvm_lsp.documents.document import Document
+from nvvm_lsp.documents.lowering import RejectedError
 from nvvm_lsp.ir.spans import Span
 from support.fixtures import assert_marks, problems
 from support.judges import tool

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from nvvm_lsp.analysis.lowering import LoweringError, Request, lower
+from nvvm_lsp.documents.lowering import LoweringError, Request, lower
 from support.execution import Program, memref
 from support.fixtures import with_cursor
 from support.judges import ptxas_errors, run

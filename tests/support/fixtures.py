@@ -7,8 +7,8 @@ above it. `$0` marks the cursor.
 import re
 import textwrap
 
-from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.analysis.settings import Settings, parse_target
+from nvvm_lsp.config.settings import Settings, parse_target
+from nvvm_lsp.documents.document import Document
 from support.judges import mlir_errors
 
 _MARK = re.compile(r"\s*//\s*(\^+) (\S+)")

@@ -3,8 +3,8 @@
 from functools import cache
 from typing import NamedTuple
 
-from nvvm_lsp.analysis.toolchain import toolchain
 from nvvm_lsp.catalog.constraints import satisfies
+from nvvm_lsp.documents.toolchain import toolchain
 from nvvm_lsp.ir.attributes import EnumAttr
 from nvvm_lsp.syntax.reader import Reader
 from support.fixtures import analysed, function

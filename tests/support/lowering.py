@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from nvvm_lsp.analysis.lowering import RejectedError, Request, Worker, lower
+from nvvm_lsp.documents.lowering import RejectedError, Request, Worker, lower
 from support.fixtures import analysed
 
 _LOOP = asyncio.new_event_loop()

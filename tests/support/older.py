@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.analysis.settings import Settings
+from nvvm_lsp.config.settings import Settings
+from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ide.fixes import fixed_text
 from support.instances import backdated, from_catalog, gpu_ops, near_valid, valid_instance
 from support.judges import mlir_errors, run

@@ -162,14 +162,14 @@ class SectionChecker:
             yield from structure.check_regions(op, spec)
         if plan.placed or plan.mlir_checks_chip:
             yield from check_mlir_chips(op, spec, plan.knowledge, self._catalog)
-        for rule in plan.knowledge.context_rules if plan.knowledge and statement.sound else ():
+        for rule in plan.knowledge.context_rules if plan.knowledge and statement.is_valid else ():
             yield from rule(op)
         parent = op.parent
         if op is op.block.operations[-1] and parent and parent.statement.kind is Kind.KNOWN:
             yield from structure.check_last(op, self._plan(parent.name).spec or spec)
-        if statement.sound and is_module_body(op.region):
+        if statement.is_valid and is_module_body(op.region):
             yield from check_module_member(op)
-        if statement.sound and (plan.has_variants or (targets and plan.needs_chip)):
+        if statement.is_valid and (plan.has_variants or (targets and plan.needs_chip)):
             yield from check_requirement(statement, _requirement(self._registry, statement), targets)
 
 

@@ -19,7 +19,7 @@ from nvvm_lsp.syntax.reparse import Change
 
 
 class Function(Record, frozen=False):
-    """What the analyses of one function share. It may hold opaque and unsound ops."""
+    """What the analyses of one function share. It may hold opaque and invalid ops."""
 
     op: Operation  # a function with a body, or a `gpu.launch`
     targets: list[Target]
@@ -123,7 +123,7 @@ class FunctionChecker:
     def _analyse(self, op: Operation) -> Steps:
         function = yield from survey(op, self._targets, self._registry)
         function.across_section = self._across_section
-        if not (op.statement.sound and function.ops):
+        if not (op.statement.is_valid and function.ops):
             return
         if not _ANALYSES:
             yield from _load_analyses()

@@ -75,7 +75,7 @@ def check_mlir_chips(op: Operation, spec: OpSpec, knowledge: OpKnowledge | None,
 
 def _explain(op: Statement, spec: OpSpec, knowledge: OpKnowledge | None, chip: _Chip) -> str:
     accepted = one_of(f"sm_{number}a" for number in spec.exact_sm) if spec.exact_sm else f"sm_{spec.min_sm[0]} or later"
-    needs = knowledge.requirement(op) if knowledge and op.sound else None
+    needs = knowledge.requirement(op) if knowledge and op.is_valid else None
     if needs and chip.name in needs.chips:
         return (
             f"{chip.name} has `{op.name}`, but MLIR accepts it only for {accepted}; add `verifyTarget = false` to "

@@ -73,7 +73,7 @@ class StatementChecker:
     def __call__(self, op: Statement) -> None:
         if op.kind is Kind.KNOWN:
             op.findings = tuple(until_error(op.name_span, lambda: self._check(op)))
-            op.sound &= not any(map(is_fatal, op.findings))
+            op.is_valid &= not any(map(is_fatal, op.findings))
 
     def _check(self, op: Statement) -> Findings:
         spec = self._catalog.op(op.name)
@@ -81,7 +81,7 @@ class StatementChecker:
         yield from check_signature(op, spec)
         if any(isinstance(op.attributes.get(name), UnknownAttr) for name in spec.attributes):
             return
-        op.sound = True
+        op.is_valid = True
         knowledge = self._registry.op(op.name)
         op.vague = any(map(is_vague, op.operand_types + op.result_types))
         for rule in knowledge.rules if knowledge and not op.vague else ():

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.analysis.expected_errors import against_expectations
-from nvvm_lsp.analysis.problems import Problem, located
 from nvvm_lsp.cli import inputs
 from nvvm_lsp.cli.excerpts import with_excerpts
 from nvvm_lsp.cli.inputs import Contents, Source
 from nvvm_lsp.cli.status import UsageError, describe_bug
+from nvvm_lsp.documents.document import Document
+from nvvm_lsp.documents.expected_errors import against_expectations
+from nvvm_lsp.documents.problems import Problem, located
 from nvvm_lsp.ide.fixes import fixed_text
 from nvvm_lsp.ir.records import Record
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import unicodedata
 
-from nvvm_lsp.analysis.diagnostics import Diagnostic
-from nvvm_lsp.analysis.lines import LineTable
 from nvvm_lsp.cli import terminal
+from nvvm_lsp.documents.diagnostics import Diagnostic
+from nvvm_lsp.documents.lines import LineTable
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.wording import shortened
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from nvvm_lsp.analysis.manual import all_rules, rule_manual
-from nvvm_lsp.analysis.settings import Settings
-from nvvm_lsp.analysis.toolchain import toolchain
 from nvvm_lsp.cli.status import SUCCESS, UsageError
+from nvvm_lsp.config.manual import all_rules, rule_manual
+from nvvm_lsp.config.settings import Settings
+from nvvm_lsp.documents.toolchain import toolchain
 from nvvm_lsp.ide.manuals import op_manual
 from nvvm_lsp.ir.wording import did_you_mean, nearest
 

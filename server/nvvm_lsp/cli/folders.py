@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from nvvm_lsp.analysis.patterns import Patterns
-from nvvm_lsp.analysis.project import Projects, absolute
 from nvvm_lsp.cli import terminal
+from nvvm_lsp.config.patterns import Patterns
+from nvvm_lsp.config.project import Projects, absolute
 
 _NEVER_ENTERED = {".git", ".hg", ".svn", ".venv", "node_modules"}
 

@@ -6,12 +6,12 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.cli import inputs, terminal
 from nvvm_lsp.cli.inputs import Source
 from nvvm_lsp.cli.outputs import write
 from nvvm_lsp.cli.sources import sources_in
 from nvvm_lsp.cli.status import FAILURE, INPUT_ERRORS, SUCCESS, UsageError
+from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ide.formatting import formatted
 from nvvm_lsp.ir.wording import counted
 

@@ -9,10 +9,10 @@ import sys
 from contextlib import nullcontext
 from pathlib import Path
 
-from nvvm_lsp.analysis.comments import comment_start
-from nvvm_lsp.analysis.lines import LineTable
-from nvvm_lsp.analysis.settings import Settings
 from nvvm_lsp.cli.status import UsageError
+from nvvm_lsp.config.comments import comment_start
+from nvvm_lsp.config.settings import Settings
+from nvvm_lsp.documents.lines import LineTable
 from nvvm_lsp.ir.records import Record
 
 STANDARD_INPUT = "-"

@@ -7,15 +7,15 @@ import sys
 from argparse import Namespace
 from collections.abc import Iterator
 
-from nvvm_lsp.analysis.diagnostics import Diagnostic
-from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.analysis.lowering import Lowered, LoweringError, RejectedError, Request, lower_once
 from nvvm_lsp.catalog.chips import ptx_text
 from nvvm_lsp.cli import inputs, terminal
 from nvvm_lsp.cli.excerpts import with_excerpts
 from nvvm_lsp.cli.outputs import write
 from nvvm_lsp.cli.sources import only_source
 from nvvm_lsp.cli.status import FAILURE, INPUT_ERRORS, SUCCESS, UsageError
+from nvvm_lsp.documents.diagnostics import Diagnostic
+from nvvm_lsp.documents.document import Document
+from nvvm_lsp.documents.lowering import Lowered, LoweringError, RejectedError, Request, lower_once
 
 
 def run(arguments: Namespace) -> int:

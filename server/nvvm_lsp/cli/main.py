@@ -10,10 +10,10 @@ from importlib import import_module
 from pathlib import Path
 
 from nvvm_lsp import __version__
-from nvvm_lsp.analysis import interpreter
 from nvvm_lsp.cli import streams
 from nvvm_lsp.cli.status import FAILURE, UsageError, describe_bug
 from nvvm_lsp.cli.terminal import say
+from nvvm_lsp.processes import interpreter
 
 
 def _rule_names(text: str) -> list[str]:

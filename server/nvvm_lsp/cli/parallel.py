@@ -8,8 +8,8 @@ from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import TypeVar
 
-from nvvm_lsp.analysis import interpreter
 from nvvm_lsp.cli.inputs import Source
+from nvvm_lsp.processes import interpreter
 
 Result = TypeVar("Result")
 # Each process loads the dialects anew, so it needs a share of the work that outweighs that.

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 
-from nvvm_lsp.analysis.problems import Problem
 from nvvm_lsp.cli.terminal import printable
+from nvvm_lsp.documents.problems import Problem
 
 _GITHUB_LEVELS = {"error": "error", "warning": "warning", "info": "notice", "hint": "notice"}
 _DATA_ESCAPES = {ord(character): f"%{ord(character):02X}" for character in "%\r\n"}

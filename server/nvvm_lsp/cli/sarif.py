@@ -9,8 +9,8 @@ from typing import Any
 from urllib.parse import quote
 
 from nvvm_lsp import __version__
-from nvvm_lsp.analysis.manual import all_rules, rule_manual
-from nvvm_lsp.analysis.problems import Note, Problem
+from nvvm_lsp.config.manual import all_rules, rule_manual
+from nvvm_lsp.documents.problems import Note, Problem
 from nvvm_lsp.ir.findings import Rule
 
 Json = dict[str, Any]

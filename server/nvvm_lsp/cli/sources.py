@@ -7,11 +7,11 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from nvvm_lsp.analysis.project import ConfigurationError, Project, Projects, read_project
-from nvvm_lsp.analysis.settings import KEYS, Choices, Settings, parse_choices
 from nvvm_lsp.cli.folders import files_below
 from nvvm_lsp.cli.inputs import STANDARD_INPUT, Source
 from nvvm_lsp.cli.status import UsageError
+from nvvm_lsp.config.project import ConfigurationError, Project, Projects, read_project
+from nvvm_lsp.config.settings import KEYS, Choices, Settings, parse_choices
 
 
 def sources_in(arguments: Namespace) -> list[Source]:

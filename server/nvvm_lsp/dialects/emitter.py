@@ -326,7 +326,7 @@ class Emitter(ABC):
 
     def referenced(self, reference: SymbolRef) -> Operation:
         symbol = self.operation.resolve(reference)
-        if symbol is None or not symbol.statement.sound:
+        if symbol is None or not symbol.statement.is_valid:
             raise CannotLowerError(f"`{reference}` is not a symbol that can be lowered")
         return symbol
 

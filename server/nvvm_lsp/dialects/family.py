@@ -76,7 +76,7 @@ class Ops:
         return self
 
     def details(self, describe: Callable[[Statement], str]) -> Callable[[Statement], str]:
-        """More hover text, in Markdown, for one sound use of the op."""
+        """More hover text, in Markdown, for one valid use of the op."""
         return self._set("details", describe)
 
     def suggestions(self, suggest: Suggestions) -> Suggestions:
@@ -97,7 +97,7 @@ class Ops:
         return self
 
     def variant_limits(self, limits: Limits) -> Limits:
-        """Limits that depend on the variant. It is asked about sound ops whose types are all known."""
+        """Limits that depend on the variant. It is asked about valid ops whose types are all known."""
         for op in self._ops:
             op.limits.append(limits)
         return limits
@@ -116,7 +116,7 @@ class Ops:
         return check
 
     def context_rule(self, check: ContextRule) -> ContextRule:
-        """A rule that looks beyond the op. It runs where the op is sound; whatever else it reads may not be.
+        """A rule that looks beyond the op. It runs where the op is valid; whatever else it reads may not be.
 
         It is run again after an edit to: an operand's definition, the op's regions, a neighbouring op, a label or
         branch of its region, or a symbol. It must not depend on anything else, but for the ops around it.

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from nvvm_lsp.analysis.comments import comment_start
-from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.analysis.expected_errors import soften_expected
+from nvvm_lsp.documents.document import Document
+from nvvm_lsp.documents.expected_errors import soften_expected
 from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.queries.tokens import comment_start
 
 _MOST_ROUNDS = 10  # an op shows one mistake at a time, so a fix can bring the next to light
 

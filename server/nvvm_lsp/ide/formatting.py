@@ -8,12 +8,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.analysis.tokens import Token, tokens_in
+from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ir.operations import Region
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Kind
-from nvvm_lsp.syntax.tokens import INTEGER, INVALID, LABEL, VALUE
+from nvvm_lsp.queries.tokens import INTEGER, INVALID, LABEL, VALUE, Token, tokens_in
 
 INDENT = 2
 _LINE_END = re.compile(r"(\r\n?|\n)")

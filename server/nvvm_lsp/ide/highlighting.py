@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from functools import cache, lru_cache
 
-from nvvm_lsp.analysis.tokens import Token, tokens_in
-from nvvm_lsp.analysis.toolchain import Toolchain
+from nvvm_lsp.documents.toolchain import Toolchain
 from nvvm_lsp.ir.spans import Span
-from nvvm_lsp.syntax import tokens as t
-from nvvm_lsp.syntax.builtin_literals import scalar_type
+from nvvm_lsp.queries import tokens as t
+from nvvm_lsp.queries.tokens import Token, scalar_type, tokens_in
 
 TOKEN_TYPES = ["variable", "function", "method", "type", "macro", "enumMember", "property", "keyword", "label"]
 TOKEN_TYPES += ["number", "string", "comment"]

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import re
 
-from nvvm_lsp.analysis.cutoff import cut_off
-from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.analysis.instructions import instructions_of
-from nvvm_lsp.analysis.lowering import Worker
-from nvvm_lsp.analysis.tokens import Token, token_at
+from nvvm_lsp.documents.document import Document
+from nvvm_lsp.documents.lowering import Worker
 from nvvm_lsp.ide.isa_links import isa_link
 from nvvm_lsp.ide.manuals import op_manual
 from nvvm_lsp.ide.markdown import code_block
@@ -17,8 +14,9 @@ from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.type_facts import SPACE_NAMES, address_space
 from nvvm_lsp.ir.types import UNKNOWN
-from nvvm_lsp.syntax.cursor import EnumChoice
-from nvvm_lsp.syntax.tokens import BANG, HASH, INTEGER, LABEL, STRING, SYMBOL, VALUE, WORD
+from nvvm_lsp.queries.instructions import instructions_of
+from nvvm_lsp.queries.partial_statement import EnumChoice, statement_up_to
+from nvvm_lsp.queries.tokens import BANG, HASH, INTEGER, LABEL, STRING, SYMBOL, VALUE, WORD, Token, token_at
 
 _SPACES = {
     "generic": "any of global, shared, constant or local memory; the hardware tells which from the address.",
@@ -101,8 +99,8 @@ def _address_space(document: Document, token: Token) -> str:
 
 
 def _case(document: Document, token: Token) -> str | None:
-    cutoff, case = cut_off(document, token.span.start), token.text.strip('"')
-    for choice in cutoff.expected if cutoff and token.kind in (WORD, STRING) else ():
+    so_far, case = statement_up_to(document, token.span.start), token.text.strip('"')
+    for choice in so_far.expected if so_far and token.kind in (WORD, STRING) else ():
         if isinstance(choice, EnumChoice) and case in choice.enum.cases:
             meaning = document.toolchain.case_meanings(choice.enum).get(case)
             others = ", ".join(f"`{other}`" for other in choice.enum.cases if other and other != case)

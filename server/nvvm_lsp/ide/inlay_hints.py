@@ -6,10 +6,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.checks.functions import is_function, survey
 from nvvm_lsp.checks.sync.vocabulary import COPY_WAITS
 from nvvm_lsp.checks.sync.wait_groups import Waited, waited_groups
+from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Kind, Result, Statement
@@ -40,7 +40,7 @@ def wait_hints(document: Document, span: Span) -> Iterator[Hint | None]:
     for op in (op for section in document.sections for op in _within(section, span) if op.name in COPY_WAITS):
         waits.setdefault(next(filter(is_function, op.ancestors()), None), []).append(op)
     for owner, ops in waits.items():
-        if owner is None or not owner.statement.sound:
+        if owner is None or not owner.statement.is_valid:
             continue
         function = yield from survey(owner, document.targets, document.toolchain.registry)
         known = yield from waited_groups(function)

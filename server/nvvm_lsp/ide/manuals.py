@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from functools import cache
 
-from nvvm_lsp.analysis.toolchain import Toolchain
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, ptx_text
 from nvvm_lsp.catalog.constraints import describe
 from nvvm_lsp.catalog.specs import OpSpec
+from nvvm_lsp.documents.toolchain import Toolchain
 from nvvm_lsp.ide.isa_links import isa_link
 from nvvm_lsp.ide.markdown import code_block
 from nvvm_lsp.ir.statements import Statement
@@ -18,7 +18,7 @@ _MOST_INSTRUCTIONS = 12
 def op_manual(
     tools: Toolchain, name: str, use: Statement | None = None, instructions: tuple[str, list[str]] | None = None
 ) -> str | None:
-    """With a sound `use`, it speaks of that variant. `instructions` are a chip and the PTX for it."""
+    """With a valid `use`, it speaks of that variant. `instructions` are a chip and the PTX for it."""
     spec, knowledge = tools.catalog.op(name), tools.registry.op(name)
     if spec is None:
         return None
@@ -27,7 +27,7 @@ def op_manual(
         chip, lines = instructions
         more = [f"// and {len(lines) - _MOST_INSTRUCTIONS} more"] * (len(lines) > _MOST_INSTRUCTIONS)
         parts += [f"On {chip} this op becomes:", code_block("\n".join(lines[:_MOST_INSTRUCTIONS] + more), "ptx")]
-    if knowledge and use and use.sound and not use.vague:
+    if knowledge and use and use.is_valid and not use.vague:
         parts += [needs_sentence(knowledge.requirement(use)), knowledge.details(use) if knowledge.details else ""]
     elif knowledge:
         parts.append(

@@ -7,14 +7,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.analysis.tokens import Token, token_at
+from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ir.attributes import SymbolRef
 from nvvm_lsp.ir.operations import Operation, Region, Value
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Kind
-from nvvm_lsp.syntax.builtin_literals import InvalidLiteralError, symbol_name
-from nvvm_lsp.syntax.tokens import BANG, HASH, LABEL, SYMBOL, VALUE
+from nvvm_lsp.queries.tokens import BANG, HASH, LABEL, SYMBOL, VALUE, InvalidLiteralError, Token, symbol_name, token_at
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _SYMBOL = rf"@(?:[A-Za-z_][\w$.]*+|{_STRING})"

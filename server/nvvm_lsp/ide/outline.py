@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.analysis.kernels import is_kernel
+from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ir.attributes import LocationAttr
 from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Kind
+from nvvm_lsp.queries.kernels import is_kernel
 
 SymbolKind = Literal["module", "function", "global", "alias", "block"]
 _DEFINITION = re.compile(r"^[ \t]*(?:\w+\.)*(func|module|global)\b[\w \t\"]*@([\w$.]+)", re.MULTILINE)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
-from nvvm_lsp.analysis.document import Document
+from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ide.names import Named, named_at
 from nvvm_lsp.ir.attributes import quoted
 from nvvm_lsp.ir.spans import Span
-from nvvm_lsp.syntax.tokens import BANG, HASH, LABEL, SYMBOL, VALUE
+from nvvm_lsp.queries.tokens import BANG, HASH, LABEL, SYMBOL, VALUE
 
 _SUFFIX = re.compile(r"[0-9]+|[A-Za-z_$.-][\w$.-]*", re.ASCII)
 _ALIAS = re.compile(r"[A-Za-z_$][\w$-]*", re.ASCII)

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from nvvm_lsp.analysis.cutoff import cut_off
-from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.catalog.constraints import describe
 from nvvm_lsp.catalog.specs import OpSpec
-from nvvm_lsp.ide import op_forms as forms
-from nvvm_lsp.ide.op_forms import Piece
+from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.wording import code_list
-from nvvm_lsp.syntax.cursor import A_VALUE
-from nvvm_lsp.syntax.op_parser import OPERANDS
+from nvvm_lsp.queries import op_forms as forms
+from nvvm_lsp.queries.op_forms import Piece
+from nvvm_lsp.queries.partial_statement import A_VALUE, OPERANDS, statement_up_to
 
 _SHOWN = {
     forms.OPERAND: "%{}",
@@ -37,11 +35,11 @@ def signature_at(document: Document, offset: int) -> Signature | None:
     text, start = document.text, offset
     while start and (text[start - 1].isalnum() or text[start - 1] in "_.$%"):  # a half-typed word is not yet a part
         start -= 1
-    cutoff = cut_off(document, start)
-    if cutoff is None or cutoff.parts is None or not cutoff.parts.spec.name:
+    so_far = statement_up_to(document, start)
+    if so_far is None or so_far.parts is None or not so_far.parts.spec.name:
         return None
-    parts, tools, spec = cutoff.parts, document.toolchain, cutoff.parts.spec
-    wanted = cutoff.wants(A_VALUE)
+    parts, tools, spec = so_far.parts, document.toolchain, so_far.parts.spec
+    wanted = so_far.wants(A_VALUE)
     current = wanted.part if wanted else parts.part
     if current == OPERANDS and spec.operands:
         current = list(spec.operands)[min(len(parts.names) - len(parts.result_names), len(spec.operands) - 1)]

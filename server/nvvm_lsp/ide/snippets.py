@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from nvvm_lsp.analysis.toolchain import Toolchain
 from nvvm_lsp.catalog.specs import AttributeSpec, DefinitionSpec, OpSpec
-from nvvm_lsp.ide import op_forms as forms
-from nvvm_lsp.ide.op_forms import Piece
-from nvvm_lsp.syntax.op_parser import OPERANDS, RESULTS
+from nvvm_lsp.documents.toolchain import Toolchain
+from nvvm_lsp.queries import op_forms as forms
+from nvvm_lsp.queries.op_forms import Piece
+from nvvm_lsp.queries.partial_statement import OPERANDS, RESULTS
 
 _QUOTED_ENUMS = ("ICmpPredicate", "FCmpPredicate")
 _FIELD = re.compile(r"\$\{\d+(?::((?:[^}\\]|\\.)*)|\|([^,|]*)[^}]*)\}|\$\d+")

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.wording import shortened
 
-if TYPE_CHECKING:
-    from nvvm_lsp.ir.operations import Operation
-
 Severity = Literal["error", "warning", "info", "hint"]
+
+
+class Placed(Protocol):
+    """An operation, as far as a finding needs one."""
+
+    def locate(self, span: Span) -> Span: ...
 
 
 class Related(NamedTuple):
     """Another place that explains a finding. The span is one of that operation's."""
 
-    operation: Operation
+    operation: Placed
     span: Span
     message: str
 
@@ -84,8 +87,12 @@ INTERNAL = Rule(
 )
 
 
-def internal_failure(span: Span, error: Exception) -> Finding:
+def log_failure(error: Exception) -> None:
     import logging  # slow to import, and most runs never need it
 
     logging.getLogger(__name__).info("a failure was contained", exc_info=error)  # the server's log shows it
+
+
+def internal_failure(span: Span, error: Exception) -> Finding:
+    log_failure(error)
     return INTERNAL.at(span, f"nvvm-lsp failed on this op: {type(error).__name__}: {error}")

@@ -45,8 +45,8 @@ class Value(NamedTuple):
 
     @property
     def defined_by(self) -> Operation | None:
-        """The op that computes it, where that op is sound."""
-        return self.owner if self.block is None and self.owner.statement.sound else None
+        """The op that computes it, where that op is valid."""
+        return self.owner if self.block is None and self.owner.statement.is_valid else None
 
 
 # Where a name is written, its binding, and the block whose argument it is (None for a result).

@@ -65,7 +65,10 @@ class Successor(NamedTuple):
 
 
 class Statement(Record, frozen=False):
-    """Not changed once the parser has handed it out. Operands and results go by their names in the catalog."""
+    """The parser has it checked, and upgraded if it is of an older release. From then on it never changes.
+
+    Operands and results go by their names in the catalog.
+    """
 
     kind: Kind
     name: str
@@ -88,7 +91,7 @@ class Statement(Record, frozen=False):
     awaits_operand: bool = False  # it ends where an optional operand can stand, so MLIR takes a `%name` that follows
     findings: tuple[Finding, ...] = ()
     vague: bool = False  # a type of it is unknown or foreign, so its family's rules have not run
-    sound: bool = False  # a known op that passed every check of its own, so that others may rely on its signature
+    is_valid: bool = False  # a known op that passed every check of its own, so that others may rely on its signature
 
     def group(self, name: str) -> tuple[Operand, ...]:
         return self.operand_groups[name]

@@ -37,7 +37,7 @@ def settle(symbols: list[Operation], choice: TargetChoice, registry: Registry) -
     for symbol in symbols:
         needs &= stack_requirement(symbol)
     for symbol in symbols:  # as far as the chosen target allows, since LLVM would drop a launch attribute silently
-        wished = needs & launch_requirement(symbol.statement) if symbol.statement.sound else needs
+        wished = needs & launch_requirement(symbol.statement) if symbol.statement.is_valid else needs
         wished &= CLUSTERS if known_sizes(symbol, "cluster") else ANY_CHIP
         if chosen.chip in wished.chips if chosen.chip else wished.oldest_chip(chosen.ptx):
             needs = wished
@@ -53,7 +53,7 @@ def settle(symbols: list[Operation], choice: TargetChoice, registry: Registry) -
 def requirement_of(symbols: list[Operation], registry: Registry) -> Requirement:
     needs = ANY_CHIP
     narrowed_by: Operation | None = None
-    for op in (op for symbol in symbols for op in symbol.walk() if op.statement.sound):
+    for op in (op for symbol in symbols for op in symbol.walk() if op.statement.is_valid):
         knowledge = registry.op(op.name)
         own = knowledge.requirement(op.statement) if knowledge else None
         if own is None:

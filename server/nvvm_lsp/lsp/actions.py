@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 from lsprotocol import types as lsp
 
-from nvvm_lsp.analysis.chosen_chip import needs_at
-from nvvm_lsp.analysis.kernels import is_kernel, kernels
 from nvvm_lsp.ide.fixes import fitted, fixed_text, line_edits
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.lsp.buffers import Buffer
 from nvvm_lsp.lsp.lowering import LANGUAGES, show_command
 from nvvm_lsp.lsp.server import Server
+from nvvm_lsp.queries.chosen_chip import needs_at
+from nvvm_lsp.queries.kernels import is_kernel, kernels
 
 _QUICK_FIX, _FIX_ALL, _LOWER = "quickfix", "source.fixAll.nvvm-lsp", "source.lower"
 

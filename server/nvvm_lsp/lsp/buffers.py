@@ -6,10 +6,10 @@ import asyncio
 
 from lsprotocol import types as lsp
 
-from nvvm_lsp.analysis.diagnostics import Diagnostic
-from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.analysis.expected_errors import soften_expected
-from nvvm_lsp.analysis.settings import Choices
+from nvvm_lsp.config.settings import Choices
+from nvvm_lsp.documents.diagnostics import Diagnostic
+from nvvm_lsp.documents.document import Document
+from nvvm_lsp.documents.expected_errors import soften_expected
 from nvvm_lsp.ir.spans import Span
 
 # The Python codec for each position encoding, and its bytes in one unit.

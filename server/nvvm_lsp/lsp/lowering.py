@@ -18,10 +18,10 @@ from typing import Any
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 
-from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.analysis.lowering import Lowered, LoweringError, RejectedError, Request, lower
-from nvvm_lsp.analysis.settings import parse_target
 from nvvm_lsp.catalog.chips import ptx_text
+from nvvm_lsp.config.settings import parse_target
+from nvvm_lsp.documents.document import Document
+from nvvm_lsp.documents.lowering import Lowered, LoweringError, RejectedError, Request, lower
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.lsp.buffers import Buffer
 from nvvm_lsp.lsp.server import REQUEST_FAILED, Server

@@ -11,7 +11,7 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 from pygls.uris import to_fs_path
 
-from nvvm_lsp.analysis.document import Document
+from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ide.names import Named, named_at
 from nvvm_lsp.ide.outline import Symbol, folds, outline, scan_symbols
 from nvvm_lsp.ide.rename import RenameError, rename

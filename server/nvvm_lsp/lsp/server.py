@@ -13,11 +13,11 @@ from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from nvvm_lsp import __version__
-from nvvm_lsp.analysis.diagnostics import Diagnostic
-from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.analysis.lowering import Worker
-from nvvm_lsp.analysis.project import ConfigurationError, Projects
-from nvvm_lsp.analysis.settings import Choices, Settings
+from nvvm_lsp.config.project import ConfigurationError, Projects
+from nvvm_lsp.config.settings import Choices, Settings
+from nvvm_lsp.documents.diagnostics import Diagnostic
+from nvvm_lsp.documents.document import Document
+from nvvm_lsp.documents.lowering import Worker
 from nvvm_lsp.ir.findings import INTERNAL
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.lsp.buffers import Buffer

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pygls.uris import to_fs_path
 
-from nvvm_lsp.analysis.manual import EVERY_RULE
-from nvvm_lsp.analysis.project import Projects
-from nvvm_lsp.analysis.settings import KEYS, Choices, parse_choices
+from nvvm_lsp.config.manual import EVERY_RULE
+from nvvm_lsp.config.project import Projects
+from nvvm_lsp.config.settings import KEYS, Choices, parse_choices
 
 SECTION = "nvvm"
 

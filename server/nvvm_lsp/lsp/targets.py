@@ -7,12 +7,12 @@ from typing import Any
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcInvalidParams
 
-from nvvm_lsp.analysis.chosen_chip import chip_at, needs_at
-from nvvm_lsp.analysis.settings import parse_target
 from nvvm_lsp.catalog.chips import CHIPS
+from nvvm_lsp.config.settings import parse_target
 from nvvm_lsp.ir.records import replace
 from nvvm_lsp.lsp.buffers import Buffer
 from nvvm_lsp.lsp.server import Server
+from nvvm_lsp.queries.chosen_chip import chip_at, needs_at
 
 TARGET, CHIP_LIST, OVERRIDE = "nvvm.target", "nvvm.chips", "nvvm.overrideTarget"
 

@@ -34,4 +34,4 @@ def with_value(model: Statement, digits: str) -> Statement | None:
         value = number(digits, model.attribute("value", IntegerAttr).type)
     except InvalidLiteralError:
         return None
-    return replace(model, attributes=model.attributes | {"value": value}, findings=(), sound=False)
+    return replace(model, attributes=model.attributes | {"value": value}, findings=(), is_valid=False)

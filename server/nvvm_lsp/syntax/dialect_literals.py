@@ -10,7 +10,6 @@ from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.types import DialectType, ForeignType
 from nvvm_lsp.ir.wording import did_you_mean, nearest
 from nvvm_lsp.syntax import rules
-from nvvm_lsp.syntax.aliases import read_alias
 from nvvm_lsp.syntax.cursor import SyntaxFault
 from nvvm_lsp.syntax.definition_formats import read_parameters
 from nvvm_lsp.syntax.tokens import WORD
@@ -24,7 +23,7 @@ def read(reader: Reader) -> Any:
     literal, span, has_body = reader.token, reader.span, reader.followed_by("<")
     dialect, dot, _ = literal[1:].partition(".")
     if not dot and not has_body:
-        return read_alias(reader)
+        return reader.alias()
     reader.advance()
     if dialect not in reader.language.catalog.dialect_names or dialect == "builtin":
         foreign = ForeignType if literal[0] == "!" else ForeignAttr

@@ -12,9 +12,9 @@ from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import FloatType, Type
 from nvvm_lsp.syntax.builtin_literals import scalar_type
+from nvvm_lsp.syntax.constants import Pattern
 
 if TYPE_CHECKING:
-    from nvvm_lsp.syntax.constants import Pattern
     from nvvm_lsp.syntax.op_parser import OpParser
     from nvvm_lsp.syntax.reader import Reader
 
@@ -54,7 +54,7 @@ class Language:
     def __init__(self, catalog: Catalog, families: Families, verify: Callable[[Statement], None]) -> None:
         self.catalog = catalog
         self.families = families
-        self.verify = verify  # sets a new statement's findings and soundness
+        self.verify = verify  # sets a new statement's findings and `is_valid`
         self.types: dict[str, Type] = {}
         self.lines: dict[str, CachedLine] = {}  # by the text, with each value name cut down to `%`
         self.constants: dict[Pattern, CachedLine] = {}

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from nvvm_lsp.ir.attributes import TypeAttr
-from nvvm_lsp.ir.findings import Finding, internal_failure
+from nvvm_lsp.ir.findings import Finding, internal_failure, log_failure
 from nvvm_lsp.ir.operations import MOST_SHARED_NAMES, Operation, Region
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Kind, Statement
@@ -77,7 +77,7 @@ class Parser:
         reader.seek(position)
         return items
 
-    def cut_off_statement(self) -> tuple[OpParser, list[Expectation]]:
+    def read_up_to_limit(self) -> tuple[OpParser, list[Expectation]]:
         """Reads as far as the limit allows: what the statement has so far, and what could come next."""
         reader = self.reader
         p = self._start(reader.start)
@@ -116,7 +116,10 @@ class Parser:
                 reader.seek(start)
                 reader.aliases_read = []
                 statement = read_statement(OpParser(reader, _refuse_region), top_level=False)
-        except Exception:  # the general path meets it again, and reports it
+        except (SyntaxFault, _RegionRefusedError, RecursionError):
+            return None
+        except Exception as error:  # `_attempt` reads the line next, and reports the failure at its op
+            log_failure(error)
             return None
         if statement is None or reader.kind != END or len(statement.holes) != name_count:
             return None

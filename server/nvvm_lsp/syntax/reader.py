@@ -7,13 +7,13 @@ from collections.abc import Callable, Container
 from typing import Any
 
 from nvvm_lsp.ir.affine import AffineExpr
-from nvvm_lsp.ir.attributes import Attribute, LocationAttr
+from nvvm_lsp.ir.attributes import UNKNOWN_ATTRIBUTE, Attribute, LocationAttr
 from nvvm_lsp.ir.spans import Span
-from nvvm_lsp.ir.types import Type
+from nvvm_lsp.ir.types import UNKNOWN, Type
 from nvvm_lsp.syntax import dialect_literals, lalr
-from nvvm_lsp.syntax.aliases import read_location_alias
+from nvvm_lsp.syntax.aliases import SMALL_ALIAS, not_a_location, undefined_alias
 from nvvm_lsp.syntax.builtin_literals import number, scalar_type
-from nvvm_lsp.syntax.cursor import A_TYPE, AN_ATTRIBUTE, MAX_NESTING, Cursor, Expectation, Wanted
+from nvvm_lsp.syntax.cursor import A_TYPE, AN_ATTRIBUTE, MAX_NESTING, Cursor, Expectation, SyntaxFault, Wanted
 from nvvm_lsp.syntax.language import Aliases, Language
 from nvvm_lsp.syntax.tokens import BANG, FLOAT, GRAMMAR, HASH, INTEGER, TRIVIA, VALUE, WORD
 
@@ -65,6 +65,23 @@ class Reader(Cursor):
         if spelling and spelling.end() == self.previous_end and self_contained:
             self.language.types[spelling[0]] = found
         return found
+
+    def alias(self) -> Type | Attribute:
+        name, span = self.token, self.span
+        if name not in self.aliases:
+            raise SyntaxFault(undefined_alias(name, span, self.aliases, "above"))
+        value = self.aliases[name]
+        self.advance()
+        self.aliases_read.append((name, value))
+        if self.parts_left is None or value.part_count <= SMALL_ALIAS:
+            return value
+        self.parts_left -= value.part_count
+        return value if self.parts_left >= 0 else UNKNOWN if name[0] == "!" else UNKNOWN_ATTRIBUTE
+
+    def _location_alias(self) -> None:
+        name, span = self.token, self.span
+        if finding := not_a_location(name, span, self.alias()):
+            raise SyntaxFault(finding)
 
     def attribute(self) -> Attribute:
         if self.kind in (INTEGER, FLOAT):  # the commonest kind needs no tables
@@ -162,7 +179,7 @@ class Reader(Cursor):
             return "DIALECT_ATTRIBUTE", dialect_literals.read(self)
         if self.kind == HASH and "LOCATION_ALIAS" in choices:
             if "." not in self.token and not self.followed_by("<"):
-                read_location_alias(self)
+                self._location_alias()
                 return "LOCATION_ALIAS", None
             self.advance()
             return "LOCATION_ALIAS", self.token == "<" and self.bracketed_text()

@@ -163,7 +163,7 @@ def _read_label(p: OpParser) -> Statement:
     arguments = p.reader.enclosed("(", p.argument) if p.at("(") else []
     p.expect(":")
     statement = _label(p, name, arguments)
-    statement.sound = True
+    statement.is_valid = True
     return statement
 
 

@@ -70,7 +70,7 @@ class Addresses:
         return self.address_of(value).buffer
 
     def address(self, op: Operation, operand: Operand | str, indices: str = "") -> Address | None:
-        """Of a sound op's operand. `indices` names the operands that pick a memref's element or a group's barrier."""
+        """Of a valid op's operand. `indices` names the operands that pick a memref's element or a group's barrier."""
         found = op.statement.optional(operand) if isinstance(operand, str) else operand
         value = op.value(found) if found else None
         if found is None or value is None:

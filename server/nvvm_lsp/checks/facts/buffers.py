@@ -87,7 +87,7 @@ def has_known_buffers(function: Function) -> bool:
 
 def global_buffer(symbol: Operation) -> Buffer | None:
     statement = symbol.statement
-    if not statement.sound or statement.name not in ("llvm.mlir.global", "memref.global"):
+    if not statement.is_valid or statement.name not in ("llvm.mlir.global", "memref.global"):
         return None
     if statement.name == "llvm.mlir.global":
         space, layout = statement.integer("addr_space"), layout_of(statement.type_attribute("global_type"))
@@ -123,7 +123,7 @@ def stated_alignment(op: Statement) -> int:
 def first_attribution(op: Operation) -> int | None:
     """How many arguments of a `gpu.func`'s or `gpu.launch`'s body come before its buffers."""
     statement = op.statement
-    if not statement.sound or statement.name not in ("gpu.func", "gpu.launch"):
+    if not statement.is_valid or statement.name not in ("gpu.func", "gpu.launch"):
         return None
     if statement.name == "gpu.launch":
         return _LAUNCH_ARGUMENTS + _CLUSTER_ARGUMENTS * statement.has("clusterSizeX")
@@ -140,7 +140,7 @@ def _space_of(type_: Type) -> int:
 def _argument(value: Value, space: int) -> Buffer:
     block = value.block
     owner = block.region.owner if block else None
-    if not (block and owner and owner.statement.sound and is_function(owner) and block is block.region.blocks[0]):
+    if not (block and owner and owner.statement.is_valid and is_function(owner) and block is block.region.blocks[0]):
         return _unknown(value, space)
     position, first = value.position, first_attribution(owner)
     if first is not None and position >= first and isinstance(value.type, MemRefType):

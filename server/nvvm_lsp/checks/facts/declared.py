@@ -41,6 +41,6 @@ def limited_ops(
 @lru_cache(maxsize=4096)
 def _limits_of(registry: Registry, op: Statement) -> tuple[Limit, ...]:
     knowledge = registry.op(op.name)
-    if not (knowledge and op.sound) or any(map(is_vague, op.operand_types + op.result_types)):
+    if not (knowledge and op.is_valid) or any(map(is_vague, op.operand_types + op.result_types)):
         return ()
     return tuple(limit for declared in knowledge.limits for limit in declared(op) if op.has(limit.name))

@@ -69,7 +69,7 @@ def first_way_out(function: Function) -> int:
 
 
 def _first_way_out(function: Function) -> int:
-    names = (name for name, ops in function.ops.items() if name in _LEAVING or not ops[0].statement.sound)
+    names = (name for name, ops in function.ops.items() if name in _LEAVING or not ops[0].statement.is_valid)
     return min((function.ops[name][0].start for name in names), default=function.op.span.end)
 
 

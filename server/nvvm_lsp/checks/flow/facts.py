@@ -60,11 +60,11 @@ class Flow:
         return all(reach.uniform and reach.threads == everyone for reach in map(reaches.of, ops))
 
     def named(self, names: Iterable[str]) -> list[Operation]:
-        """The sound ops of these names that can run, in the graph's order."""
+        """The valid ops of these names that can run, in the graph's order."""
         by_name = self.function.ops
         present = tuple(name for name in names if name in by_name)
         if present not in self._named:
-            ops = [op for name in present for op in by_name[name] if op.statement.sound]
+            ops = [op for name in present for op in by_name[name] if op.statement.is_valid]
             self._named[present] = self.graph.in_order(ops)
         return self._named[present][:]
 

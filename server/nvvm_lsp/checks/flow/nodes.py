@@ -98,7 +98,7 @@ class Builder:
         for block in region.blocks:
             node = yield from self._block(block, starts[block])
             last = block.operations[-1] if block.operations else None
-            ended = last is not None and last.statement.sound and "terminator" in last.statement.traits
+            ended = last is not None and last.statement.is_valid and "terminator" in last.statement.traits
             if last is None or not ended:
                 if len(region.blocks) > 1:
                     raise UnclearFlowError
@@ -115,7 +115,7 @@ class Builder:
             statement = op.statement
             node.ops.append(op)
             self._work += 1
-            if op.regions or not statement.sound or statement.name in _NOTABLE:
+            if op.regions or not statement.is_valid or statement.name in _NOTABLE:
                 node = yield from self._notable(op, node)
             if self._work > _OPS_A_STEP:
                 self._work = 0
@@ -123,7 +123,7 @@ class Builder:
         return node
 
     def _notable(self, op: Operation, node: Node) -> Work[Node]:
-        name = op.name if op.statement.sound and op.statement.kind is Kind.KNOWN else ""
+        name = op.name if op.statement.is_valid and op.statement.kind is Kind.KNOWN else ""
         if name in _STOPS:
             _follow(node, self.exit)
             return Node()
@@ -187,7 +187,7 @@ class Builder:
     def _while_loop(self, op: Operation, node: Node, after: Node) -> Work[None]:
         before, body = op.body("before"), op.body("after")
         ending = before.operations[-1:]
-        if not ending or ending[0].name != "scf.condition" or not ending[0].statement.sound:
+        if not ending or ending[0].name != "scf.condition" or not ending[0].statement.is_valid:
             raise UnclearFlowError
         header, start = Node(), Node()
         self._pass(node, header, _values(op, op.statement.operands), _arguments(before))

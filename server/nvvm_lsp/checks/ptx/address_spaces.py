@@ -53,7 +53,7 @@ def check_space(op: Operation, access: Access, buffer: Buffer) -> Findings:
 
 
 def analyse(function: Function) -> Steps:
-    casts = (op for name in _CASTS for op in function.ops.get(name, ()) if op.statement.sound)
+    casts = (op for name in _CASTS for op in function.ops.get(name, ()) if op.statement.is_valid)
     for count, op in enumerate(casts):
         if count % 50 == 0:
             yield None

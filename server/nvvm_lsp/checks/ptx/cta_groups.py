@@ -22,7 +22,7 @@ def analyse(function: Function) -> Steps:
     by_group: dict[str, list[Operation]] = {}
     for name, ops in function.ops.items():
         for op in ops if name.startswith("nvvm.tcgen05.") else ():
-            if op.statement.sound and (group := _group_of(op)):
+            if op.statement.is_valid and (group := _group_of(op)):
                 by_group.setdefault(group, []).append(op)
     if len(by_group) < 2:
         return

@@ -52,7 +52,7 @@ def analyse(function: Function) -> Steps:
     kernel = function.op
     if is_entry(kernel) and kernel.name != "gpu.launch" and is_device_code(function):
         yield from ((kernel, finding) for finding in _check_signature(function))
-    calls = (op for name in ("llvm.call", "func.call") for op in function.ops.get(name, ()) if op.statement.sound)
+    calls = (op for name in ("llvm.call", "func.call") for op in function.ops.get(name, ()) if op.statement.is_valid)
     for count, call in enumerate(calls):
         reference = call.statement.find("callee", SymbolRef)
         callee = call.resolve(reference) if reference else None

@@ -47,7 +47,7 @@ _NAMES = frozenset(_PREFIX + name for name in REPLACEMENTS)
 
 
 def analyse(function: Function) -> Steps:
-    ops = [op for name in sorted(_NAMES & function.ops.keys()) for op in function.ops[name] if op.statement.sound]
+    ops = [op for name in sorted(_NAMES & function.ops.keys()) for op in function.ops[name] if op.statement.is_valid]
     for op in ops if ops and is_device_code(function) else ():
         yield None
         name, element = op.name.removeprefix(_PREFIX), element_of(op.statement.operands[0].type)

@@ -31,7 +31,7 @@ def is_module_body(region: Region) -> bool:
 
 
 def check_module_member(op: Operation) -> Findings:
-    """For a sound op."""
+    """For a valid op."""
     statement, module = op.statement, op.parent
     in_gpu_module = module is not None and module.name == "gpu.module"
     if op.name.startswith(("nvvm.", "nvgpu.")) and in_gpu_module and not op.in_unknown_surroundings:

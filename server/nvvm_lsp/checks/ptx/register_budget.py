@@ -27,7 +27,7 @@ _REGISTER_FILE, _MOST_REGISTERS, _GRANULE = 65536, 255, 8
 
 
 def analyse(function: Function) -> Steps:
-    changes = [op for op in function.ops.get("nvvm.setmaxregister", ()) if op.statement.sound]
+    changes = [op for op in function.ops.get("nvvm.setmaxregister", ()) if op.statement.is_valid]
     kernel = function.op
     if not changes or not is_entry(kernel):
         return

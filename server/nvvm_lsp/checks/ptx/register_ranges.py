@@ -36,7 +36,7 @@ _READERS = (
 def analyse(function: Function) -> Steps:
     readers = (op for name in _READERS for op in function.ops.get(name, ()))
     bounded = [
-        op for op in readers if op.statement.sound and (op.statement.has("range") or op.statement.has("upper_bound"))
+        op for op in readers if op.statement.is_valid and (op.statement.has("range") or op.statement.has("upper_bound"))
     ]
     block = block_size(function.op) if bounded else None
     for op in bounded:

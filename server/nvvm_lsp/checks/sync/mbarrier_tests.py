@@ -55,7 +55,7 @@ def _ignored_tests(flow: Flow) -> Work[list[Operation]]:
     tests = dict.fromkeys(flow.named(MBARRIER_TESTS))
     names = {value.name for test in tests for value in test.results()}
     for done, op in enumerate(flow.function.op.regions[0].walk()):
-        if not op.statement.sound:
+        if not op.statement.is_valid:
             return []  # a broken op may use anything
         if not names.isdisjoint(op.names):
             for value in filter(None, map(op.value, op.statement.operands)):

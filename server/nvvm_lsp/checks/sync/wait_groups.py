@@ -42,7 +42,7 @@ def waited_groups(function: Function) -> Work[dict[Operation, Waited]]:
         for done, op in enumerate(events.get(node, ()), 1):
             if op in waits:
                 histories[op] = history
-            elif op.name in COPY_COMMITS and op.statement.sound:
+            elif op.name in COPY_COMMITS and op.statement.is_valid:
                 history = (frozenset([op]), *history[:-1])
             else:
                 history = (_UNKNOWN,) * depth

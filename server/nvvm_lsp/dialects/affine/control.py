@@ -151,7 +151,7 @@ def _check_yield_in_context(op: Operation) -> Findings:
         if not op.in_unknown_surroundings:
             yield yields.YIELD_TYPES.at(statement.name_span, f"`{op.name}` belongs in {code_list(_YIELD_PARENTS)}")
         return
-    if not parent.statement.sound or not op.region.closed:
+    if not parent.statement.is_valid or not op.region.closed:
         return
     results = parent.statement.results
     if len(results) != len(statement.operands):

@@ -41,7 +41,7 @@ def check_weights(op: Statement) -> Findings:
 def check_edge(op: Operation, position: int, passed: Sequence[Operand]) -> Findings:
     """`position` is among the op's successors."""
     target, successor = op.successor(position), op.statement.successors[position]
-    if target is None or target.label is None or not target.label.statement.sound:
+    if target is None or target.label is None or not target.label.statement.is_valid:
         return
     related = [Related(target.label, target.label.statement.name_span, "the block")]
     if len(passed) != len(target.arguments):

@@ -79,7 +79,7 @@ def read_optional_body(p: OpParser, signature: Signature) -> None:
 
 
 def signature_of(function: Statement) -> FunctionType:
-    """Of a sound function of any dialect. An LLVM function that returns void has no results."""
+    """Of a valid function of any dialect. An LLVM function that returns void has no results."""
     type_ = function.type_attribute("function_type")
     if isinstance(type_, LlvmFunctionType):
         return FunctionType(type_.parameters, () if type_.result == VOID else (type_.result,))
@@ -118,7 +118,7 @@ def check_entry_block(function: Operation, *, extra_arguments: bool = False) -> 
     body = body_of(function)
     if body is None and function.regions and function.regions[0].closed and not function.statement.generic:
         yield FUNCTION_SIGNATURE.at(function.statement.name_span, "a body cannot be empty; a declaration has no braces")
-    if body is None or (body.blocks[0].label and not body.blocks[0].label.statement.sound):
+    if body is None or (body.blocks[0].label and not body.blocks[0].label.statement.is_valid):
         return
     wanted, found = signature_of(function.statement).inputs, body.blocks[0].argument_types
     if not same_types(wanted, found[: len(wanted)] if extra_arguments else found):
@@ -130,7 +130,7 @@ def check_entry_block(function: Operation, *, extra_arguments: bool = False) -> 
 
 
 def check_return(op: Operation, function: Operation | None) -> Findings:
-    if function is None or not function.statement.sound or "function" not in function.statement.traits:
+    if function is None or not function.statement.is_valid or "function" not in function.statement.traits:
         return
     statement, promised = op.statement, signature_of(function.statement).results
     related = [Related(function, function.statement.span_of("function_type"), "the function's signature")]

@@ -21,7 +21,7 @@ UNDEFINED_SYMBOL = Rule(
 
 
 def look_up(op: Operation, attribute: str, *kinds: str) -> Generator[Finding, None, Operation | None]:
-    """Use as `symbol = yield from look_up(op, "callee", "func.func")`. It is None unless a sound op of those names."""
+    """Use as `symbol = yield from look_up(op, "callee", "func.func")`. It is None unless a valid op of those names."""
     reference = op.statement.find(attribute, SymbolRef)
     if reference is None:
         return None
@@ -43,7 +43,7 @@ def look_up_reference(
         message = f"`{reference}` is defined by `{symbol.name}`, but `{op.name}` needs {code_list(kinds)}"
         yield UNDEFINED_SYMBOL.at(span, message, related=[defined_here(symbol)])
         return None
-    return symbol if symbol.statement.sound else None
+    return symbol if symbol.statement.is_valid else None
 
 
 def defined_here(symbol: Operation) -> Related:

@@ -47,9 +47,9 @@ def opening_brace(region: Region) -> Span:
 
 
 def terminator_of(region: Region, name: str) -> Operation | None:
-    """The sound op of that name that ends a region of one block."""
+    """The valid op of that name that ends a region of one block."""
     ops = region.blocks[0].operations if region.closed and len(region.blocks) == 1 else []
-    return ops[-1] if ops and ops[-1].name == name and ops[-1].statement.sound else None
+    return ops[-1] if ops and ops[-1].name == name and ops[-1].statement.is_valid else None
 
 
 def ends_implicitly(region: Region) -> bool:
@@ -82,7 +82,7 @@ def check_left_out(op: Operation, region: Region, terminator: str) -> Findings:
 
 def check_arguments(op: Operation, region: Region, wanted: Sequence[Type]) -> Findings:
     entry = region.blocks[0] if region.blocks else None
-    if entry is None or not region.closed or (entry.label and not entry.label.statement.sound):
+    if entry is None or not region.closed or (entry.label and not entry.label.statement.is_valid):
         return
     if not same_types(list(wanted), entry.argument_types):
         found = f"({listed(entry.argument_types)})" if entry.arguments else "none"

@@ -95,7 +95,7 @@ def _check_function_in_context(op: Operation) -> Findings:
         return
     yield from functions.check_entry_block(op, extra_arguments=True)
     entry, first = body.blocks[0], len(functions.signature_of(statement).inputs)
-    if entry.label and not entry.label.statement.sound:
+    if entry.label and not entry.label.statement.is_valid:
         return
     if len(entry.arguments) < (wanted := first + attributions.workgroup_count(statement)):
         message = (

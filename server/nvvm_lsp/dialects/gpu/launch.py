@@ -115,7 +115,7 @@ def _check_launch(op: Statement) -> Findings:
 @launch.context_rule
 def _check_launch_in_context(op: Operation) -> Findings:
     statement, blocks = op.statement, op.regions[0].blocks
-    if not blocks or (blocks[0].label and not blocks[0].label.statement.sound):
+    if not blocks or (blocks[0].label and not blocks[0].label.statement.is_valid):
         return
     first, found = len(configuration(statement)), len(blocks[0].arguments)
     if found < (wanted := first + attributions.workgroup_count(statement)):

@@ -106,7 +106,7 @@ def _check_kernel(op: Operation, symbols: Region) -> Findings:
         suggestion = nearest_name(inner[-1], members.symbols).word
         hint = did_you_mean(suggestion and f"@{suggestion}")
         yield UNDEFINED_SYMBOL.at(span, f"`@{module_name}` has no kernel `@{inner[-1]}`{hint}")
-    if kernel is not None and kernel.statement.sound:
+    if kernel is not None and kernel.statement.is_valid:
         yield from _check_arguments(op.statement, kernel)
 
 

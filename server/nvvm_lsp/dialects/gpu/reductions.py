@@ -91,14 +91,14 @@ def _check_all_reduce_in_context(op: Operation) -> Findings:
     if bool(body.blocks) == statement.has("op"):
         found = "both" if body.blocks else "neither"
         yield REDUCTION.at(span, f"`gpu.all_reduce` takes a kind, such as `add`, or a body, and this has {found}")
-    if not body.blocks or not all(item.statement.sound or not item.statement.findings for item in body.items):
+    if not body.blocks or not all(item.statement.is_valid or not item.statement.findings for item in body.items):
         return
     if not same_types(found_types := body.blocks[0].argument_types, [type_, type_]):
         yield REDUCTION.at(span, f"the body takes two values of {type_}, not ({listed(found_types)})")
     yields = [inner.statement for inner in body.operations if inner.name == "gpu.yield"]
     if not yields:
         yield REDUCTION.at(span, "the body needs a `gpu.yield` of the combined value")
-    for yielded in (inner.operand_types for inner in yields if inner.sound):
+    for yielded in (inner.operand_types for inner in yields if inner.is_valid):
         if not same_types(yielded, [type_]):
             yield REDUCTION.at(span, f"the body yields one {type_}, not ({listed(yielded)})")
 

@@ -59,7 +59,7 @@ def _check_warp_execute_in_context(op: Operation) -> Findings:
     statement, region = op.statement, op.regions[0]
     block = region.blocks[0] if region.blocks else None
     last = block.operations[-1].statement if block and block.operations else None
-    if region.lenient or (last and not last.sound) or (block and block.label and not block.label.statement.sound):
+    if region.lenient or (last and not last.is_valid) or (block and block.label and not block.label.statement.is_valid):
         return
     arguments, given = block.argument_types if block else (), statement.group("args")
     yielded = last.operand_types if last and last.name == "gpu.yield" else ()

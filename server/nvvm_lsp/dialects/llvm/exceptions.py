@@ -93,7 +93,7 @@ def _parse_landing_pad(p: OpParser) -> None:
 def _check_landing_pad_in_context(op: Operation) -> Findings:
     statement = op.statement
     function = next((outer.statement for outer in op.ancestors() if outer.name == "llvm.func"), None)
-    if function and function.sound and not function.has("personality"):
+    if function and function.is_valid and not function.has("personality"):
         yield LANDING_PAD.at(statement.name_span, "a landing pad needs a function with a `personality` attribute")
     if not statement.has("cleanup") and not statement.operands:
         yield LANDING_PAD.at(statement.name_span, "a landing pad needs `cleanup`, or a `catch` or `filter` clause")

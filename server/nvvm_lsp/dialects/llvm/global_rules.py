@@ -98,10 +98,10 @@ def check_alias(op: Statement) -> Findings:
 
 
 def _returned(symbol: Operation) -> Statement | None:
-    """The sound `llvm.return` that ends its initializer."""
+    """The valid `llvm.return` that ends its initializer."""
     body = body_of(symbol)
     last = body.operations[-1].statement if body and body.closed and body.operations else None
-    return last if last and last.sound and last.name == "llvm.return" else None
+    return last if last and last.is_valid and last.name == "llvm.return" else None
 
 
 def check_initializer(symbol: Operation) -> Findings:

@@ -56,7 +56,7 @@ def evaluate(region: Region, emit: Emitter) -> LlvmValue:
     for op in region.operations:
         sources = [value.owner if (value := op.value(operand)) else None for operand in op.statement.operands]
         operands = [known[source] for source in sources if source in known]
-        if len(operands) != len(sources) or not op.statement.sound:
+        if len(operands) != len(sources) or not op.statement.is_valid:
             raise CannotLowerError(f"the initializer's `{op.name}` cannot be folded to a constant")
         if op.name == "llvm.return":
             return _written(operands[0])

@@ -49,7 +49,7 @@ alloca = family.op(
 def stack_requirement(function: Operation) -> Requirement:
     """What its slots need: all but those of a fixed size in its first block move the stack as it runs."""
     for op in function.walk():
-        if op.name == "llvm.alloca" and op.statement.sound:
+        if op.name == "llvm.alloca" and op.statement.is_valid:
             at_start = op.parent is function and op.block is op.region.blocks[0]
             if not at_start or known_integer(op, op.statement.operand("arraySize")) is None:
                 return MOVING_STACK

@@ -212,7 +212,7 @@ def _parse_scope(p: OpParser) -> None:
 @scope.context_rule
 def _check_scope_in_context(op: Operation) -> Findings:
     last = next(reversed(op.regions[0].operations), None)
-    if not op.regions[0].closed or (last and not last.statement.sound):
+    if not op.regions[0].closed or (last and not last.statement.is_valid):
         return
     ending = last if last and last.name == "memref.alloca_scope.return" else None
     returned, declared = ending.statement.operand_types if ending else (), op.statement.result_types

@@ -123,7 +123,7 @@ def _parse_generic(p: OpParser) -> None:
 @generic.context_rule
 def _check_generic_in_context(op: Operation) -> Findings:
     blocks, element = op.regions[0].blocks, op.statement.result.type
-    if blocks and blocks[0].label and not blocks[0].label.statement.sound:
+    if blocks and blocks[0].label and not blocks[0].label.statement.is_valid:
         return
     arguments = blocks[0].argument_types if blocks else ()
     if not same_types(arguments, [element]):
@@ -134,7 +134,7 @@ def _check_generic_in_context(op: Operation) -> Findings:
 @yield_.context_rule
 def _check_yield_in_context(op: Operation) -> Findings:
     parent, new = op.parent, op.statement.operands[0]
-    if parent is None or parent.name != "memref.generic_atomic_rmw" or not parent.statement.sound:
+    if parent is None or parent.name != "memref.generic_atomic_rmw" or not parent.statement.is_valid:
         return
     if not same_type(new.type, element := parent.statement.result.type):
         yield ATOMIC.at(new.type_span, f"the new element must be {element}, not {new.type}")

@@ -112,7 +112,7 @@ def _check_execute_in_context(op: Operation) -> Findings:
         yield from yields.check_ending(op, region, "scf.yield")
     yield from yields.check_arguments(op, region, [])
     for end in (block.operations[-1] for block in region.blocks if block.operations and region.closed):
-        if end.name == "scf.yield" and end.statement.sound:
+        if end.name == "scf.yield" and end.statement.is_valid:
             yield from yields.check_passed(op, end, end.statement.operands, op.statement.results)
 
 

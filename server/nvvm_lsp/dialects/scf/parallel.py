@@ -76,7 +76,12 @@ def _check_reduce_in_context(op: Operation) -> Findings:
     if len(operands) != len(op.regions):
         message = f"`scf.reduce` has {counted(len(op.regions), 'region')} for {counted(len(operands), 'operand')}"
         yield yields.YIELD_TYPES.at(op.statement.name_span, f"{message}; it needs one for each")
-    if loop and loop.name == "scf.parallel" and loop.statement.sound and len(loop.statement.results) == len(operands):
+    if (
+        loop
+        and loop.name == "scf.parallel"
+        and loop.statement.is_valid
+        and len(loop.statement.results) == len(operands)
+    ):
         for operand, result in zip(operands, loop.statement.results, strict=True):
             if not same_type(operand.type, result.type):
                 message = f"this reduces {operand.type}, but the loop's result is {result.type}"

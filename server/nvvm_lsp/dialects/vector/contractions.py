@@ -168,7 +168,7 @@ def _iterators(op: Statement) -> list[str]:
 
 
 def iteration_space(op: Statement) -> list[Extent]:
-    """How far each iterator of a sound contraction runs."""
+    """How far each iterator of a valid contraction runs."""
     found: dict[int, Extent] = {}
     for name, iterators in zip(_OPERANDS[:2], _maps(op), strict=False):
         found |= zip(iterators, extents(op.type_of(name)), strict=False)

@@ -123,7 +123,7 @@ def _contents(op: Operation) -> tuple[list[Operation], Operation | None]:
 
 @mask.context_rule
 def _check_mask_in_context(op: Operation) -> Findings:
-    if not op.regions[0].closed or not all(inner.statement.sound for inner in op.regions[0].operations):
+    if not op.regions[0].closed or not all(inner.statement.is_valid for inner in op.regions[0].operations):
         return
     statement, (masked, ending) = op.statement, _contents(op)
     if len(masked) > 1:

@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from nvvm_lsp.analysis.trials import objections
 from nvvm_lsp.catalog.chips import CHIPS, OLDEST_DEFAULT_CHIP, chip_number
 from nvvm_lsp.catalog.constraints import describe
 from nvvm_lsp.catalog.specs import AttributeSpec
-from nvvm_lsp.ide import op_forms, snippets
 from nvvm_lsp.ide.completion.items import BEST, FORBIDDEN, UNLIKELY, USUAL, Completion, Place
 from nvvm_lsp.ide.snippets import Fields
 from nvvm_lsp.ir.attributes import Attribute, LocationAttr
-from nvvm_lsp.syntax.cursor import A_KEY, A_TYPE, AN_ATTRIBUTE, EnumChoice
+from nvvm_lsp.queries import op_forms, snippets
+from nvvm_lsp.queries.partial_statement import A_KEY, A_TYPE, AN_ATTRIBUTE, EnumChoice
+from nvvm_lsp.queries.trials import objections
 
 _USUAL_DIALECTS = ("nvvm", "nvgpu", "gpu")
 _COMMON_TYPES = {
@@ -28,10 +28,10 @@ _AFTER_CHIP_KEY = re.compile(r"\bchip\s*=\s*$")
 
 
 def enum_cases(place: Place) -> Iterator[Completion]:
-    tools = place.cutoff.document.toolchain
-    for choice in (one for one in place.cutoff.expected if isinstance(one, EnumChoice)):
+    tools = place.so_far.document.toolchain
+    for choice in (one for one in place.so_far.expected if isinstance(one, EnumChoice)):
         meanings, spellings = tools.case_meanings(choice.enum), choice.spellings()
-        against = objections(place.cutoff, place.span, list(spellings.values()))
+        against = objections(place.so_far, place.span, list(spellings.values()))
         for case, spelling in spellings.items():
             label = spelling if choice.style in ("full", "quoted") else case
             meaning = meanings.get(case, "")
@@ -40,16 +40,16 @@ def enum_cases(place: Place) -> Iterator[Completion]:
 
 
 def keywords(place: Place) -> Iterator[Completion]:
-    words = [one for one in place.cutoff.expected if isinstance(one, str) and one[0].isalpha()]
+    words = [one for one in place.so_far.expected if isinstance(one, str) and one[0].isalpha()]
     return (Completion(word, "keyword") for word in words)
 
 
 def dictionary_keys(place: Place) -> Iterator[Completion]:
-    cutoff, parts = place.cutoff, place.cutoff.parts
-    if parts is None or parts.open_keys is None or not cutoff.wants(A_KEY):
+    so_far, parts = place.so_far, place.so_far.parts
+    if parts is None or parts.open_keys is None or not so_far.wants(A_KEY):
         return
-    tools, spec = cutoff.document.toolchain, parts.spec
-    generic = cutoff.document.text[parts.name_span.start] == '"'
+    tools, spec = so_far.document.toolchain, parts.spec
+    generic = so_far.document.text[parts.name_span.start] == '"'
     placed = [] if generic else [piece.text for piece in op_forms.pieces_of(tools, spec)]
     for name, attribute in spec.attributes.items() if parts.in_own_dictionary else ():
         if name not in (*parts.open_keys, *parts.attributes, *placed):
@@ -66,22 +66,22 @@ def dictionary_keys(place: Place) -> Iterator[Completion]:
 
 
 def _open_attribute(place: Place) -> AttributeSpec | None:
-    parts = place.cutoff.parts
+    parts = place.so_far.parts
     return parts.spec.attributes.get(parts.part) if parts else None
 
 
 def suggested_values(place: Place) -> Iterator[Completion]:
     """What the op's family suggests, such as the shapes of an mma, from wherever the value has got to."""
-    cutoff, spec = place.cutoff, _open_attribute(place)
-    if _AFTER_CHIP_KEY.search(cutoff.text[-40:]):
+    so_far, spec = place.so_far, _open_attribute(place)
+    if _AFTER_CHIP_KEY.search(so_far.text[-40:]):
         for chip in CHIPS:
             yield Completion(f'"{chip}"', "case", rank=USUAL if chip_number(chip) >= OLDEST_DEFAULT_CHIP else UNLIKELY)
-    knowledge = cutoff.document.toolchain.registry.op(cutoff.parts.spec.name) if cutoff.parts else None
-    if not (spec and knowledge and knowledge.suggestions and cutoff.expected):
+    knowledge = so_far.document.toolchain.registry.op(so_far.parts.spec.name) if so_far.parts else None
+    if not (spec and knowledge and knowledge.suggestions and so_far.expected):
         return
-    for value, note in knowledge.suggestions(spec.name, cutoff.operand_types()).items():
-        rest = _rest_of(value, cutoff.text, spec.name)
-        closed = cutoff.document.text.startswith(value[-1], place.span.end)  # editors close brackets as they open
+    for value, note in knowledge.suggestions(spec.name, so_far.operand_types()).items():
+        rest = _rest_of(value, so_far.text, spec.name)
+        closed = so_far.document.text.startswith(value[-1], place.span.end)  # editors close brackets as they open
         if rest:
             rest = rest[:-1] if closed and rest != value else rest
             yield Completion(rest, "attribute", detail=note, rank=BEST)
@@ -99,21 +99,21 @@ def _rest_of(value: str, text: str, key: str) -> str:
 
 def _dialects(place: Place) -> list[str]:
     typed = place.word[1:].partition(".")[0]
-    known = place.cutoff.document.toolchain.catalog.dialect_names
+    known = place.so_far.document.toolchain.catalog.dialect_names
     return [typed] if typed in known else list(_USUAL_DIALECTS)
 
 
 def attribute_values(place: Place) -> Iterator[Completion]:
-    cutoff, spec, tools = place.cutoff, _open_attribute(place), place.cutoff.document.toolchain
-    if spec and not spec.enum and cutoff.wants(AN_ATTRIBUTE) and cutoff.text.rstrip().endswith("="):
+    so_far, spec, tools = place.so_far, _open_attribute(place), place.so_far.document.toolchain
+    if spec and not spec.enum and so_far.wants(AN_ATTRIBUTE) and so_far.text.rstrip().endswith("="):
         if spec.type == "i1":
             yield from (Completion(word, "keyword", rank=BEST) for word in ("true", "false"))
         elif spec.definition:
             snippet = snippets.value_snippet(tools, spec, Fields(), in_dictionary=True)
             yield Completion(f"#{spec.definition}", "attribute", snippet)
-    if not place.word.startswith("#") or any(isinstance(one, EnumChoice) for one in cutoff.expected):
+    if not place.word.startswith("#") or any(isinstance(one, EnumChoice) for one in so_far.expected):
         return
-    for name, value in cutoff.aliases.items():
+    for name, value in so_far.aliases.items():
         if isinstance(value, Attribute) and not isinstance(value, LocationAttr) and place.matches(name):
             yield Completion(name, "attribute", detail=str(value))
     for dialect in filter(None, map(tools.catalog.dialect, _dialects(place))):
@@ -122,13 +122,13 @@ def attribute_values(place: Place) -> Iterator[Completion]:
 
 
 def types(place: Place) -> Iterator[Completion]:
-    cutoff = place.cutoff
-    if not cutoff.wants(A_TYPE) and not place.word.startswith("!"):
+    so_far = place.so_far
+    if not so_far.wants(A_TYPE) and not place.word.startswith("!"):
         return
-    for name, value in cutoff.aliases.items():
+    for name, value in so_far.aliases.items():
         if name.startswith("!"):
             yield Completion(name, "type", detail=str(value))
     yield from (Completion(label, "type", snippet * (snippet != label)) for label, snippet in _COMMON_TYPES.items())
-    for dialect in filter(None, map(cutoff.document.toolchain.catalog.dialect, _dialects(place))):
+    for dialect in filter(None, map(so_far.document.toolchain.catalog.dialect, _dialects(place))):
         for definition in dialect.types.values() if dialect.name != "llvm" else ():
             yield Completion(f"!{definition.name}", "type", snippets.literal_snippet("!", definition, Fields()))

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from nvvm_lsp.analysis.cutoff import cut_off
-from nvvm_lsp.analysis.document import Document
+from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ide.completion import attributes, names, ops, signatures
 from nvvm_lsp.ide.completion.items import Completion, Place
 from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.queries.partial_statement import statement_up_to
 
 _WORD_BEFORE = re.compile(r'(?:(?<![\w"])"|[#!%@^])?[\w.$]*$')
 _WORD_AFTER = re.compile(r"[\w.$]*")
@@ -44,10 +44,10 @@ def complete(document: Document, offset: int) -> Completions:
     assert before and after
     closing_quote = before[0].startswith('"') and text.startswith('"', after.end())
     span = Span(before.start(), after.end() + closing_quote)
-    cutoff = cut_off(document, span.start)
-    if cutoff is None:
+    so_far = statement_up_to(document, span.start)
+    if so_far is None:
         return Completions(span, [], complete=True)
-    place = Place(cutoff, before[0], span)
+    place = Place(so_far, before[0], span)
     found: dict[str, Completion] = {}
     for item in (item for source in _SOURCES for item in source(place)):
         if place.word[:1] not in _SIGILS or item.label.startswith(place.word[0]):

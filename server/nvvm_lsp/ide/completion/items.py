@@ -2,8 +2,8 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from nvvm_lsp.analysis.cutoff import Cutoff
 from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.queries.partial_statement import PartialStatement
 
 Kind = Literal["case", "op", "keyword", "key", "attribute", "type", "value", "symbol", "block", "signature"]
 BEST, USUAL, UNLIKELY, FORBIDDEN = range(4)
@@ -19,7 +19,7 @@ class Completion(NamedTuple):
 
 
 class Place(NamedTuple):
-    cutoff: Cutoff  # at the start of the word
+    so_far: PartialStatement  # at the start of the word
     word: str  # what has been typed of it
     span: Span  # of all of it, which a completion replaces
 

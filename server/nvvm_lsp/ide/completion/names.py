@@ -13,9 +13,7 @@ from nvvm_lsp.ir.attributes import SymbolRef
 from nvvm_lsp.ir.operations import Region
 from nvvm_lsp.ir.statements import Kind
 from nvvm_lsp.ir.types import UNKNOWN, Type
-from nvvm_lsp.syntax.cursor import A_BLOCK, A_VALUE
-from nvvm_lsp.syntax.op_parser import OPERANDS
-from nvvm_lsp.syntax.reparse import item_before
+from nvvm_lsp.queries.partial_statement import A_BLOCK, A_VALUE, OPERANDS, item_before
 
 _MOST_VALUES = 2000  # the nearest ones; typing more of a name reaches the rest
 
@@ -38,7 +36,7 @@ def _in_scope(region: Region, offset: int) -> Iterator[tuple[str, tuple[Type, ..
 
 def _wanted_operand(place: Place) -> tuple[ValueSpec | None, Type | None]:
     """The operand that is being written, and the type that earlier operands fix for it."""
-    cutoff, parts, wanted = place.cutoff, place.cutoff.parts, place.cutoff.wants(A_VALUE)
+    so_far, parts, wanted = place.so_far, place.so_far.parts, place.so_far.wants(A_VALUE)
     if parts is None or wanted is None:
         return None, None
     name, operands = wanted.part, parts.spec.operands
@@ -46,17 +44,17 @@ def _wanted_operand(place: Place) -> tuple[ValueSpec | None, Type | None]:
         position = len(parts.names) - len(parts.result_names)
         name = next(itertools.islice(operands, min(position, len(operands) - 1), None), "") if operands else ""
     alike = [other for kind, *names in parts.spec.relations if kind == "same-type" and name in names for other in names]
-    return operands.get(name), next(iter(cutoff.operand_types(*alike) if alike else ()), None)
+    return operands.get(name), next(iter(so_far.operand_types(*alike) if alike else ()), None)
 
 
 def values(place: Place) -> Iterator[Completion]:
-    cutoff = place.cutoff
-    if not (cutoff.wants(A_VALUE) and not cutoff.starts_op) and not place.word.startswith("%"):
+    so_far = place.so_far
+    if not (so_far.wants(A_VALUE) and not so_far.starts_op) and not place.word.startswith("%"):
         return
     spec, fixed = _wanted_operand(place)
     own = (
-        {cutoff.statement.names[binding.hole] for binding in cutoff.statement.statement.bindings}
-        if cutoff.statement
+        {so_far.statement.names[binding.hole] for binding in so_far.statement.statement.bindings}
+        if so_far.statement
         else set()
     )
 
@@ -66,7 +64,7 @@ def values(place: Place) -> Iterator[Completion]:
             return USUAL
         return BEST if satisfies(type_, spec.constraint) and fixed in (None, UNKNOWN, type_) else UNLIKELY
 
-    matching = (one for one in _in_scope(cutoff.region, cutoff.offset) if one[0] not in own and place.matches(one[0]))
+    matching = (one for one in _in_scope(so_far.region, so_far.offset) if one[0] not in own and place.matches(one[0]))
     for name, types in itertools.islice(matching, _MOST_VALUES):
         for number, type_ in enumerate(types):
             label = name if len(types) == 1 else f"{name}#{number}"
@@ -74,20 +72,20 @@ def values(place: Place) -> Iterator[Completion]:
 
 
 def blocks(place: Place) -> Iterator[Completion]:
-    region = place.cutoff.region
-    for label, block in region.labels.items() if place.cutoff.wants(A_BLOCK) or place.word.startswith("^") else ():
+    region = place.so_far.region
+    for label, block in region.labels.items() if place.so_far.wants(A_BLOCK) or place.word.startswith("^") else ():
         if block is not region.blocks[0]:
             yield Completion(label, "block", detail=", ".join(f"{a.name}: {a.type}" for a in block.arguments))
 
 
 def symbols(place: Place) -> Iterator[Completion]:
-    cutoff, parts = place.cutoff, place.cutoff.parts
-    open_part = parts.part if parts and cutoff.expected and parts.part not in parts.attributes else ""
+    so_far, parts = place.so_far, place.so_far.parts
+    open_part = parts.part if parts and so_far.expected and parts.part not in parts.attributes else ""
     attribute = parts.spec.attributes.get(open_part) if parts else None
     refers = attribute is not None and "symbol" in str(attribute.constraint)
     if open_part == "sym_name" or not (refers or place.word.startswith("@")):
         return
-    table = cutoff.statement.symbol_table() if cutoff.statement else cutoff.region
+    table = so_far.statement.symbol_table() if so_far.statement else so_far.region
     for name, symbol in table.symbols.items():
         nested = symbol.regions[0].symbols if symbol.name == "gpu.module" and symbol.regions else {}
         for path, op in [((name,), symbol), *(((name, inner), one) for inner, one in nested.items())]:

@@ -14,8 +14,8 @@ _MOST_OPS = 150
 
 
 def op_names(place: Place) -> Iterator[Completion]:
-    cutoff, tools = place.cutoff, place.cutoff.document.toolchain
-    if not cutoff.starts_op or place.word[:1] in ("%", "^", "#", "!", "@"):
+    so_far, tools = place.so_far, place.so_far.document.toolchain
+    if not so_far.starts_op or place.word[:1] in ("%", "^", "#", "!", "@"):
         return
     word = place.word.lstrip('"')
     typed, dot, _ = word.partition(".")
@@ -25,18 +25,18 @@ def op_names(place: Place) -> Iterator[Completion]:
     matching = sorted(
         filter(place._replace(word=word).matches, names), key=lambda name: (_closeness(word, name), _spread(word, name))
     )
-    chips = {target.chip for target in cutoff.targets if target.chip}
+    chips = {target.chip for target in so_far.targets if target.chip}
     for name in itertools.islice(matching, _MOST_OPS):
         spec, knowledge = tools.catalog.op(name), tools.registry.op(name)
-        if spec is None or (cutoff.names_results and not spec.results):
+        if spec is None or (so_far.names_results and not spec.results):
             continue
         needs = knowledge.requires if knowledge else None
         lacking = needs is not None and not chips <= needs.chips
         detail = f"needs {needs.describe_chips()}" if needs and lacking else ""
         # Where the rest of the op is there already, only its name is being changed.
-        line_end = cutoff.document.lines.span(cutoff.document.lines.line_of(cutoff.offset)).end
-        has_rest = cutoff.document.text[place.span.end : line_end].strip()[:1] not in ("", "/", "}")
-        snippet = "" if has_rest else op_snippet(tools, spec, names_results=cutoff.names_results)
+        line_end = so_far.document.lines.span(so_far.document.lines.line_of(so_far.offset)).end
+        has_rest = so_far.document.text[place.span.end : line_end].strip()[:1] not in ("", "/", "}")
+        snippet = "" if has_rest else op_snippet(tools, spec, names_results=so_far.names_results)
         rank = FORBIDDEN if lacking else _closeness(word, name)
         yield Completion(name, "op", snippet, detail, op_manual(tools, name) or "", rank)
 

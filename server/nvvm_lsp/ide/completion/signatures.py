@@ -4,39 +4,37 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nvvm_lsp.analysis.cutoff import Cutoff
-from nvvm_lsp.analysis.trials import whole_statement
-from nvvm_lsp.ide import op_forms as forms
 from nvvm_lsp.ide.completion.items import BEST, Completion, Place
-from nvvm_lsp.ide.op_forms import Piece
 from nvvm_lsp.ide.snippets import escaped
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import element_of
 from nvvm_lsp.ir.types import F32, I1, I32, I64, UNKNOWN, StructType, Type, listed
-from nvvm_lsp.syntax.cursor import A_TYPE
-from nvvm_lsp.syntax.op_parser import OPERANDS, OpParser
+from nvvm_lsp.queries import op_forms as forms
+from nvvm_lsp.queries.op_forms import Piece
+from nvvm_lsp.queries.partial_statement import A_TYPE, OPERANDS, OpParser, PartialStatement
+from nvvm_lsp.queries.trials import whole_statement
 
 _OPENERS = (":", "->")
 _SLOT = "\0"  # a type that the operands do not give
 
 
 def type_signature(place: Place) -> Iterator[Completion]:
-    cutoff, parts = place.cutoff, place.cutoff.parts
-    if parts is None or not parts.spec.name or parts.types or parts.open_keys is not None or cutoff.starts_op:
+    so_far, parts = place.so_far, place.so_far.parts
+    if parts is None or not parts.spec.name or parts.types or parts.open_keys is not None or so_far.starts_op:
         return
-    typed = next((opener for opener in _OPENERS if cutoff.text.rstrip().endswith(opener)), "")
-    expects_opener = any(opener in cutoff.expected for opener in _OPENERS)
-    types = cutoff.operand_types()
-    if not ((cutoff.wants(A_TYPE) or "(" in cutoff.expected) if typed else expects_opener) or UNKNOWN in types:
+    typed = next((opener for opener in _OPENERS if so_far.text.rstrip().endswith(opener)), "")
+    expects_opener = any(opener in so_far.expected for opener in _OPENERS)
+    types = so_far.operand_types()
+    if not ((so_far.wants(A_TYPE) or "(" in so_far.expected) if typed else expects_opener) or UNKNOWN in types:
         return
     # Some syntaxes give one type for a whole list of operands.
-    templates = [_template(cutoff, parts, most) for most in (None, 1)]
-    template = next((one for one in templates if _reads(cutoff, one.removeprefix(typed))), templates[0])
+    templates = [_template(so_far, parts, most) for most in (None, 1)]
+    template = next((one for one in templates if _reads(so_far, one.removeprefix(typed))), templates[0])
     if not template.startswith(typed or _OPENERS):
         return
-    space = "" if cutoff.text[-1:].isspace() else " "
+    space = "" if so_far.text[-1:].isspace() else " "
     template = space + template.removeprefix(typed).lstrip()
-    fitting = list(_fillings(cutoff, template, types)) if _SLOT in template else []
+    fitting = list(_fillings(so_far, template, types)) if _SLOT in template else []
     if len(fitting) == 1 or _SLOT not in template:
         text = fitting[0] if fitting else template
         yield Completion(text.strip(), "signature", escaped(text), "from the operands", rank=BEST)
@@ -46,58 +44,58 @@ def type_signature(place: Place) -> Iterator[Completion]:
     yield Completion(template.replace(_SLOT, "…").strip(), "signature", snippet, "from the operands", rank=BEST)
 
 
-def _reads(cutoff: Cutoff, template: str) -> bool:
-    return whole_statement(cutoff, f"{cutoff.text} {template.replace(_SLOT, 'i32')}") is not None
+def _reads(so_far: PartialStatement, template: str) -> bool:
+    return whole_statement(so_far, f"{so_far.text} {template.replace(_SLOT, 'i32')}") is not None
 
 
-def _template(cutoff: Cutoff, parts: OpParser, most: int | None) -> str:
+def _template(so_far: PartialStatement, parts: OpParser, most: int | None) -> str:
     spec = parts.spec
-    if cutoff.document.text[parts.name_span.start] == '"':
-        return f": ({listed(cutoff.operand_types())}) -> {_SLOT if parts.result_names else '()'}"
+    if so_far.document.text[parts.name_span.start] == '"':
+        return f": ({listed(so_far.operand_types())}) -> {_SLOT if parts.result_names else '()'}"
 
     def is_there(group: list[Piece]) -> bool:
         has_result = any(kind == forms.TYPE and name in spec.results for kind, name in group)
         return bool(parts.result_names) if has_result else any(parts.uses.get(name) for _, name in group)
 
-    pieces = forms.without_optional(forms.pieces_of(cutoff.document.toolchain, spec), is_there)
+    pieces = forms.without_optional(forms.pieces_of(so_far.document.toolchain, spec), is_there)
     last_value = max((at for at, piece in enumerate(pieces) if piece.kind == forms.OPERAND), default=-1)
     start = next((at for at, (_, text) in enumerate(pieces) if at > last_value and text in _OPENERS), len(pieces))
-    return forms.joined([_text(cutoff, parts, piece, most) for piece in pieces[start:]])
+    return forms.joined([_text(so_far, parts, piece, most) for piece in pieces[start:]])
 
 
-def _text(cutoff: Cutoff, parts: OpParser, piece: Piece, most: int | None) -> str:
+def _text(so_far: PartialStatement, parts: OpParser, piece: Piece, most: int | None) -> str:
     kind, name = piece
     if kind != forms.TYPE:
         return {forms.LITERAL: name, forms.DICTIONARY: ""}.get(kind, _SLOT)
     if name == OPERANDS:
-        return _spelt(cutoff, cutoff.operand_types())
+        return _spelt(so_far, so_far.operand_types())
     if name not in parts.spec.operands:
         has_result = parts.result_names or any(result.arity == "single" for result in parts.spec.results.values())
         return _SLOT if has_result else "()"
     if OPERANDS in parts.uses:
         position = list(parts.spec.operands).index(name)
-        return _spelt(cutoff, cutoff.operand_types()[position : position + 1])
-    return _spelt(cutoff, cutoff.operand_types(name)[:most])
+        return _spelt(so_far, so_far.operand_types()[position : position + 1])
+    return _spelt(so_far, so_far.operand_types(name)[:most])
 
 
-def _spelt(cutoff: Cutoff, types: tuple[Type, ...]) -> str:
+def _spelt(so_far: PartialStatement, types: tuple[Type, ...]) -> str:
     """By their aliases, where the file has some."""
-    aliases = {value: name for name, value in cutoff.aliases.items() if name.startswith("!")}
+    aliases = {value: name for name, value in so_far.aliases.items() if name.startswith("!")}
     return ", ".join(aliases.get(type_) or str(type_) for type_ in types)
 
 
-def _fillings(cutoff: Cutoff, template: str, types: tuple[Type, ...]) -> Iterator[str]:
+def _fillings(so_far: PartialStatement, template: str, types: tuple[Type, ...]) -> Iterator[str]:
     """The template with each type that makes the op valid. A rule's fix names a type that no operand suggests."""
-    groups = map(cutoff.operand_types, cutoff.parts.uses if cutoff.parts else ())
+    groups = map(so_far.operand_types, so_far.parts.uses if so_far.parts else ())
     structs = [StructType(group) for group in groups if len(group) > 1]
-    candidates = [_spelt(cutoff, (one,)) for one in (*types, *map(element_of, types), *structs, I1, I32, I64, F32)]
+    candidates = [_spelt(so_far, (one,)) for one in (*types, *map(element_of, types), *structs, I1, I32, I64, F32)]
     tried: set[str] = set()
     while candidates:
         if (candidate := candidates.pop(0)) in tried:
             continue
         tried.add(candidate)
         text = template.replace(_SLOT, candidate)
-        op = whole_statement(cutoff, cutoff.text + text)
+        op = whole_statement(so_far, so_far.text + text)
         if op and not op.findings and _in_text_order(op) == types:
             yield text
         elif op and op.findings and op.findings[0].fix and op.findings[0].span in [r.span for r in op.results]:

@@ -4,57 +4,58 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from nvvm_lsp.analysis.cutoff import Cutoff
 from nvvm_lsp.checks.targets import check_requirement
 from nvvm_lsp.ir.findings import Finding
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Kind, Statement
+from nvvm_lsp.queries.partial_statement import PartialStatement
 from nvvm_lsp.syntax.assembly import known_statement
-from nvvm_lsp.syntax.cursor import CLOSERS
+from nvvm_lsp.syntax.cursor import CLOSERS, SyntaxFault
 from nvvm_lsp.syntax.tokens import TOKEN
 
 _LONGEST_TRIED = 4000
+_MISSING_PART = (SyntaxFault, LookupError)  # what asking for an operand or attribute that is not written yet raises
 
 
-def whole_statement(cutoff: Cutoff, text: str) -> Statement | None:
+def whole_statement(so_far: PartialStatement, text: str) -> Statement | None:
     """The op that is exactly this text, with its findings; None where the text is not one."""
-    items = cutoff.parser(text).items(0)
+    items = so_far.parser(text).items(0)
     return items[0].statement if len(items) == 1 and items[0].statement.kind is Kind.KNOWN else None
 
 
-def objections(cutoff: Cutoff, replaced: Span, choices: list[str]) -> dict[str, str]:
+def objections(so_far: PartialStatement, replaced: Span, choices: list[str]) -> dict[str, str]:
     """For each choice that is worse than the others at this place, why."""
-    op, text = cutoff.statement, cutoff.document.text
+    op, text = so_far.statement, so_far.document.text
     if op is None or op.regions or op.length > _LONGEST_TRIED:
         return {}
     after = text[replaced.end : op.span.end]
-    found = {choice: _objection(cutoff, choice, after) for choice in choices}
+    found = {choice: _objection(so_far, choice, after) for choice in choices}
     return {} if all(found.values()) else {choice: finding.message for choice, finding in found.items() if finding}
 
 
-def _objection(cutoff: Cutoff, choice: str, after: str) -> Finding | None:
-    if whole := whole_statement(cutoff, cutoff.text + choice + after):
-        return next((f for f in whole.findings if f.severity == "error"), None) or _chip_objection(cutoff, whole)
-    written = cutoff.text + choice
-    parts, _ = cutoff.parser(written + _closers(written)).cut_off_statement()
-    knowledge = cutoff.document.toolchain.registry.op(parts.spec.name)
+def _objection(so_far: PartialStatement, choice: str, after: str) -> Finding | None:
+    if whole := whole_statement(so_far, so_far.text + choice + after):
+        return next((f for f in whole.findings if f.severity == "error"), None) or _chip_objection(so_far, whole)
+    written = so_far.text + choice
+    parts, _ = so_far.parser(written + _closers(written)).read_up_to_limit()
+    knowledge = so_far.document.toolchain.registry.op(parts.spec.name)
     parts.result_names.clear()
     # Rules expect a whole op. On this part of one, only what they say about the choice itself counts.
-    with suppress(Exception):
+    with suppress(*_MISSING_PART):
         partial = known_statement(parts, generic=False)
         for rule in knowledge.rules if knowledge else ():
-            with suppress(Exception):
+            with suppress(*_MISSING_PART):
                 finding = next(iter(rule(partial)), None)
-                if finding and finding.span.start < len(written) and finding.span.end > len(cutoff.text):
+                if finding and finding.span.start < len(written) and finding.span.end > len(so_far.text):
                     return finding
-        return _chip_objection(cutoff, partial)
+        return _chip_objection(so_far, partial)
     return None
 
 
-def _chip_objection(cutoff: Cutoff, op: Statement) -> Finding | None:
-    knowledge = cutoff.document.toolchain.registry.op(op.name)
+def _chip_objection(so_far: PartialStatement, op: Statement) -> Finding | None:
+    knowledge = so_far.document.toolchain.registry.op(op.name)
     needs = knowledge.requirement(op) if knowledge else None
-    return next(check_requirement(op, needs, cutoff.targets), None) if needs else None
+    return next(check_requirement(op, needs, so_far.targets), None) if needs else None
 
 
 def _closers(text: str) -> str:

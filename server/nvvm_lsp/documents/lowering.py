@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import Literal
 
-from nvvm_lsp.analysis.diagnostics import Diagnostic, placed
-from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.catalog.chips import Target
+from nvvm_lsp.documents.diagnostics import Diagnostic, placed
+from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ir.findings import Rule, Severity
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.records import Record, field, replace

@@ -4,10 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nvvm_lsp.analysis.document import Document
+from nvvm_lsp.config.comments import comment_start
+from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.spans import Span
-from nvvm_lsp.syntax.tokens import END, PUNCTUATION, TOKEN
+from nvvm_lsp.syntax.builtin_literals import InvalidLiteralError, scalar_type, symbol_name
+from nvvm_lsp.syntax.tokens import (
+    BANG,
+    END,
+    FLOAT,
+    HASH,
+    INTEGER,
+    INVALID,
+    LABEL,
+    PUNCTUATION,
+    RESULT_LIST,
+    STRING,
+    SYMBOL,
+    TOKEN,
+    VALUE,
+    WORD,
+)
+
+__all__ = ["BANG", "FLOAT", "HASH", "INTEGER", "INVALID", "LABEL", "RESULT_LIST", "STRING", "SYMBOL", "VALUE", "WORD"]
+__all__ += ["InvalidLiteralError", "Token", "comment_start", "scalar_type", "symbol_name", "token_at", "tokens_in"]
 
 
 class Token(Record):

@@ -7,8 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from nvvm_lsp.analysis.patterns import Patterns
-from nvvm_lsp.analysis.settings import KEYS, Choices, check_key, parse_choices
+from nvvm_lsp.config.patterns import Patterns
+from nvvm_lsp.config.settings import KEYS, Choices, check_key, parse_choices
 from nvvm_lsp.ir.records import Record
 
 _OWN_FILE, _PYPROJECT, _TOOL = "nvvm-lsp.toml", "pyproject.toml", "nvvm-lsp"

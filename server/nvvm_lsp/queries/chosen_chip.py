@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from nvvm_lsp.analysis.comments import read_comments
-from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.catalog.chips import NO_CHIP, Requirement
 from nvvm_lsp.checks.targets import TargetChoice
+from nvvm_lsp.config.comments import read_comments
+from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.lowering import device_code
 from nvvm_lsp.lowering.rules import LoweringError

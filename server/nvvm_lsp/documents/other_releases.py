@@ -1,13 +1,13 @@
-"""Revises a document's errors in the light of the MLIR releases before and after the chosen one."""
+"""Rewords an error where the op is right for another MLIR release than the chosen one."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nvvm_lsp.analysis.diagnostics import Diagnostic, placed
-from nvvm_lsp.analysis.toolchain import toolchain
 from nvvm_lsp.catalog.catalog import DEFAULT_RELEASE, NEWER
 from nvvm_lsp.checks.ptx.spellings import UNKNOWN_OP
+from nvvm_lsp.documents.diagnostics import Diagnostic, placed
+from nvvm_lsp.documents.toolchain import toolchain
 from nvvm_lsp.ir.findings import Finding, internal_failure
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.records import replace
@@ -18,18 +18,18 @@ from nvvm_lsp.syntax import rules
 _PERHAPS_NEWER = (rules.UNKNOWN_OP, rules.UNKNOWN_DEFINITION)
 
 
-class Revision:
+class OtherReleases:
     def __init__(self, text: str, release: str) -> None:
         self._text, self._release = text, release
         self._spellings = Spellings(text, toolchain(release).catalog.release, lambda other: toolchain(other).language)
 
     def diagnostics(self, op: Operation, finding: Finding) -> list[Diagnostic]:
         try:
-            return list(self._revised(op, finding))
+            return list(self._reworded(op, finding))
         except Exception as error:
             return [placed(op, finding), placed(op, internal_failure(op.statement.name_span, error))]
 
-    def _revised(self, op: Operation, finding: Finding) -> Iterator[Diagnostic]:
+    def _reworded(self, op: Operation, finding: Finding) -> Iterator[Diagnostic]:
         is_own = finding in op.statement.findings and finding.rule.code.startswith("mlir/")
         is_own |= finding.rule is UNKNOWN_OP
         if is_own and (older := self._spellings.older(op, release_is_known=self._release != NEWER)):
@@ -45,12 +45,11 @@ class Revision:
             )
 
     def _advice(self, op: Operation, finding: Finding) -> str:
-        joint = " " if finding.message.endswith("?") else "; "
         if self._release != DEFAULT_RELEASE and (later := self._spellings.later_release(op)):
-            return f"{joint}MLIR {later} accepts this: for a file from it, set `mlir-version` to {later}"
-        has_properties = (
-            finding.rule is rules.SYNTAX and finding.message.endswith("op, not `<`") and op.name[:2] == "nv"
-        )
+            return f" (MLIR {later} accepts this: for a file from it, set `mlir-version` to {later})"
+        # Later releases print the properties of a GPU op in angle brackets.
+        at_bracket = finding.rule is rules.SYNTAX and self._text[slice(*op.locate(finding.span))] == "<"
+        has_properties = at_bracket and op.name.startswith(("nvvm.", "nvgpu."))
         if (finding.rule in _PERHAPS_NEWER or has_properties) and finding.fix is None and "." in op.name:
-            return f"{joint}{'For' if joint == ' ' else 'for'} a file from after MLIR 22, set `mlir-version` to `newer`"
+            return " (for a file from after MLIR 22, set `mlir-version` to `newer`)"
         return ""

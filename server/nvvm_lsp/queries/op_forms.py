@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from nvvm_lsp.analysis.toolchain import Toolchain
 from nvvm_lsp.catalog.specs import OpSpec
+from nvvm_lsp.documents.toolchain import Toolchain
 from nvvm_lsp.syntax.formats import Clauses, Custom, Directive, Element, Group, Literal, Variable, parse_format
 from nvvm_lsp.syntax.op_parser import OPERANDS, RESULTS
 

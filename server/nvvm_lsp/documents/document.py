@@ -7,23 +7,23 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from nvvm_lsp.analysis import interpreter
-from nvvm_lsp.analysis.comments import COMMENT_MARK, read_comments
-from nvvm_lsp.analysis.diagnostics import Diagnostic, placed
-from nvvm_lsp.analysis.lines import LineTable
-from nvvm_lsp.analysis.settings import Settings, names_covering
-from nvvm_lsp.analysis.toolchain import toolchain
 from nvvm_lsp.checks.checker import UNKNOWN_DIALECT, SectionChecker
 from nvvm_lsp.checks.ptx.spellings import UNKNOWN_OP
 from nvvm_lsp.checks.targets import TargetChoice
+from nvvm_lsp.config.comments import COMMENT_MARK, read_comments
+from nvvm_lsp.config.settings import Settings, names_covering
+from nvvm_lsp.documents.diagnostics import Diagnostic, placed
+from nvvm_lsp.documents.lines import LineTable
+from nvvm_lsp.documents.toolchain import toolchain
 from nvvm_lsp.ir.findings import Finding
 from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.processes import interpreter
 from nvvm_lsp.syntax.reparse import innermost_region, item_before, reparse, whole_lines
 from nvvm_lsp.syntax.sections import SEPARATOR, parse_sections
 
 if TYPE_CHECKING:
-    from nvvm_lsp.analysis.other_releases import Revision
+    from nvvm_lsp.documents.other_releases import OtherReleases
 
 
 class _Edits(NamedTuple):
@@ -47,7 +47,7 @@ class Document:
         self._checkers: list[SectionChecker] = []  # none until the first analysis
         self._sections: list[Region] = []
         self._edits: _Edits | None = None
-        self._revision: Revision | None = None
+        self._other_releases: OtherReleases | None = None
 
     def _read_comments(self) -> None:
         self._comments = read_comments(self.text)
@@ -56,7 +56,7 @@ class Document:
 
     def close(self) -> None:
         """Frees the tree now: it is full of cycles, which an idle process would otherwise keep."""
-        self._checkers, self._sections, self._revision = [], [], None
+        self._checkers, self._sections, self._other_releases = [], [], None
         interpreter.sweep()
 
     @cached_property
@@ -86,7 +86,7 @@ class Document:
         if edits is None and self._checkers:
             return
         checkers, self._checkers = self._checkers, []  # so that a failure leaves nothing stale behind
-        self._revision = None
+        self._other_releases = None
         self.toolchain.language.trim_caches()
         if not (edits and checkers and self._update(checkers, edits)):
             checkers.clear()
@@ -163,11 +163,11 @@ class Document:
         """One of `findings` as the user gets it: an error may turn out to be another release's spelling."""
         if finding.severity != "error" and finding.rule is not UNKNOWN_OP:
             return [placed(op, finding)]
-        if self._revision is None:
-            from nvvm_lsp.analysis.other_releases import Revision  # a clean file never needs it
+        if self._other_releases is None:
+            from nvvm_lsp.documents.other_releases import OtherReleases  # a clean file never needs it
 
-            self._revision = Revision(self.text, self._chosen.release)
-        return self._revision.diagnostics(op, finding)
+            self._other_releases = OtherReleases(self.text, self._chosen.release)
+        return self._other_releases.diagnostics(op, finding)
 
     def diagnostics(self, *, wait: bool = True) -> list[Diagnostic]:
         """In the order of the text. Without `wait`, those of whole functions are as far as `slow_steps` has got."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from nvvm_lsp.analysis.diagnostics import Diagnostic
-from nvvm_lsp.analysis.lines import LineTable
+from nvvm_lsp.documents.diagnostics import Diagnostic
+from nvvm_lsp.documents.lines import LineTable
 from nvvm_lsp.ir.findings import Severity
 from nvvm_lsp.ir.spans import Span
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.analysis.lowering import LoweringError, RejectedError, Request, Worker, lower
 from nvvm_lsp.catalog.chips import Target
+from nvvm_lsp.documents.document import Document
+from nvvm_lsp.documents.lowering import LoweringError, RejectedError, Request, Worker, lower
 from nvvm_lsp.ir.attributes import LocationAttr
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.records import replace
@@ -20,7 +20,7 @@ _ALIAS = re.compile(r"#[\w$-]+")
 
 async def instructions_of(document: Document, op: Operation, worker: Worker) -> tuple[str, list[str]] | None:
     """The chip and the instructions; None where the op cannot be lowered."""
-    if not op.statement.sound or op.regions or op.statement.successors:
+    if not op.statement.is_valid or op.regions or op.statement.successors:
         return None
     text, own = _alone(document, op)
     for target in dict.fromkeys([document.targets.at(op)[0], Target()]):  # failing the user's chip, one that has it

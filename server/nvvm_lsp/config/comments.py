@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nvvm_lsp.analysis.manual import parse_rule_names
-from nvvm_lsp.analysis.settings import RULE_KEYS, Choices
+from nvvm_lsp.config.manual import parse_rule_names
+from nvvm_lsp.config.settings import RULE_KEYS, Choices
 from nvvm_lsp.ir.findings import Finding, Rule
 from nvvm_lsp.ir.records import Record, field
 from nvvm_lsp.ir.spans import Span

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from nvvm_lsp.analysis.manual import EVERY_RULE, parse_rule_names
 from nvvm_lsp.catalog.catalog import DEFAULT_RELEASE, releases
 from nvvm_lsp.catalog.chips import Target, parse_chip, parse_ptx_version
+from nvvm_lsp.config.manual import EVERY_RULE, parse_rule_names
 from nvvm_lsp.ir.records import Record, replace
 from nvvm_lsp.ir.wording import code_list, did_you_mean, nearest, one_of
 

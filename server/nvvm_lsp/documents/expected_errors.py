@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from nvvm_lsp.analysis.comments import comment_start
-from nvvm_lsp.analysis.diagnostics import Diagnostic, placed
-from nvvm_lsp.analysis.document import Document
-from nvvm_lsp.analysis.manual import all_rules
+from nvvm_lsp.config.comments import comment_start
+from nvvm_lsp.config.manual import all_rules
+from nvvm_lsp.documents.diagnostics import Diagnostic, placed
+from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ir.findings import Rule
 from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.spans import Span

@@ -4,26 +4,29 @@ from __future__ import annotations
 
 import re
 
-from nvvm_lsp.analysis.comments import comment_start
-from nvvm_lsp.analysis.document import Document
 from nvvm_lsp.catalog.chips import Target
+from nvvm_lsp.config.comments import comment_start
+from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.types import UNKNOWN, Type
-from nvvm_lsp.syntax.cursor import Expectation, Wanted
+from nvvm_lsp.syntax.cursor import A_BLOCK, A_KEY, A_TYPE, A_VALUE, AN_ATTRIBUTE, EnumChoice, Expectation, Wanted
 from nvvm_lsp.syntax.language import Aliases
-from nvvm_lsp.syntax.op_parser import OpParser
+from nvvm_lsp.syntax.op_parser import OPERANDS, RESULTS, OpParser
 from nvvm_lsp.syntax.parser import Parser
 from nvvm_lsp.syntax.recovery import line_start
 from nvvm_lsp.syntax.reparse import aliases_before, item_before
 from nvvm_lsp.syntax.tokens import RESULT_LIST
+
+__all__ = ["AN_ATTRIBUTE", "A_BLOCK", "A_KEY", "A_TYPE", "A_VALUE", "OPERANDS", "RESULTS", "EnumChoice", "OpParser"]
+__all__ += ["PartialStatement", "item_before", "statement_up_to"]
 
 _DIALECT_LITERAL = re.compile(r"[#!][\w.]+<")
 _BEFORE_OP_NAME = re.compile(rf"[ \t]*({RESULT_LIST}[ \t]*)?")
 _MAX_LITERALS_TRIED = 8
 
 
-class Cutoff(Record):
+class PartialStatement(Record):
     document: Document
     offset: int
     region: Region
@@ -47,7 +50,7 @@ class Cutoff(Record):
         return self.document.targets.at(self.statement or self.region.owner)
 
     def operand_types(self, *groups: str) -> tuple[Type, ...]:
-        """Those that the definitions give the operands so far; with no group, of all in the order of the text."""
+        """The types with which the operands written so far were defined. Without a group, those of all operands."""
         if self.parts is None:
             return ()
         uses = sorted(use for group in groups or self.parts.uses for use in self.parts.uses.get(group, ()))
@@ -55,12 +58,12 @@ class Cutoff(Record):
         return tuple(one[1].types[number] if one and number < len(one[1].types) else UNKNOWN for one, number in found)
 
     def parser(self, text: str) -> Parser:
-        """For another spelling of this statement."""
+        """A parser that reads `text` as if it stood in place of this statement."""
         language = self.document.toolchain.language
         return Parser(language, text, 0, len(text), self.aliases, depth=self.region.owner is not None)
 
 
-def cut_off(document: Document, offset: int) -> Cutoff | None:
+def statement_up_to(document: Document, offset: int) -> PartialStatement | None:
     """None in a comment or a string."""
     text, region = document.text, document.region_at(offset)
     line = line_start(text, offset)
@@ -72,16 +75,16 @@ def cut_off(document: Document, offset: int) -> Cutoff | None:
     names_results = bool(fresh_line and fresh_line[1])
     ended_above = statement and statement.span.end <= line and not statement.statement.findings
     if statement is None or ended_above or (fresh_line and statement.start >= line):
-        return Cutoff(document, offset, region, None, aliases, None, [], bool(fresh_line), names_results)
+        return PartialStatement(document, offset, region, None, aliases, None, [], bool(fresh_line), names_results)
 
     def parser(start: int) -> Parser:
         return Parser(document.toolchain.language, text, start, offset, aliases, depth=region.owner is not None)
 
-    parts, expected = parser(statement.start).cut_off_statement()
+    parts, expected = parser(statement.start).read_up_to_limit()
     if not expected:  # the op is unknown, or has a mistake further left; an attribute or type can still be read
         literals = list(_DIALECT_LITERAL.finditer(text, statement.start, offset))[-_MAX_LITERALS_TRIED:]
         tried = (parser(literal.start()).expected_after_attribute() for literal in reversed(literals))
         expected = next(filter(None, tried), [])
     # A broken op above may have taken the half-typed name of the next one for its own.
     starts_op = bool(fresh_line and statement.statement.findings) and parts.open_keys is None
-    return Cutoff(document, offset, region, statement, aliases, parts, expected, starts_op, names_results)
+    return PartialStatement(document, offset, region, statement, aliases, parts, expected, starts_op, names_results)

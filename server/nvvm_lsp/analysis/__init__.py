@@ -1,1 +1,0 @@
-"""A document: its text, edits and findings. The one entrance for ide and cli."""

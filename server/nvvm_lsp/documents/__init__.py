@@ -1,0 +1,1 @@
+"""A document: its text, its edits, its findings and its lowering."""

@@ -1,0 +1,1 @@
+"""Child processes, signals, and the settings of the Python interpreter."""

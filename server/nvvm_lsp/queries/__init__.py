@@ -1,0 +1,1 @@
+"""What editor features ask about a document. Through these, `ide` needs no parser, checker or emitter."""

@@ -1,13 +1,14 @@
 import re
 
 import pytest
+from nvvm_lsp.ide.isa_links import isa_link
 
 from nvvm_lsp.documents.toolchain import toolchain
 from nvvm_lsp.ide.hover import hover
 from nvvm_lsp.ide.inlay_hints import inlay_hints
-from nvvm_lsp.ide.isa_links import isa_link
 from nvvm_lsp.ide.signature_help import signature_at
 from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.queries.instructions import instructions_of
 from support.fixtures import analysed, function, with_cursor
 from support.lowering import WORKER, wait_for
 
@@ -16,12 +17,16 @@ GPU_OPS = TOOLS.catalog.op_names("nvvm") + TOOLS.catalog.op_names("nvgpu")
 ARGUMENTS = "%m: i32, %p: i1, %s: !llvm.ptr<3>, %g: !llvm.ptr<1>"
 
 
+def lower_op(excerpt):
+    return instructions_of(excerpt, WORKER)
+
+
 def broken(line):
     return with_cursor("!tile = memref<8xf16, 3>\n" + function(ARGUMENTS, f"nvvm.wrong [\n{line}"))
 
 
 def shown(line):
-    return wait_for(hover(*broken(line), WORKER))[1]
+    return wait_for(hover(*broken(line), lower_op))[1]
 
 
 def test_an_op_shows_the_instruction_of_this_very_variant():
@@ -37,7 +42,7 @@ def test_a_constant_operand_stays_a_constant():
 
 def test_a_location_alias_from_further_down_is_no_obstacle():
     text = function(ARGUMENTS, "nvvm.bar$0.warp.sync %m : i32 loc(#loc3)") + '#loc3 = loc("kernel.py":3:1)\n'
-    assert "```ptx\nbar.warp.sync %" in wait_for(hover(*with_cursor(text), WORKER))[1]
+    assert "```ptx\nbar.warp.sync %" in wait_for(hover(*with_cursor(text), lower_op))[1]
 
 
 def test_the_traps_are_told():
@@ -133,4 +138,4 @@ def test_inlay_hints():
     ],
 )
 def test_matrix_ops_show_which_lane_holds_what(arguments, line, row):
-    assert row in wait_for(hover(*with_cursor(function(arguments, line)), WORKER))[1]
+    assert row in wait_for(hover(*with_cursor(function(arguments, line)), lower_op))[1]

@@ -1,17 +1,24 @@
 import pytest
 
-from nvvm_lsp.checks.facts.addresses import Addresses
-from nvvm_lsp.checks.facts.integers import Integers
+from nvvm_lsp.checks.flow.steps import flow_of
+from nvvm_lsp.checks.function import Function, functions_in
 from support.fixtures import analysed, function
 
 CONSTANTS = "".join(f"%c{n} = arith.constant {n} : i32\n" for n in (0, 2, 7, 32)) + "%m7 = arith.constant -7 : i32\n"
 
 
 def last_value(text):
-    """The one named `%it`."""
+    """The flow of the last function, and its value named `%it`."""
     document = analysed(text)
     assert not [found for found in document.diagnostics() if found.code.startswith(("mlir/", "internal"))]
-    return next(value for op in document.sections[0].walk() for value in op.results() if value.name.endswith("it"))
+    op = list(functions_in(document.sections[0].items))[-1]
+    flow = flow_of(Function(op, document.targets, document.toolchain.registry, {}))
+    return flow, next(value for inner in op.walk() for value in inner.results() if value.name.endswith("it"))
+
+
+def last_sum(text):
+    flow, value = last_value(text)
+    return flow.values.of(value, flow.values.whole)
 
 
 @pytest.mark.parametrize(
@@ -33,19 +40,20 @@ def last_value(text):
     ],
 )
 def test_constants(body, expected):
-    assert Integers().constant_of(last_value(function("%x: i32", CONSTANTS + body))) == expected
+    assert last_sum(function("%x: i32", CONSTANTS + body)).exact == expected
 
 
 def test_a_long_chain_needs_no_recursion():
     chain = "".join(f"%v{n + 1} = arith.addi %v{n}, %c2 : i32\n" for n in range(3000))
-    value = last_value(function("%v0: i32", CONSTANTS + chain + "%it = arith.muli %v3000, %c2 : i32"))
-    total = Integers().sum_of(value)
-    assert (total.constant, total.stride) == (12000, 2)
+    total = last_sum(function("%v0: i32", CONSTANTS + chain + "%it = arith.muli %v3000, %c2 : i32"))
+    assert (total.constant, [factor for _, factor in total.terms]) == (12000, [2])
 
 
 def test_a_cycle_is_unknown():
-    value = last_value("%it = llvm.add %b, %b : i32\n%b = llvm.add %it, %it : i32\n")
-    assert Integers().constant_of(value) is None
+    assert (
+        last_sum(function("", "return\n^dead:\n%it = llvm.add %b, %b : i32\n%b = llvm.add %it, %it : i32")).exact
+        is None
+    )
 
 
 GLOBALS = """
@@ -82,8 +90,16 @@ memref.global "private" @tile : memref<8x32xf16, 3>
     ],
 )
 def test_addresses(body, expected):
-    value = last_value(GLOBALS + function("%x: i32, %i: index, %p: !llvm.ptr {llvm.align = 8}", body))
-    address = Addresses(Integers()).address_of(value)
+    flow, value = last_value(GLOBALS + function("%x: i32, %i: index, %p: !llvm.ptr {llvm.align = 8}", body))
+    address = flow.addresses.of(value, flow.values.whole)
     buffer, offset = address.buffer, address.offset
-    found = (buffer.name, buffer.kind, buffer.space, buffer.alignment, buffer.size, offset.constant, offset.stride)
+    found = (
+        buffer.name,
+        buffer.kind,
+        buffer.space,
+        buffer.alignment,
+        buffer.size,
+        offset.constant,
+        sum(f for _, f in offset.terms),
+    )
     assert found == expected

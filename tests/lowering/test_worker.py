@@ -7,7 +7,8 @@ import signal
 import pytest
 import pytest_asyncio
 
-from nvvm_lsp.lowering.worker import CodeGenerationError, TimeLimitError, Worker
+from nvvm_lsp.lowering.rules import LoweringError
+from nvvm_lsp.lowering.worker import CodeGenerationError, Worker
 from support.fixtures import function
 from support.lowering import ptx, refusals
 
@@ -30,22 +31,22 @@ async def compiled(worker, ir=EMPTY):
 
 def stall(worker):
     """Stands for a compilation that never ends."""
-    process = worker._process
+    process = worker.child.process
     os.kill(process.pid, signal.SIGSTOP)
     return process
 
 
 async def test_one_process_serves_requests_in_turn_and_outlives_an_error(worker):
-    process = worker._process
+    process = worker.child.process
     with pytest.raises(CodeGenerationError, match="expected top-level entity"):
         await compiled(worker, "nonsense")
     outputs = await asyncio.gather(*(compiled(worker, EMPTY.replace("idle", name)) for name in ("left", "right")))
     assert [("left" in text, "right" in text) for text in outputs] == [(True, False), (False, True)]
-    assert worker._process is process
+    assert worker.child.process is process
 
 
 async def test_another_process_follows_an_abort(worker):
-    process = worker._process
+    process = worker.child.process
     with pytest.raises(CodeGenerationError, match="Cannot select"):
         await compiled(worker, NEEDS_SM_90)
     assert process.returncode == -signal.SIGABRT
@@ -54,7 +55,7 @@ async def test_another_process_follows_an_abort(worker):
 
 async def test_the_time_limit_ends_the_process(worker):
     process, usual, worker.time_limit = stall(worker), worker.time_limit, 0.05
-    with pytest.raises(TimeLimitError, match=r"within 0\.05 seconds"):
+    with pytest.raises(LoweringError, match=r"within 0\.05 seconds"):
         await compiled(worker)
     worker.time_limit = usual
     assert process.returncode == -signal.SIGKILL

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from nvvm_lsp.ide.inlay_hints import wait_hints
+from nvvm_lsp.ide.inlay_hints import wait_hint
 from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.queries.wait_groups import waits_in
 from support.fixtures import analysed, codes
 from support.kernels import check, kernel
 
@@ -112,7 +113,7 @@ def hints(steps, **options):
     text = kernel(steps.replace(" | ", "\n"), **options)
     head, body = text.split("vector<4xi32>\n")[:-1], text.split("vector<4xi32>\n")[-1]
     document = analysed("vector<4xi32> ".join(part.replace("\n", " ") for part in head) + "vector<4xi32> " + body)
-    return [hint.text for hint in wait_hints(document, Span(0, len(document.text))) if hint]
+    return [wait_hint(wait).text for wait in waits_in(Span(0, len(document.text)), document)]
 
 
 def test_a_wait_says_which_groups_it_completes():

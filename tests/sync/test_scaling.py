@@ -16,7 +16,7 @@ UNITS = [
 
 def calls(text):
     document, count = analysed(text), 0
-    document.diagnostics(wait=False)
+    document.diagnostics(of_functions=[])
 
     def tally(_frame, event, _argument):
         nonlocal count
@@ -24,7 +24,7 @@ def calls(text):
 
     sys.setprofile(tally)
     try:
-        list(document.slow_steps())
+        document.function_diagnostics()
     finally:
         sys.setprofile(None)
     return count

@@ -10,7 +10,6 @@ from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, Target
 from nvvm_lsp.catalog.specs import OpSpec
 from nvvm_lsp.checks import structure
 from nvvm_lsp.checks.default_dialect import check_default_dialect
-from nvvm_lsp.checks.functions import FunctionChecker
 from nvvm_lsp.checks.locations import check_locations
 from nvvm_lsp.checks.mlir_chips import check_mlir_chips
 from nvvm_lsp.checks.ptx.module_level import check_module_member, is_module_body
@@ -59,7 +58,6 @@ class SectionChecker:
         self._targets = targets
         self._plans: dict[str, _Plan] = {}
         self._check_all(section.walk())
-        self.functions = FunctionChecker(section, registry, targets)
 
     def update(self, change: Change) -> None:
         region, position, removed, added = change
@@ -79,7 +77,6 @@ class SectionChecker:
         if region is self.section and any(op.statement.kind is Kind.ALIAS or op.regions for op in changed):
             affected |= dict.fromkeys(op for op in region.walk() if op.location or op.statement.location_aliases)
         self._check_all(affected)
-        self.functions.update(change)
 
     def _plan(self, name: str) -> _Plan:
         plan = self._plans.get(name)
@@ -168,7 +165,7 @@ class SectionChecker:
         if op is op.block.operations[-1] and parent and parent.statement.kind is Kind.KNOWN:
             yield from structure.check_last(op, self._plan(parent.name).spec or spec)
         if statement.is_valid and is_module_body(op.region):
-            yield from check_module_member(op)
+            yield from check_module_member(op, self._targets)
         if statement.is_valid and (plan.has_variants or (targets and plan.needs_chip)):
             yield from check_requirement(statement, _requirement(self._registry, statement), targets)
 

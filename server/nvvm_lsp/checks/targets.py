@@ -32,7 +32,8 @@ NO_INSTRUCTION = Rule(
 )
 PTX_VERSION = Rule(
     "ptx/version",
-    "The op needs a newer PTX version than the one chosen. Without a choice, the version follows from the ops.",
+    "The op, or the chip itself, needs a newer PTX version than the one chosen. Without a choice, the version follows "
+    "from the ops and the chip.",
     given="",
     target="sm_90 ptx-version=8.0",
     wrong="nvvm.fence.proxy.release #nvvm.mem_scope<gpu>",

@@ -13,7 +13,7 @@ from nvvm_lsp import __version__
 from nvvm_lsp.cli import streams
 from nvvm_lsp.cli.status import FAILURE, UsageError, describe_bug
 from nvvm_lsp.cli.terminal import say
-from nvvm_lsp.processes import interpreter
+from nvvm_lsp.processes import interpreter, lifetime
 
 
 def _rule_names(text: str) -> list[str]:
@@ -104,6 +104,8 @@ def _run() -> int:
     try:
         arguments = _parser().parse_args()
         interpreter.take_over()
+        if arguments.command != "serve":  # its children clean up for it, and a thread that reads would hold up an exit
+            lifetime.exit_on_termination()
         status: int = import_module(f"nvvm_lsp.cli.{arguments.command}").run(arguments)
         return status
     finally:

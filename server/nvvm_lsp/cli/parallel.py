@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
+import signal
 import sys
 from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import TypeVar
 
 from nvvm_lsp.cli.inputs import Source
-from nvvm_lsp.processes import interpreter
+from nvvm_lsp.cli.status import UsageError
+from nvvm_lsp.processes import interpreter, lifetime
 
 Result = TypeVar("Result")
 # Each process loads the dialects anew, so it needs a share of the work that outweighs that.
@@ -28,21 +30,38 @@ def map_in_order(
     if processes <= 1 or any(source.is_standard_input for source in sources):
         yield from map(work, sources)
         return
-    from concurrent.futures import ProcessPoolExecutor  # most runs need none
+    import multiprocessing  # most runs need none
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
     batch = max(1, min(_LARGEST_BATCH, len(sources) // (processes * 8)))
     pool = ProcessPoolExecutor(processes, initializer=_start_process)
     try:
         yield from pool.map(work, sources, chunksize=batch)
+    except BrokenExecutor:
+        raise UsageError(
+            "a process that checks files was killed, perhaps for lack of memory; try fewer --jobs"
+        ) from None
+    except SystemExit:
+        for process in multiprocessing.active_children():
+            process.terminate()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
 
 
 def _start_process() -> None:
-    import signal
+    import multiprocessing
+    from threading import Thread
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    def follow_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            lifetime.end_process()
+
+    lifetime.ignore_interrupts()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # the pool would catch the exit that an inherited handler raises
     interpreter.take_over()  # a process that is not forked inherits no setting
+    Thread(target=follow_parent, daemon=True).start()
 
 
 def _worthwhile_processes(sources: list[Source]) -> int:

@@ -7,6 +7,7 @@ from argparse import Namespace
 
 from nvvm_lsp.cli.status import SUCCESS, UsageError
 from nvvm_lsp.lsp.main import create_server
+from nvvm_lsp.processes.child_main import LOG_FORMAT
 
 
 def run(arguments: Namespace) -> int:
@@ -16,7 +17,7 @@ def run(arguments: Namespace) -> int:
         )
     except OSError as error:
         raise UsageError(f"cannot write {arguments.log_file}: {error.strerror}") from None
-    logging.basicConfig(handlers=[handler], format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.basicConfig(handlers=[handler], format=LOG_FORMAT)
     server = create_server()
     logging.getLogger("nvvm_lsp").setLevel(logging.INFO)
     logging.getLogger(__name__).info("nvvm-lsp %s is serving", server.version)

@@ -21,7 +21,7 @@ _DIRECTIVE = re.compile(
     rf"""[ \t,]*+(?P<directive>
         (?P<key>[\w-]+)[ \t]*=[ \t]*(?P<value>{_VALUE}(?:[ \t]*,[ \t]*(?=[\w-]){_VALUE})*)
       | (?P<scope>ignore|ignore-file)[ \t]*\[(?P<names>[^\]]*)\].*
-      | (?P<remark>(?:--|//).*|\Z)
+      | (?P<remark>(?:--|//|run(?![\w-])).*|\Z)  # `run` describes a launch, which no check reads
       | .+
     )""",
     re.VERBOSE,

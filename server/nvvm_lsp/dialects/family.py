@@ -1,4 +1,4 @@
-"""How an op family states what the catalog cannot: syntax, rules, required chips, documentation and lowering.
+"""How an op family states what the catalog cannot: syntax, rules, chips, effects, documentation and lowering.
 
 A module that has a `family` is loaded when a name that it declares is first met. So it can add only to its own ops.
 """
@@ -9,7 +9,9 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from nvvm_lsp.catalog.chips import Requirement
+from nvvm_lsp.dialects.effects import Effect, Unknown
 from nvvm_lsp.dialects.emitter import Emitter
+from nvvm_lsp.dialects.isa import MANUAL
 from nvvm_lsp.dialects.limits import Limit
 from nvvm_lsp.ir.findings import Finding
 from nvvm_lsp.ir.operations import Operation
@@ -25,6 +27,7 @@ ContextRule = Callable[[Operation], Iterable[Finding]]
 Lowering = Callable[[Statement, Emitter], None]
 Suggestions = Callable[[str, tuple[Type, ...]], dict[str, str]]
 Limits = Callable[[Statement], Iterable[Limit]]
+Effects = Callable[[Statement], Iterable[Effect]]
 AttributeRule = Callable[[Statement, str], Iterable[Finding]]
 LiteralRule = Callable[[Any, Span], Iterable[Finding]]
 TypeConversion = Callable[[DialectType, Callable[[Type], Type]], Type]
@@ -34,6 +37,10 @@ class OpKnowledge(Record, frozen=False):
     name: str
     doc: str = ""
     requires: Requirement | None = None  # what every variant needs
+    isa_section: str = ""
+    family_effects: tuple[Effect, ...] | None = None  # they hold where the op has none of its own
+    effects: tuple[Effect, ...] | None = None
+    variant_effects: list[Effects] = field(default_factory=list)
     variant_requires: Callable[[Statement], Requirement] | None = None
     syntax: OpSyntax | None = None
     inference: OpSyntax | None = None
@@ -44,6 +51,28 @@ class OpKnowledge(Record, frozen=False):
     details: Callable[[Statement], str] | None = None
     suggestions: Suggestions | None = None
     limits: list[Limits] = field(default_factory=list)
+
+    @property
+    def isa_link(self) -> str | None:
+        return f"{MANUAL}#{self.isa_section}" if self.isa_section else None
+
+    @property
+    def declares_effects(self) -> bool:
+        return self.effects is not None or self.family_effects is not None or bool(self.variant_effects)
+
+    def effects_of(self, op: Statement) -> tuple[Effect, ...]:
+        if not (op.is_valid and self.declares_effects) or (self.variant_effects and op.vague):
+            return (Unknown(),)
+        if self.variant_effects:
+            return (*(self.effects or ()), *(effect for declared in self.variant_effects for effect in declared(op)))
+        return self.family_effects or () if self.effects is None else self.effects
+
+    def limits_of(self, op: Statement) -> tuple[Limit, ...]:
+        if not op.is_valid or op.vague:
+            return ()
+        return tuple(
+            limit for declared in self.limits for limit in declared(op) if not limit.name or op.has(limit.name)
+        )
 
     def requirement(self, op: Statement) -> Requirement | None:
         if self.variant_requires is None or op.vague:
@@ -59,6 +88,10 @@ class Ops:
 
     def __or__(self, other: Ops) -> Ops:
         return Ops(self._ops + other._ops)
+
+    def __getitem__(self, name: str) -> Ops:
+        """A handle for just one of them."""
+        return Ops([{op.name: op for op in self._ops}[name]])
 
     def _set(self, slot: str, function: F) -> F:
         for op in self._ops:
@@ -102,6 +135,24 @@ class Ops:
             op.limits.append(limits)
         return limits
 
+    def effects(self, *effects: Effect) -> Ops:
+        """What running the op does, beside giving its results. With no argument it says that the op does nothing."""
+        for op in self._ops:
+            op.effects = (*(op.effects or ()), *effects)
+        return self
+
+    def variant_effects(self, effects: Effects) -> Effects:
+        """Effects that depend on the variant. It is asked about valid ops whose types are all known."""
+        for op in self._ops:
+            op.variant_effects.append(effects)
+        return effects
+
+    def isa(self, section: str) -> Ops:
+        """The anchor of the op's section in the PTX ISA manual, where that is not its family's."""
+        for op in self._ops:
+            op.isa_section = section
+        return self
+
     def lowering(self, lower: Lowering) -> Lowering:
         return self._set("lowering", lower)
 
@@ -127,7 +178,9 @@ class Ops:
 
 
 class Family:
-    def __init__(self) -> None:
+    def __init__(self, *, isa: str = "", effects: Iterable[Effect] | None = None) -> None:
+        """`isa` and `effects` hold for each of its ops that does not state its own."""
+        self._isa, self._effects = isa, None if effects is None else tuple(effects)
         self.knowledge: list[OpKnowledge] = []
         self.directives: dict[str, CustomDirective] = {}
         self.literal_syntaxes: dict[str, LiteralSyntax] = {}
@@ -140,13 +193,12 @@ class Family:
 
     def op(self, name: str, doc: str = "", *, requires: Requirement | None = None) -> Ops:
         """`doc` is the hover text, in Markdown."""
-        self.knowledge.append(OpKnowledge(name, doc, requires))
-        return Ops(self.knowledge[-1:])
+        return self.ops({name: doc}, requires=requires)
 
     def ops(self, names: Iterable[str] | dict[str, str], *, requires: Requirement | None = None) -> Ops:
         """Several ops; a dictionary gives each its hover text."""
         docs = names if isinstance(names, dict) else dict.fromkeys(names, "")
-        added = [OpKnowledge(name, doc, requires) for name, doc in docs.items()]
+        added = [OpKnowledge(name, doc, requires, self._isa, self._effects) for name, doc in docs.items()]
         self.knowledge += added
         return Ops(added)
 

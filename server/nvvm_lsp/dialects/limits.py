@@ -7,6 +7,7 @@ from typing import NamedTuple
 from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.type_facts import CONSTANT, GLOBAL, PARAMETER, SHARED, SHARED_CLUSTER
 
+WIDEST_ACCESS = 16  # bytes; LLVM splits a wider load or store
 IN_GLOBAL = (GLOBAL,)
 IN_SHARED = (SHARED, SHARED_CLUSTER)
 
@@ -57,7 +58,27 @@ class SparsePositions(Record):
     ordered: bool
 
 
-Limit = Bounds | Access | LaneMask | ThreadCount | SparsePositions
+class CtaGroup(Record):
+    """Whether blocks work alone or in pairs, which all tcgen05 ops of a kernel must agree on."""
+
+    name: str  # the attribute that says so; empty for an op that only blocks alone have
+
+
+class NeedsLibrary(Record):
+    """An intrinsic that becomes a call of the C library, which NVPTX lacks."""
+
+    replacement: str  # the op to use in its place
+    has_approximation: bool  # up to f32, with the fast-math flag `afn`
+    name: str = ""
+
+
+class Launch(Record):
+    """The op starts a kernel with the sizes that its operands give."""
+
+    name: str = ""  # the attribute that names the kernel; empty where the op's region is the kernel
+
+
+Limit = Bounds | Access | LaneMask | ThreadCount | SparsePositions | CtaGroup | NeedsLibrary | Launch
 
 _MOST_PENDING = (1 << 20) - 1
 

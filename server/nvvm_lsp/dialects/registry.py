@@ -34,7 +34,7 @@ def _merged(modules: Iterable[ModuleType]) -> Family:
         for name, table in vars(module.family).items() if hasattr(module, "family") else ():
             if isinstance(table, dict):
                 getattr(merged, name).update(table)
-            else:
+            elif name == "knowledge":
                 merged.knowledge += table
     return merged
 

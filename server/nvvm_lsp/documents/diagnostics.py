@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from nvvm_lsp.ir.findings import Finding, Severity
+from nvvm_lsp.ir.findings import INTERNAL, Finding, Severity
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.wording import shortened
@@ -36,3 +36,22 @@ def placed(op: Operation | None, finding: Finding) -> Diagnostic:
     span = op.locate(finding.span) if op else finding.span
     message = shortened(finding.message)  # advice may have been added to it
     return Diagnostic(span, finding.severity, finding.rule.code, message, finding.fix, related, finding.fix_is_safe)
+
+
+def failure_of_file(error: Exception) -> Diagnostic:
+    return Diagnostic(Span(0, 0), "error", INTERNAL.code, f"nvvm-lsp failed on this file: {error!r}")
+
+
+def after_edit(found: list[Diagnostic], replaced: Span, length: int) -> list[Diagnostic]:
+    """Moved along with their text, where `length` characters replace a span. What the edit touches is dropped."""
+
+    def moved(span: Span) -> Span | None:
+        if span.start > replaced.end:
+            return span.shifted(length - (replaced.end - replaced.start))
+        return span if span.end < replaced.start else None
+
+    return [
+        one._replace(span=span, related=tuple((at, text) for old, text in one.related if (at := moved(old))))
+        for one in found
+        if one.code != INTERNAL.code and (span := moved(one.span))
+    ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -23,6 +23,7 @@ from nvvm_lsp.syntax.reparse import innermost_region, item_before, reparse, whol
 from nvvm_lsp.syntax.sections import SEPARATOR, parse_sections
 
 if TYPE_CHECKING:
+    from nvvm_lsp.checks.analyses import FunctionChecker
     from nvvm_lsp.documents.other_releases import OtherReleases
 
 
@@ -45,6 +46,7 @@ class Document:
         self.settings = settings
         self._read_comments()
         self._checkers: list[SectionChecker] = []  # none until the first analysis
+        self._function_checkers: list[FunctionChecker] = []  # none until they are asked for
         self._sections: list[Region] = []
         self._edits: _Edits | None = None
         self._other_releases: OtherReleases | None = None
@@ -53,11 +55,6 @@ class Document:
         self._comments = read_comments(self.text)
         self._chosen = self.settings.preferring(self._comments.choices)
         self.toolchain = toolchain(self._chosen.release)
-
-    def close(self) -> None:
-        """Frees the tree now: it is full of cycles, which an idle process would otherwise keep."""
-        self._checkers, self._sections, self._other_releases = [], [], None
-        interpreter.sweep()
 
     @cached_property
     def lines(self) -> LineTable:
@@ -97,7 +94,7 @@ class Document:
         self._read_comments()
         tools = self.toolchain
         self._targets = TargetChoice(self._chosen.override, self._chosen.fallback)
-        self._sections = []
+        self._sections, self._function_checkers = [], []
         with interpreter.building(len(self.text)):
             self._sections = parse_sections(tools.language, self.text)
             return [
@@ -116,7 +113,10 @@ class Document:
             return False
         position = _section_position(self._sections, lines.start)
         checker = checkers[position]
-        checker.update(reparse(self.toolchain.language, checker.section, self.text, lines, growth, checker.opaque))
+        change = reparse(self.toolchain.language, checker.section, self.text, lines, growth, checker.opaque)
+        checker.update(change)
+        for functions in self._function_checkers[position : position + 1]:
+            functions.update(change)
         for later in self._sections[position + 1 :]:
             later.hole = later.hole.shifted(growth)
         return True
@@ -133,6 +133,10 @@ class Document:
         op = item_before(region, offset)
         return op if op and offset <= op.span.end else region.owner
 
+    def operations_in(self, span: Span) -> Iterator[Operation]:
+        """Those whose text meets the span, in order."""
+        return (op for section in self.sections for op in _within(section, span))
+
     def lines_of_op(self, offset: int) -> set[int]:
         """The offset's own line and those of its op, without the ones inside the op's regions."""
         own, op = self.lines.line_of(offset), self.operation_at(offset)
@@ -141,15 +145,28 @@ class Document:
         end = op.regions[0].start if op.regions else op.span.end
         return {own, *range(self.lines.line_of(op.start), self.lines.line_of(end) + 1)}
 
-    def slow_steps(self) -> Iterator[None]:
-        """Brings the analyses of whole functions up to date, a little with each step. An edit ends it early."""
+    def analyse_function(self) -> bool:
+        """Runs the analyses of whole functions on one function that needs it. False if none does."""
         self._refresh()
-        text, checkers = self.text, self._checkers
-        for checker in checkers:
-            for _ in checker.functions.steps():
-                yield None
-                if self.text is not text or self._edits or self._checkers is not checkers:
-                    return
+        if not self._function_checkers:
+            from nvvm_lsp.checks.analyses import FunctionChecker  # the server leaves these to a child process
+
+            registry = self.toolchain.registry
+            self._function_checkers = [FunctionChecker(section, registry, self._targets) for section in self._sections]
+        checker = next((checker for checker in self._function_checkers if checker.pending), None)
+        if checker is not None:
+            checker.analyse_next()
+        return checker is not None
+
+    def function_diagnostics(self) -> list[Diagnostic]:
+        """Those of the analyses of whole functions, whether or not the user wants them."""
+        self.analyse_function()
+        found: list[Diagnostic] = []
+        for checker in self._function_checkers:
+            while checker.pending:
+                checker.analyse_next()
+            found += dict.fromkeys(placed(*entry) for entries in checker.findings.values() for entry in entries)
+        return found
 
     def findings(self) -> Iterator[tuple[Operation, Finding]]:
         """Those that follow each edit at once. Every `mlir/` finding is among them."""
@@ -169,15 +186,11 @@ class Document:
             self._other_releases = OtherReleases(self.text, self._chosen.release)
         return self._other_releases.diagnostics(op, finding)
 
-    def diagnostics(self, *, wait: bool = True) -> list[Diagnostic]:
-        """In the order of the text. Without `wait`, those of whole functions are as far as `slow_steps` has got."""
+    def diagnostics(self, of_functions: list[Diagnostic] | None = None) -> list[Diagnostic]:
+        """In the order of the text. `of_functions` takes the place of `function_diagnostics`, which is slow."""
         self._refresh()
-        for _ in self.slow_steps() if wait else ():
-            pass
         found = [placed(None, finding) for finding in self._comments.findings]
-        for checker in self._checkers:
-            slow = (entry for entries in checker.functions.findings.values() for entry in entries)
-            found += dict.fromkeys(placed(op, finding) for op, finding in slow)
+        found += self.function_diagnostics() if of_functions is None else of_functions
         first_foreign: dict[str, tuple[int, Operation, Finding]] = {}
         for op, finding in self.findings():
             if finding.rule is not UNKNOWN_DIALECT:
@@ -203,3 +216,12 @@ class Document:
 
 def _section_position(sections: list[Region], offset: int) -> int:
     return bisect_right(sections, offset, key=lambda section: section.start) - 1
+
+
+def _within(region: Region, span: Span) -> Iterator[Operation]:
+    base, items = region.start, region.items
+    first = bisect_left(items, span.start - base, key=lambda op: op.offset + op.length)
+    for op in items[first : bisect_right(items, span.end - base, key=lambda op: op.offset)]:
+        yield op
+        for inner in op.regions:
+            yield from _within(inner, span)

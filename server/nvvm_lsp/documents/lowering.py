@@ -24,7 +24,7 @@ from nvvm_lsp.lowering.ptxas import Assembled, AssemblyError, AssemblyTimeLimitE
 from nvvm_lsp.lowering.rules import ASSEMBLY, CODE_GENERATION, NO_LIBDEVICE, LoweringError
 from nvvm_lsp.lowering.target_inference import NoCommonChipError, Settled, settle
 from nvvm_lsp.lowering.value_limits import FOR_COMPILING, FOR_PRINTING
-from nvvm_lsp.lowering.worker import CodeGenerationError, TimeLimitError, Worker
+from nvvm_lsp.lowering.worker import CodeGenerationError, Worker
 from nvvm_lsp.releases.rules import REJECTED_LATER
 
 __all__ = ["Lowered", "LoweringError", "RejectedError", "Request", "Resources", "Worker", "lower", "lower_once"]
@@ -159,8 +159,6 @@ async def _compile(
 
     try:
         output = await compile_text(module.text())
-    except TimeLimitError as error:
-        raise LoweringError(str(error)) from None
     except CodeGenerationError as error:
         culprit, said = await blame_llvm(str(error), module, compile_text)
         message = f"LLVM cannot compile this for {target.chip}: {summary(said)}"

@@ -17,7 +17,7 @@ def fixed_text(document: Document) -> str:
     draft, text = document, document.text
     for _ in range(_MOST_ROUNDS):
         pieces, done = [], 0
-        for found in soften_expected(draft, draft.diagnostics()):
+        for found in soften_expected(draft, draft.diagnostics(of_functions=[])):
             if found.safe_fix is not None and found.span.start >= done:
                 pieces += [text[done : found.span.start], fitted(draft, found.span, found.safe_fix)]
                 done = found.span.end

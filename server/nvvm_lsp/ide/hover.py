@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Awaitable, Callable
 
 from nvvm_lsp.documents.document import Document
-from nvvm_lsp.documents.lowering import Worker
-from nvvm_lsp.ide.isa_links import isa_link
 from nvvm_lsp.ide.manuals import op_manual
 from nvvm_lsp.ide.markdown import code_block
 from nvvm_lsp.ide.names import definition_of, value_at
@@ -14,7 +13,7 @@ from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.type_facts import SPACE_NAMES, address_space
 from nvvm_lsp.ir.types import UNKNOWN
-from nvvm_lsp.queries.instructions import instructions_of
+from nvvm_lsp.queries.instructions import Excerpt, Instructions, excerpt_of
 from nvvm_lsp.queries.partial_statement import EnumChoice, statement_up_to
 from nvvm_lsp.queries.tokens import BANG, HASH, INTEGER, LABEL, STRING, SYMBOL, VALUE, WORD, Token, token_at
 
@@ -32,7 +31,9 @@ _BEFORE_SPACE = re.compile(r"(?:\bptr<|\bmemref<[^<>]*(?:<[^<>]*>[^<>]*)*,|\b(?:
 _POINTER_SPACE = re.compile(r"<(\d{1,3})>")
 
 
-async def hover(document: Document, offset: int, worker: Worker) -> tuple[Span, str] | None:
+async def hover(
+    document: Document, offset: int, lower: Callable[[Excerpt], Awaitable[Instructions | None]]
+) -> tuple[Span, str] | None:
     """The token's span, and Markdown."""
     token = token_at(document, offset)
     op = document.operation_at(token.span.start) if token else None
@@ -40,7 +41,7 @@ async def hover(document: Document, offset: int, worker: Worker) -> tuple[Span, 
         return None
     tools = document.toolchain
     if op.locate(op.statement.name_span) == token.span and token.kind in (WORD, STRING):
-        instructions = await instructions_of(document, op, worker) if isa_link(op.name) else None
+        instructions = await lower(excerpt) if (excerpt := excerpt_of(document, op)) else None
         text = op_manual(tools, op.name, op.statement, instructions)
     elif token.kind == VALUE:
         text = _value(document, token)

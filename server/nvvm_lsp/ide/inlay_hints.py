@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nvvm_lsp.checks.functions import is_function, survey
-from nvvm_lsp.checks.sync.vocabulary import COPY_WAITS
-from nvvm_lsp.checks.sync.wait_groups import Waited, waited_groups
 from nvvm_lsp.documents.document import Document
-from nvvm_lsp.ir.operations import Operation, Region
+from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Kind, Result, Statement
 from nvvm_lsp.ir.types import UNKNOWN, listed
 from nvvm_lsp.ir.wording import one_of
+from nvvm_lsp.queries.wait_groups import Wait
 
 _NAMED_OPERANDS = ("nvvm.", "nvgpu.")
 _LONGEST_TYPE = 48
@@ -28,44 +25,18 @@ class Hint(NamedTuple):
 
 
 def inlay_hints(document: Document, span: Span) -> Iterator[Hint]:
-    for section in document.sections:
-        for op in _within(section, span):
-            hints = (*_result_types(op), *_operand_names(document.text, op)) if op.statement.kind is Kind.KNOWN else ()
-            yield from (hint for hint in hints if span.start <= hint.offset <= span.end)
+    for op in document.operations_in(span):
+        hints = (*_result_types(op), *_operand_names(document.text, op)) if op.statement.kind is Kind.KNOWN else ()
+        yield from (hint for hint in hints if span.start <= hint.offset <= span.end)
 
 
-def wait_hints(document: Document, span: Span) -> Iterator[Hint | None]:
-    """These need whole functions, so None comes about once a millisecond. After an edit, drop the iterator."""
-    waits: dict[Operation | None, list[Operation]] = {}
-    for op in (op for section in document.sections for op in _within(section, span) if op.name in COPY_WAITS):
-        waits.setdefault(next(filter(is_function, op.ancestors()), None), []).append(op)
-    for owner, ops in waits.items():
-        if owner is None or not owner.statement.is_valid:
-            continue
-        function = yield from survey(owner, document.targets, document.toolchain.registry)
-        known = yield from waited_groups(function)
-        for op in ops:
-            if op in known and (end := op.span.end) <= span.end:
-                yield Hint(end, _completion(document, known[op]), is_type=False, is_remark=True)
-            yield None
+def wait_hint(wait: Wait) -> Hint:
+    def lines(numbers: list[int], conjunction: str) -> str:
+        return f"line {one_of([number + 1 for number in numbers], conjunction)}"
 
-
-def _completion(document: Document, waited: Waited) -> str:
-    def lines(commits: list[Operation], conjunction: str) -> str:
-        numbers = sorted({document.lines.line_of(op.start) + 1 for op in commits})
-        return f"line {one_of(numbers, conjunction)}"
-
-    complete = f"groups up to {lines(waited.newest_complete, 'or')}" if waited.newest_complete else "no group"
-    return f"complete: {complete}" + (f"; in flight: {lines(waited.in_flight, 'and')}" if waited.in_flight else "")
-
-
-def _within(region: Region, span: Span) -> Iterator[Operation]:
-    base, items = region.start, region.items
-    first = bisect_left(items, span.start - base, key=lambda op: op.offset + op.length)
-    for op in items[first : bisect_right(items, span.end - base, key=lambda op: op.offset)]:
-        yield op
-        for inner in op.regions:
-            yield from _within(inner, span)
+    complete = f"groups up to {lines(wait.newest_complete, 'or')}" if wait.newest_complete else "no group"
+    text = f"complete: {complete}" + (f"; in flight: {lines(wait.in_flight, 'and')}" if wait.in_flight else "")
+    return Hint(wait.end, text, is_type=False, is_remark=True)
 
 
 def _is_written(op: Statement, result: Result) -> bool:

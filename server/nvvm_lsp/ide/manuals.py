@@ -8,7 +8,6 @@ from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, ptx_text
 from nvvm_lsp.catalog.constraints import describe
 from nvvm_lsp.catalog.specs import OpSpec
 from nvvm_lsp.documents.toolchain import Toolchain
-from nvvm_lsp.ide.isa_links import isa_link
 from nvvm_lsp.ide.markdown import code_block
 from nvvm_lsp.ir.statements import Statement
 
@@ -33,7 +32,7 @@ def op_manual(
         parts.append(
             needs_sentence(knowledge.requires) + " Some variants need more." * bool(knowledge.variant_requires)
         )
-    link = isa_link(name)
+    link = knowledge and knowledge.isa_link
     parts += [_signature(tools, spec), f"[PTX ISA]({link})" if link else ""]
     return "\n\n".join(part.strip() for part in parts if part)
 

@@ -2,32 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable
 from typing import Generic, TypeVar
 
 Node = TypeVar("Node", bound=Hashable)
-_NODES_A_STEP = 200
 
 
 class Dominators(Generic[Node]):
     """Inside, a node goes by its number, which is the order in which a depth-first search finds it."""
 
-    def __init__(self, entry: Node, successors: Callable[[Node], Iterable[Node]], *, in_steps: bool = False) -> None:
-        """With `in_steps`, nothing is known until the caller has run through `steps`."""
+    def __init__(self, entry: Node, successors: Callable[[Node], Iterable[Node]]) -> None:
         self.order: list[Node] = []  # the reachable nodes, each after its dominators
         self._nodes, self._numbers = [entry], {entry: 0}
         self._parents = [0]  # in the search
         self._predecessors: list[list[int]] = [[]]
-        self.steps = self._compute(successors)
-        for _ in () if in_steps else self.steps:
-            pass
-
-    def _compute(self, successors: Callable[[Node], Iterable[Node]]) -> Iterator[None]:
-        yield from self._search(successors)
-        yield from self._find_immediate()
+        self._search(successors)
+        self._find_immediate()
         self._number_subtrees()
 
-    def _search(self, successors: Callable[[Node], Iterable[Node]]) -> Iterator[None]:
+    def _search(self, successors: Callable[[Node], Iterable[Node]]) -> None:
         finished: list[Node] = []
         stack = [(0, list(successors(self._nodes[0])))]
         while stack:
@@ -42,11 +35,9 @@ class Dominators(Generic[Node]):
                 self._parents.append(source)
                 self._predecessors.append([source])
                 stack.append((number, list(successors(target))))
-                if number % _NODES_A_STEP == 0:
-                    yield None
         self.order = finished[::-1]
 
-    def _find_immediate(self) -> Iterator[None]:
+    def _find_immediate(self) -> None:
         count = len(self._nodes)
         semi, lowest, ancestors, immediate = list(range(count)), list(range(count)), self._parents[:], [0] * count
         waiting: list[list[int]] = [[] for _ in range(count)]  # by their semidominator
@@ -69,8 +60,6 @@ class Dominators(Generic[Node]):
             while waiting[parent]:
                 other = lowest_above(dominated := waiting[parent].pop(), node)
                 immediate[dominated] = other if semi[other] < semi[dominated] else parent
-            if node % _NODES_A_STEP == 0:
-                yield None
         for node in range(1, count):
             if immediate[node] != semi[node]:
                 immediate[node] = immediate[immediate[node]]

@@ -44,6 +44,11 @@ class Value(NamedTuple):
         return self.owner.names[self.binding.hole]
 
     @property
+    def key(self) -> tuple[Operation, int, int]:
+        """Stands for it in a table. It is cheaper to hash than the value, which holds its types."""
+        return self.owner, self.binding.hole, self.number
+
+    @property
     def defined_by(self) -> Operation | None:
         """The op that computes it, where that op is valid."""
         return self.owner if self.block is None and self.owner.statement.is_valid else None

@@ -60,7 +60,7 @@ def _nearest(word: str, candidates: tuple[str, ...]) -> Suggestion:
         return Suggestion(match, is_close=True, is_certain=True)
     import difflib  # a clean file never needs it
 
-    close = difflib.get_close_matches(word, candidates, n=2, so_far=0.6)
+    close = difflib.get_close_matches(word, candidates, n=2, cutoff=0.6)
     scores = [difflib.SequenceMatcher(None, word, candidate).ratio() for candidate in close] + [0.0, 0.0]
     return Suggestion(close[0] if close else None, scores[0] >= 0.85 and scores[0] - scores[1] >= 0.08)
 

@@ -1,29 +1,45 @@
-"""The worker process, and the only place that loads LLVM, which ends the process when it meets what it cannot do.
-
-It reads one JSON request a line from standard input, and answers each with one JSON line.
-"""
+"""The only place that loads LLVM. It runs in a child process, since LLVM ends that when it meets what it cannot do."""
 
 from __future__ import annotations
 
-import json
+import signal
 import sys
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
-from nvvm_lsp.lowering import NO_LLVM_STATUS, atomic_orderings
-
-try:
-    import llvmlite.binding as llvm
-except (ImportError, OSError) as missing:
-    print(missing, file=sys.stderr)
-    sys.exit(NO_LLVM_STATUS)
+from nvvm_lsp.lowering import atomic_orderings
 
 # libdevice asks for this setting, and without an answer it approximates square roots. `nvcc` sets it by default.
 _PRECISE_SQUARE_ROOTS = "-nvvm-reflect-add=__CUDA_PREC_SQRT=1"
 
 
+@cache
+def _llvm() -> Any:
+    try:
+        import llvmlite.binding as llvm
+    except OSError as error:  # its library does not load
+        raise ImportError(str(error)) from None
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # an abort is routine here, and must leave no core file
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # there is nothing to clean up, and LLVM would delay a handler
+    llvm.set_option("nvvm-lsp", _PRECISE_SQUARE_ROOTS)
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    return llvm
+
+
 def compile_module(ir: str, chip: str, ptx: int, emit: str, level: int | None, libdevice: str | None) -> str:
+    """Raises `RuntimeError` with what LLVM said, or `ImportError`."""
+    try:
+        return _compiled(_llvm(), ir, chip, ptx, emit, level, libdevice)
+    except UnicodeDecodeError:
+        raise RuntimeError("PTX can hold only ASCII text") from None
+
+
+def _compiled(llvm: Any, ir: str, chip: str, ptx: int, emit: str, level: int | None, libdevice: str | None) -> str:
     context = llvm.create_context()
     module = llvm.parse_assembly(ir, context)
     module.verify()
@@ -47,7 +63,7 @@ def _link(module: Any, libdevice: str, context: Any) -> None:
     wanted = frozenset(f.name for f in module.functions if f.is_declaration and f.name.startswith("__nv_"))
     if not wanted:
         return
-    module.link_in(llvm.parse_bitcode(_part_of(libdevice, wanted, module.triple, module.data_layout), context))
+    module.link_in(_llvm().parse_bitcode(_part_of(libdevice, wanted, module.triple, module.data_layout), context))
     for function in module.functions:
         if function.name in wanted and not function.is_declaration:
             function.linkage = "internal"  # so that it is dropped once it is inlined
@@ -56,6 +72,7 @@ def _link(module: Any, libdevice: str, context: Any) -> None:
 @lru_cache(maxsize=32)
 def _part_of(libdevice: str, wanted: frozenset[str], triple: str, data_layout: str) -> bytes:
     """The bitcode of some functions and all that they use. Reading the whole library costs more than most kernels."""
+    llvm = _llvm()
     try:
         library = llvm.parse_bitcode(Path(libdevice).read_bytes(), llvm.create_context())
     except (RuntimeError, OSError) as error:
@@ -70,26 +87,3 @@ def _part_of(libdevice: str, wanted: frozenset[str], triple: str, data_layout: s
     passes.run(library, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
     bitcode: bytes = library.as_bitcode()
     return bitcode
-
-
-def main() -> None:
-    if sys.platform != "win32":
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # an abort is routine here, and must leave no core file
-    llvm.set_option("nvvm-lsp", _PRECISE_SQUARE_ROOTS)
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
-    for line in sys.stdin.buffer:
-        reply: dict[str, Any]
-        try:
-            reply = {"text": compile_module(**json.loads(line))}
-        except UnicodeDecodeError:
-            reply = {"error": "PTX can hold only ASCII text"}
-        except RuntimeError as error:
-            reply = {"error": str(error)}
-        print(json.dumps(reply), flush=True)
-
-
-if __name__ == "__main__":
-    main()

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 
 from nvvm_lsp.catalog.catalog import Catalog
 from nvvm_lsp.catalog.specs import OpSpec
-from nvvm_lsp.checks.facts.sizes import size_of
 from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, LlvmBlock, LlvmValue
 from nvvm_lsp.dialects.registry import Registry
 from nvvm_lsp.ir.findings import Finding, internal_failure
 from nvvm_lsp.ir.llvm_text import CannotLowerError, global_name, type_text
 from nvvm_lsp.ir.operations import Block, Operation, Region, Value
+from nvvm_lsp.ir.sizes import size_of
 from nvvm_lsp.ir.statements import Kind
 from nvvm_lsp.ir.types import POINTER, VOID, Type
 from nvvm_lsp.lowering.advice import passes_for

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from itertools import takewhile
 
-from nvvm_lsp.catalog.chips import Target
-from nvvm_lsp.checks.facts.execution import first_way_out
-from nvvm_lsp.checks.facts.launches import is_entry
-from nvvm_lsp.checks.flow.facts import Flow, flow_of
-from nvvm_lsp.checks.flow.nodes import Result, Work
-from nvvm_lsp.checks.flow.uniformity import deciding_values
-from nvvm_lsp.checks.functions import is_function, survey
+from nvvm_lsp.checks.flow.graph import graph_of
+from nvvm_lsp.checks.flow.uniformity import deciding_values, is_uniform
+from nvvm_lsp.checks.function import Function, is_entry, is_function, query
 from nvvm_lsp.checks.targets import TargetChoice
+from nvvm_lsp.dialects.effects import Stops, Unknown
 from nvvm_lsp.dialects.registry import Registry
 from nvvm_lsp.ir.operations import Operation
 
@@ -21,38 +18,32 @@ _DECIDED_BY_OPERANDS = ("scf.for", "scf.if", "scf.index_switch", "affine.for", "
 class Participation:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
-        self._flows: dict[Operation, Flow | None] = {}
+        self._functions: dict[Operation, Function] = {}
 
     def is_whole_block(self, op: Operation) -> bool:
         """True where every path through a kernel leads to the op, or to loops and branches that all threads take."""
         around = list(takewhile(lambda outer: not is_function(outer), op.ancestors()))
         outermost = [op, *around][-1]
-        flow = self._flow(kernel) if (kernel := outermost.parent) and is_entry(kernel) else None
-        if flow is None or op not in flow.graph.positions or first_way_out(flow.function) < outermost.span.end:
+        if (kernel := outermost.parent) is None or not is_entry(kernel):
             return False
-        graph, node = flow.graph, flow.graph.node_of(outermost)
-        all_paths_end = len(graph.postdominators.order) == len(graph.nodes)
+        if kernel not in self._functions:
+            self._functions[kernel] = Function(kernel, TargetChoice(), self._registry, {})
+        function = self._functions[kernel]
+        graph = graph_of(function)
+        if not graph.is_whole or op not in graph.node_of or _first_way_out(function) < outermost.span.end:
+            return False
+        node = graph.node_of[outermost]
         return (
-            all_paths_end
-            and node.loop is None
-            and graph.postdominators.dominates(node, graph.entry)
+            node.loop is None
+            and graph.always_leads_to(graph.entry, node)
             and all(outer.name in _DECIDED_BY_OPERANDS for outer in around)
-            and all(flow.uniformity.is_uniform(value) for outer in around for value in deciding_values(outer))
+            and all(is_uniform(function, value) for outer in around for value in deciding_values(outer))
         )
 
-    def _flow(self, kernel: Operation) -> Flow | None:
-        if kernel not in self._flows:
-            function = _finish(survey(kernel, TargetChoice(Target(), Target()), self._registry))
-            self._flows[kernel] = flow = _finish(flow_of(function))
-            if flow:
-                _finish(flow.graph.find_postdominators())
-        return self._flows[kernel]
 
-
-def _finish(work: Work[Result]) -> Result:
-    while True:
-        try:
-            next(work)
-        except StopIteration as end:
-            result: Result = end.value
-            return result
+@query
+def _first_way_out(function: Function) -> int:
+    """The offset of the first op that may end a thread unseen, as a call can; without one, the function's end."""
+    leaving = [op for op, _ in function.declaring(Unknown)]
+    leaving += [op for op, _ in function.declaring(Stops, lambda op, _: "terminator" not in op.traits)]
+    return min((op.start for op in leaving), default=function.op.span.end)

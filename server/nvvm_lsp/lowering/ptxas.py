@@ -9,6 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from nvvm_lsp.lowering.rules import LoweringError
+from nvvm_lsp.processes.child import ChildEndedError
+
 _COMPLAINT = re.compile(r"^ptxas (?:.*?, line (\d+); )?(?:error|fatal) *: (.*)", re.MULTILINE)
 _ENTRY = re.compile(r"Compiling entry function '([^']+)'")
 
@@ -57,6 +60,8 @@ async def assemble(ptxas: str, ptx: str, chip: str, *, relocatable: bool, time_l
             status, log = await asyncio.wait_for(_run(command), time_limit)
             if status == 0:
                 return Assembled(output.read_bytes(), _resources(log, ptx))
+            if (ending := ChildEndedError(status)).was_killed:
+                raise LoweringError(f"`ptxas` {ending}")
         except TimeoutError:
             complaint = Complaint(None, f"it did not finish within {time_limit:g} seconds")
             raise AssemblyTimeLimitError([complaint]) from None

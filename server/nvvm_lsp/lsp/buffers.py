@@ -6,14 +6,12 @@ import asyncio
 
 from lsprotocol import types as lsp
 
-from nvvm_lsp.config.settings import Choices
-from nvvm_lsp.documents.diagnostics import Diagnostic
+from nvvm_lsp.config.settings import Choices, Settings
+from nvvm_lsp.documents.diagnostics import Diagnostic, after_edit
 from nvvm_lsp.documents.document import Document
 from nvvm_lsp.documents.expected_errors import soften_expected
+from nvvm_lsp.documents.positions import offset_in, position_in, width_in
 from nvvm_lsp.ir.spans import Span
-
-# The Python codec for each position encoding, and its bytes in one unit.
-_CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
 
 class Buffer:
@@ -24,38 +22,34 @@ class Buffer:
         self.publication: asyncio.Task[None] | None = None  # that of the current version, until it is complete
         self.analysis_seconds = 0.0  # how long the last edit's took
         self.project_choices: list[Choices] = []  # from the last configuration that was right
-        self._encoding = encoding
-        self._codec, self._unit = _CODECS[encoding]
+        self.encoding = encoding
+        self.changes = 0  # of its text or its settings
+        self.unsent_edits: list[tuple[Span, str]] = []  # that the process of the analyses has yet to follow
+        self.of_functions: list[Diagnostic] = []  # they stay until that process has new ones, so that none flickers
 
-    def with_document(self, document: Document) -> Buffer:
-        return Buffer(self.uri, self.version, document, self._encoding)
+    def snapshot(self) -> Buffer:
+        """A copy that edits leave alone."""
+        return Buffer(self.uri, self.version, Document(self.document.text, self.document.settings), self.encoding)
 
     def diagnostics(self) -> list[Diagnostic]:
-        return soften_expected(self.document, self.document.diagnostics(wait=False))
+        return soften_expected(self.document, self.document.diagnostics(self.of_functions))
+
+    def configure(self, settings: Settings) -> None:
+        self.document.configure(settings)
+        self.changes, self.of_functions = self.changes + 1, []
 
     def width(self, text: str) -> int:
         """In the client's units."""
-        return len(text) if text.isascii() else len(text.encode(self._codec, "surrogatepass")) // self._unit
+        return width_in(self.encoding, text)
 
     def offset(self, position: lsp.Position) -> int:
-        """A position past the end of its line or of the text stands for that end."""
-        start, end = self.document.lines.span(position.line)
-        head = self.document.text[start : min(end, start + position.character)]
-        if head.isascii():
-            return start + len(head)
-        units = 0
-        for column, character in enumerate(head):
-            units += self.width(character)
-            if units > position.character:
-                return start + column
-        return start + len(head)
+        return offset_in(self.encoding, self.document, position.line, position.character)
 
     def span(self, range_: lsp.Range) -> Span:
         return Span(*sorted((self.offset(range_.start), self.offset(range_.end))))
 
     def position(self, offset: int) -> lsp.Position:
-        line, column = self.document.lines.position(offset)
-        return lsp.Position(line, self.width(self.document.text[offset - column : offset]))
+        return lsp.Position(*position_in(self.encoding, self.document, offset))
 
     def range(self, span: Span) -> lsp.Range:
         return lsp.Range(self.position(span.start), self.position(span.end))
@@ -70,10 +64,14 @@ class Buffer:
         return lsp.WorkspaceEdit({self.uri: [self.text_edit(*edit) for edit in edits]})
 
     def apply(self, change: lsp.TextDocumentContentChangeEvent) -> None:
-        if isinstance(change, lsp.TextDocumentContentChangePartial):
-            self.document.edit(self.span(change.range), change.text)
-        else:
-            self.document.edit(Span(0, len(self.document.text)), change.text)
+        span = (
+            self.span(change.range)
+            if isinstance(change, lsp.TextDocumentContentChangePartial)
+            else Span(0, len(self.document.text))
+        )
+        self.document.edit(span, change.text)
+        self.unsent_edits.append((span, change.text))
+        self.changes, self.of_functions = self.changes + 1, after_edit(self.of_functions, span, len(change.text))
 
     def to_lsp(self, diagnostic: Diagnostic) -> lsp.Diagnostic:
         related = [lsp.DiagnosticRelatedInformation(self.location(span), text) for span, text in diagnostic.related]

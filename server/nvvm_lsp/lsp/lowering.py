@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-import atexit
 import re
-import shutil
-import tempfile
 import uuid
 import zlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from lsprotocol import types as lsp
@@ -20,11 +17,12 @@ from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 
 from nvvm_lsp.catalog.chips import ptx_text
 from nvvm_lsp.config.settings import parse_target
-from nvvm_lsp.documents.document import Document
-from nvvm_lsp.documents.lowering import Lowered, LoweringError, RejectedError, Request, lower
+from nvvm_lsp.documents.lowering import Lowered, LoweringError, RejectedError, Request
 from nvvm_lsp.ir.wording import counted
+from nvvm_lsp.lsp import lowering_jobs
 from nvvm_lsp.lsp.buffers import Buffer
 from nvvm_lsp.lsp.server import REQUEST_FAILED, Server
+from nvvm_lsp.processes.child import ChildEndedError
 
 LOWER, SHOW = "nvvm.lower", "nvvm.show"
 LANGUAGES = {"ptx": "PTX", "llvm": "LLVM IR"}
@@ -41,8 +39,7 @@ def _request(server: Server, arguments: tuple[Any, ...]) -> tuple[Buffer, Reques
     argument = arguments[0] if len(arguments) == 1 else None
     if not isinstance(argument, dict) or argument.get("emit", "ptx") not in list(LANGUAGES):
         raise JsonRpcInvalidParams('the argument is `{uri, emit, target?, position?}`, with `emit` "ptx" or "llvm"')
-    live = server.buffer(str(argument.get("uri")))
-    buffer = live.with_document(Document(live.document.text, live.document.settings))
+    buffer = server.buffer(str(argument.get("uri"))).snapshot()
     try:
         target = parse_target(argument.get("target"), argument.get("ptxVersion"))
         offset = buffer.offset(lsp.Position(**argument["position"])) if argument.get("position") else None
@@ -53,9 +50,13 @@ def _request(server: Server, arguments: tuple[Any, ...]) -> tuple[Buffer, Reques
     )
 
 
-async def _lower(server: Server, buffer: Buffer, request: Request) -> Lowered:
+async def _lower(server: Server, buffer: Buffer, request: Request) -> tuple[Lowered, list[dict[str, Any]]]:
+    """The result, and its line map."""
+    text, settings = buffer.document.text, buffer.document.settings
     try:
-        return await lower(buffer.document, request, server.worker)
+        return await server.lowering.call(lowering_jobs.lower_text, text, settings, request, buffer.encoding)
+    except ChildEndedError as error:
+        raise JsonRpcException(f"the process that lowers {error}", REQUEST_FAILED) from None
     except RejectedError as error:
         first, more = error.diagnostics[0], len(error.diagnostics) - 1
         message = f"line {buffer.position(first.span.start).line + 1}: {first.message}"
@@ -82,16 +83,9 @@ async def _progress(server: Server, title: str) -> AsyncIterator[None]:
         progress.end(token, lsp.WorkDoneProgressEnd())
 
 
-@cache
-def _output_folder() -> Path:
-    folder = tempfile.mkdtemp(prefix="nvvm-lsp-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return Path(folder)
-
-
-def _output_file(uri: str, emit: str, text: str) -> Path:
+def _output_file(folder: Path, uri: str, emit: str, text: str) -> Path:
     stem = re.sub(r"[^\w-]", "_", uri.rpartition("/")[2].removesuffix(".mlir"))[:80]
-    path = _output_folder() / f"{zlib.crc32(uri.encode()):08x}" / f"{stem}.{'ll' if emit == 'llvm' else emit}"
+    path = folder / f"{zlib.crc32(uri.encode(errors='replace')):08x}" / f"{stem}.{'ll' if emit == 'llvm' else emit}"
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(".draft")
     draft.write_text(text, encoding="utf-8")
@@ -100,11 +94,10 @@ def _output_file(uri: str, emit: str, text: str) -> Path:
 
 def register(server: Server) -> None:
     @server.command(LOWER)
-    async def lower_buffer(*arguments: Any) -> dict[str, Any]:
+    async def lower_buffer(*arguments: Any) -> SimpleNamespace:
         buffer, request = _request(server, arguments)
-        lowered = await _lower(server, buffer, request)
-        ranges = {span: buffer.range(span) for span in set(lowered.origins.values())}
-        return {
+        lowered, lines = await _lower(server, buffer, request)
+        result = {
             "text": lowered.text,
             "language": request.emit,
             "target": lowered.target.chip,
@@ -121,17 +114,19 @@ def register(server: Server) -> None:
                 }
                 for kernel, registers, stores, loads, shared in lowered.resources
             ],
-            "lines": [{"line": line, "range": ranges[span]} for line, span in lowered.origins.items()],
+            "lines": lines,
         }
+        return SimpleNamespace(**result)  # pygls would walk a dictionary's entries in Python, and hold up the server
 
     @server.command(SHOW)
     async def show(*arguments: Any) -> str:
         buffer, request = _request(server, arguments)
         async with _progress(server, f"Lowering to {LANGUAGES[request.emit]}"):
-            lowered = await _lower(server, buffer, request)
+            lowered, _ = await _lower(server, buffer, request)
         for warning in lowered.warnings:
             server.tell(warning.message, lsp.MessageType.Warning)
-        path = _output_file(buffer.uri, request.emit, lowered.text)
+        folder = await asyncio.shield(server.folder_keeper.call(lowering_jobs.output_folder))
+        path = _output_file(folder, buffer.uri, request.emit, lowered.text)
         if server.supports("window.show_document.support"):
             await server.window_show_document_async(lsp.ShowDocumentParams(path.as_uri(), take_focus=True))
         else:

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
-from pygls.uris import to_fs_path
 
 from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ide.names import Named, named_at
@@ -17,6 +16,7 @@ from nvvm_lsp.ide.outline import Symbol, folds, outline, scan_symbols
 from nvvm_lsp.ide.rename import RenameError, rename
 from nvvm_lsp.lsp.buffers import Buffer
 from nvvm_lsp.lsp.server import REQUEST_FAILED, Server
+from nvvm_lsp.lsp.settings import path_of
 
 _KINDS = {
     "alias": lsp.SymbolKind.TypeParameter,
@@ -37,8 +37,8 @@ def _document_symbol(buffer: Buffer, symbol: Symbol) -> lsp.DocumentSymbol:
 def _workspace_buffers(server: Server) -> Iterator[Buffer]:
     """The open ones, then the .mlir files of the workspace that are not open."""
     yield from list(server.buffers.values())
-    open_paths = {to_fs_path(uri) for uri in server.buffers}
-    roots = [to_fs_path(uri) for uri in server.workspace.folders] or [server.workspace.root_path]
+    open_paths = {path_of(uri) for uri in server.buffers}
+    roots = [path_of(uri) for uri in server.workspace.folders] or [server.workspace.root_path]
     for root in filter(None, roots):
         for folder, subfolders, names in os.walk(root):
             subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))

@@ -5,57 +5,69 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from typing import Any
+from collections.abc import Iterable
 
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
-from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from nvvm_lsp import __version__
 from nvvm_lsp.config.project import ConfigurationError, Projects
 from nvvm_lsp.config.settings import Choices, Settings
-from nvvm_lsp.documents.diagnostics import Diagnostic
+from nvvm_lsp.documents.diagnostics import Diagnostic, failure_of_file
 from nvvm_lsp.documents.document import Document
-from nvvm_lsp.documents.lowering import Worker
-from nvvm_lsp.ir.findings import INTERNAL
-from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.documents.toolchain import Toolchain
+from nvvm_lsp.lsp.analyses import Analyses
 from nvvm_lsp.lsp.buffers import Buffer
+from nvvm_lsp.lsp.protocol import Protocol
 from nvvm_lsp.lsp.settings import SECTION, editor_choices, project_choices
+from nvvm_lsp.processes import interpreter
+from nvvm_lsp.processes.child import Child
 
 REQUEST_FAILED = lsp.LSPErrorCodes.RequestFailed.value
 logger = logging.getLogger(__name__)
 # A publication waits for this share of the last one's cost, so that edits which queued behind it are read first.
 _PATIENCE = 0.1
 _INSTANT_SECONDS = 0.02
-# Slow analyses really sleep between steps, since the thread that reads requests needs the interpreter too.
-STEP_SECONDS, PAUSE_SECONDS = 0.002, 0.0005
-# An editor sends its requests right after an edit, and each waits for three steps, so the steps start out short.
-_RAMP_SECONDS = 0.1
 # Configuration files are polled, since not every editor watches files, and none watches above its workspace.
 _POLL_SECONDS = 1.0
-
-
-class _Protocol(LanguageServerProtocol):
-    """pygls's own copy of a text is slow on large files and splits lines at form feeds, so it is not kept."""
-
-    @lsp_method(lsp.TEXT_DOCUMENT_DID_OPEN)
-    def lsp_text_document__did_open(self, params: Any) -> Any:
-        yield self.fm.features[lsp.TEXT_DOCUMENT_DID_OPEN], (params,), None
-
-    @lsp_method(lsp.TEXT_DOCUMENT_DID_CHANGE)
-    def lsp_text_document__did_change(self, params: Any) -> Any:
-        yield self.fm.features[lsp.TEXT_DOCUMENT_DID_CHANGE], (params,), None
+_BUFFERS_A_TURN = 20  # of a poll, between which requests are answered
+_SWEEP_SECONDS = 0.2  # closing many documents at once then costs one search for garbage
 
 
 class Server(LanguageServer):
     def __init__(self) -> None:
-        super().__init__("nvvm-lsp", __version__, protocol_cls=_Protocol)
+        super().__init__("nvvm-lsp", __version__, protocol_cls=Protocol)
         self.buffers: dict[str, Buffer] = {}
         self._editor_choices = Choices()
         self._configuration_errors: set[str] = set()  # those that the user has been told
-        self._poll: asyncio.TimerHandle | None = None
-        self.worker = Worker()
+        self._sweep: asyncio.TimerHandle | None = None
+        self._background: asyncio.Task[None] | None = None
+        self.analyses = Analyses(self._report)
+        # Each has a process of its own, so that a hover never waits for the lowering of a whole file.
+        self.lowering, self.hovering, self.folder_keeper = Child(), Child(), Child()
+
+    def start(self) -> None:
+        self._background = self._background or asyncio.create_task(self._watch_configuration())
+
+    def stop(self) -> None:
+        """Nothing is published any more. The child processes end with the event loop."""
+        for buffer in list(self.buffers.values()):
+            self.close(buffer)
+
+    async def _watch_configuration(self) -> None:
+        """The end of the event loop cancels it, and so stops the child processes, with or without a `shutdown`."""
+        try:
+            while True:
+                await asyncio.sleep(_POLL_SECONDS)
+                projects, errors, buffers = Projects(), set[str](), list(self.buffers.values())
+                for first in range(0, len(buffers), _BUFFERS_A_TURN):
+                    errors |= self.refresh_settings(buffers[first : first + _BUFFERS_A_TURN], projects)
+                    await asyncio.sleep(0)
+                self._configuration_errors = errors  # one that has been mended is told again if it comes back
+        finally:
+            children = (self.analyses, self.lowering, self.hovering, self.folder_keeper)
+            await asyncio.gather(*(child.stop() for child in children))
 
     def buffer(self, document: lsp.TextDocumentIdentifier | lsp.VersionedTextDocumentIdentifier | str) -> Buffer:
         uri = document if isinstance(document, str) else document.uri
@@ -83,12 +95,12 @@ class Server(LanguageServer):
             self._editor_choices = editor_choices(options)
         except ValueError as error:
             self.tell(f"wrong setting: {error}")
-        self.refresh_settings()
+        self.refresh_settings(self.buffers.values())
 
-    def refresh_settings(self) -> None:
-        """Brings each buffer's up to date, now and from time to time. Its `override` stays as it is."""
-        projects, errors = Projects(), set()
-        for buffer in self.buffers.values():
+    def refresh_settings(self, buffers: Iterable[Buffer], projects: Projects | None = None) -> set[str]:
+        """Leaves each buffer's `override` as it is. Returns what is wrong with their configuration files."""
+        projects, errors = projects or Projects(), set()
+        for buffer in (buffer for buffer in buffers if self.buffers.get(buffer.uri) is buffer):
             try:
                 buffer.project_choices = project_choices(projects, buffer.uri, self.workspace.root_path)
             except ConfigurationError as error:
@@ -96,43 +108,61 @@ class Server(LanguageServer):
             flags = Choices(buffer.document.settings.override)
             settings = Settings.layered(flags, [*buffer.project_choices, self._editor_choices])
             if settings != buffer.document.settings:
-                buffer.document.configure(settings)
+                buffer.configure(settings)
                 self.schedule_publication(buffer)
         for message in sorted(errors - self._configuration_errors):
             self.tell(message)
-        self._configuration_errors = errors
-        if self._poll is not None:
-            self._poll.cancel()
-        if self.buffers:
-            self._poll = asyncio.get_running_loop().call_later(_POLL_SECONDS, self.refresh_settings)
+        self._configuration_errors |= errors
+        return errors
+
+    def close(self, buffer: Buffer) -> None:
+        self._cancel_publication(buffer)
+        self.analyses.close(buffer)
+        del self.buffers[buffer.uri]
+        if self._sweep is not None:
+            self._sweep.cancel()
+        self._sweep = asyncio.get_running_loop().call_later(
+            _SWEEP_SECONDS, self._free_memory, buffer.document.toolchain
+        )
+
+    def _free_memory(self, tools: Toolchain) -> None:
+        """A tree is full of cycles, which an idle process would otherwise keep."""
+        if not self.buffers:
+            tools.language.trim_caches(0)
+        interpreter.sweep()
 
     def schedule_publication(self, buffer: Buffer, *, edited: bool = False) -> None:
-        """Drops what is left of the work on an older version."""
+        self._cancel_publication(buffer)
+        buffer.publication = asyncio.create_task(self._publish_first(buffer, edited))
+
+    def _cancel_publication(self, buffer: Buffer) -> None:
         if buffer.publication is not None:
             buffer.publication.cancel()
-        buffer.publication = asyncio.get_running_loop().create_task(self._publish(buffer, edited))
+        self.analyses.drop(buffer)
 
-    async def _publish(self, buffer: Buffer, edited: bool) -> None:
-        """First what follows the edit at once, then again if the analyses of whole functions change that."""
+    async def _publish_first(self, buffer: Buffer, edited: bool) -> None:
+        """What follows an edit at once. `_report` publishes again if the analyses of whole functions change that."""
         if buffer.analysis_seconds > _INSTANT_SECONDS:
             await asyncio.sleep(min(buffer.analysis_seconds * _PATIENCE, _INSTANT_SECONDS))
+        began = time.perf_counter()
+        if self._publish(buffer):
+            self.analyses.request(buffer)
+        buffer.analysis_seconds = time.perf_counter() - began if edited else 0.0
+
+    def _report(self, buffer: Buffer, of_functions: list[Diagnostic]) -> None:
+        if set(of_functions) != set(buffer.of_functions):
+            buffer.of_functions = of_functions
+            self._publish(buffer)
+
+    def _publish(self, buffer: Buffer) -> bool:
+        """False where we failed on the file, and said so. The next edit then analyses the whole text afresh."""
         try:
-            began = time.perf_counter()
-            first = buffer.diagnostics()
-            self._send_diagnostics(buffer, first)
-            published, pause_at = time.perf_counter(), 0.0
-            buffer.analysis_seconds = published - began if edited else 0.0
-            for _ in buffer.document.slow_steps():
-                if time.perf_counter() >= pause_at:
-                    await asyncio.sleep(PAUSE_SECONDS)
-                    now = time.perf_counter()
-                    pause_at = now + STEP_SECONDS * min((now - published) / _RAMP_SECONDS, 1)
-            if (complete := buffer.diagnostics()) != first:
-                self._send_diagnostics(buffer, complete)
-        except Exception as error:  # the next edit analyses the whole text afresh
+            self._send_diagnostics(buffer, buffer.diagnostics())
+        except Exception as error:
             logger.exception("the analysis of %s failed", buffer.uri)
-            failure = Diagnostic(Span(0, 0), "error", INTERNAL.code, f"nvvm-lsp failed on this file: {error!r}")
-            self._send_diagnostics(buffer, [failure])
+            self._send_diagnostics(buffer, [failure_of_file(error)])
+            return False
+        return True
 
     def _send_diagnostics(self, buffer: Buffer, found: list[Diagnostic]) -> None:
         diagnostics = list(map(buffer.to_lsp, found))
@@ -143,6 +173,7 @@ def register(server: Server) -> None:
     @server.feature(lsp.INITIALIZE)
     def initialize(params: lsp.InitializeParams) -> None:
         server.configure(params.initialization_options)
+        server.start()
 
     @server.feature(lsp.INITIALIZED)
     async def initialized(_params: lsp.InitializedParams) -> None:
@@ -157,7 +188,7 @@ def register(server: Server) -> None:
 
     @server.feature(lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES)
     def files_changed(_params: lsp.DidChangeWatchedFilesParams) -> None:
-        server.refresh_settings()
+        server.refresh_settings(server.buffers.values())
 
     async def fetch_settings() -> None:
         if server.supports("workspace.configuration"):
@@ -168,9 +199,13 @@ def register(server: Server) -> None:
     @server.feature(lsp.TEXT_DOCUMENT_DID_OPEN)
     def opened(params: lsp.DidOpenTextDocumentParams) -> None:
         item = params.text_document
-        server.buffers[item.uri] = Buffer(item.uri, item.version, Document(item.text), server.position_encoding)
-        server.refresh_settings()
-        server.schedule_publication(server.buffers[item.uri])
+        if item.uri in server.buffers:
+            server.close(server.buffers[item.uri])
+        server.buffers[item.uri] = buffer = Buffer(
+            item.uri, item.version, Document(item.text), server.position_encoding
+        )
+        server.refresh_settings([buffer])
+        server.schedule_publication(buffer)
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)
     def changed(params: lsp.DidChangeTextDocumentParams) -> None:
@@ -182,16 +217,11 @@ def register(server: Server) -> None:
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_CLOSE)
     def closed(params: lsp.DidCloseTextDocumentParams) -> None:
-        buffer = server.buffers.pop(params.text_document.uri, None)
-        if buffer is None:
-            return
-        if buffer.publication is not None:
-            buffer.publication.cancel()
-        server.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(buffer.uri, [], buffer.version))
-        buffer.document.close()
-        if not server.buffers:
-            buffer.document.toolchain.language.trim_caches(0)
+        if buffer := server.buffers.get(params.text_document.uri):
+            server.close(buffer)
+            server.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(buffer.uri, [], buffer.version))
 
     @server.feature(lsp.SHUTDOWN)
-    async def shut_down(_params: None) -> None:
-        await server.worker.stop()
+    def shut_down(_params: None) -> None:
+        """It must not wait: pygls cancels the requests under way next, and would cancel this one with them."""
+        server.stop()

@@ -23,8 +23,17 @@ def editor_choices(options: object) -> Choices:
 
 def project_choices(projects: Projects, uri: str, workspace: str | None) -> list[Choices]:
     """A buffer that is no file yet counts as one in the workspace's folder. Raises `ConfigurationError`."""
-    if file := to_fs_path(uri):
+    if file := path_of(uri):
         path = Path(file)
         project = projects.around(path)
         return [Choices(ignore=(EVERY_RULE,))] * project.excludes(path) + project.choices_for(path)
     return [projects.around(Path(workspace, "untitled.mlir")).choices] if workspace else []
+
+
+def path_of(uri: str) -> str | None:
+    """None for a URI that names no file, or is malformed."""
+    try:
+        path = to_fs_path(uri)
+    except ValueError:
+        return None
+    return path if path and "\0" not in path else None

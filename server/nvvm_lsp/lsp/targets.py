@@ -57,6 +57,6 @@ def register(server: Server) -> None:
             chosen = parse_target(argument.get("target"), None)
         except ValueError as error:
             raise JsonRpcInvalidParams(str(error)) from None
-        buffer.document.configure(replace(buffer.document.settings, override=chosen))
-        server.refresh_settings()
+        buffer.configure(replace(buffer.document.settings, override=chosen))
+        server.refresh_settings([buffer])
         server.schedule_publication(buffer)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-import time
+from functools import partial
 
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcContentModified
@@ -14,12 +14,16 @@ from nvvm_lsp.ide.completion.items import Completion
 from nvvm_lsp.ide.fixes import line_edits
 from nvvm_lsp.ide.formatting import formatted
 from nvvm_lsp.ide.hover import hover
-from nvvm_lsp.ide.inlay_hints import Hint, inlay_hints, wait_hints
+from nvvm_lsp.ide.inlay_hints import Hint, inlay_hints, wait_hint
 from nvvm_lsp.ide.signature_help import signature_at
 from nvvm_lsp.ide.snippets import as_plain_text
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.lsp.buffers import Buffer
-from nvvm_lsp.lsp.server import PAUSE_SECONDS, STEP_SECONDS, Server
+from nvvm_lsp.lsp.lowering_jobs import lower_excerpt
+from nvvm_lsp.lsp.server import Server
+from nvvm_lsp.processes.child import ChildEndedError
+from nvvm_lsp.queries.instructions import Excerpt, Instructions
+from nvvm_lsp.queries.wait_groups import wait_ops, waits_in
 
 _KINDS = {
     "attribute": lsp.CompletionItemKind.Constant,
@@ -33,7 +37,7 @@ _KINDS = {
     "type": lsp.CompletionItemKind.Class,
     "value": lsp.CompletionItemKind.Variable,
 }
-_LINES_A_STEP = 40  # about a millisecond
+_LINES_A_TURN = 40  # about a millisecond
 
 
 def _markdown(text: str) -> lsp.MarkupContent:
@@ -54,7 +58,7 @@ def _completion_item(item: Completion, position: int, replaced: lsp.Range, *, sn
 
 
 async def _semantic_tokens(buffer: Buffer, first: int, last: int) -> lsp.SemanticTokens:
-    """In steps, so that a large file's do not hold up other requests."""
+    """Other requests get their turn in between, so that a large file does not hold them up."""
     document, version = buffer.document, buffer.version
     data: list[int] = []
     previous_line = 0
@@ -65,26 +69,23 @@ async def _semantic_tokens(buffer: Buffer, first: int, last: int) -> lsp.Semanti
                 start, end = buffer.width(text[:start]), buffer.width(text[:end])
             data += (line - previous_line, start - previous_start, end - start, kind, 0)
             previous_line, previous_start = line, start
-        if line % _LINES_A_STEP == _LINES_A_STEP - 1:
+        if line % _LINES_A_TURN == _LINES_A_TURN - 1:
             await asyncio.sleep(0)
             if buffer.version != version:
                 raise JsonRpcContentModified
     return lsp.SemanticTokens(data)
 
 
-async def _hints(buffer: Buffer, span: Span) -> list[Hint]:
-    """In steps, so that the analysis of a large function does not hold up other requests."""
-    found, version = list(inlay_hints(buffer.document, span)), buffer.version
-    pause_at = time.perf_counter() + STEP_SECONDS
-    for hint in wait_hints(buffer.document, span):
-        if hint is not None:
-            found.append(hint)
-        elif time.perf_counter() >= pause_at:
-            await asyncio.sleep(PAUSE_SECONDS)
-            if buffer.version != version:
-                raise JsonRpcContentModified
-            pause_at = time.perf_counter() + STEP_SECONDS
-    return found
+async def _hints(server: Server, buffer: Buffer, span: Span) -> list[Hint]:
+    waits = await server.analyses.ask(buffer, partial(waits_in, span)) if wait_ops(buffer.document, span) else []
+    return [*inlay_hints(buffer.document, span), *map(wait_hint, waits)]
+
+
+async def _instructions(server: Server, excerpt: Excerpt) -> Instructions | None:
+    try:  # an editor cancels hovers all the time, and each cancelled call would end the process
+        return await asyncio.shield(server.hovering.call(lower_excerpt, excerpt))
+    except ChildEndedError:
+        return None
 
 
 def register(server: Server) -> None:
@@ -107,7 +108,10 @@ def register(server: Server) -> None:
     @server.feature(lsp.TEXT_DOCUMENT_HOVER)
     async def hovered(params: lsp.HoverParams) -> lsp.Hover | None:
         buffer = server.buffer(params.text_document)
-        version, found = buffer.version, await hover(buffer.document, buffer.offset(params.position), server.worker)
+        version, found = (
+            buffer.version,
+            await hover(buffer.document, buffer.offset(params.position), partial(_instructions, server)),
+        )
         if found is None:
             return None
         return lsp.Hover(_markdown(found[1]), buffer.range(found[0]) if buffer.version == version else None)
@@ -127,7 +131,7 @@ def register(server: Server) -> None:
     @server.feature(lsp.TEXT_DOCUMENT_INLAY_HINT)
     async def hints(params: lsp.InlayHintParams) -> list[lsp.InlayHint]:
         buffer = server.buffer(params.text_document)
-        found = await _hints(buffer, buffer.span(params.range))
+        found = await _hints(server, buffer, buffer.span(params.range))
         return [
             lsp.InlayHint(
                 buffer.position(hint.offset),

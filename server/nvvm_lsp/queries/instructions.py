@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from nvvm_lsp.catalog.chips import Target
+from nvvm_lsp.config.settings import Settings
 from nvvm_lsp.documents.document import Document
 from nvvm_lsp.documents.lowering import LoweringError, RejectedError, Request, Worker, lower
 from nvvm_lsp.ir.attributes import LocationAttr
@@ -18,13 +20,30 @@ _PLUMBING = re.compile(r"(?:ld|st)\.param|mov\.\w+ [^,]+, (?:%(?:r|rs|rd|p)\d|\{
 _ALIAS = re.compile(r"#[\w$-]+")
 
 
-async def instructions_of(document: Document, op: Operation, worker: Worker) -> tuple[str, list[str]] | None:
-    """The chip and the instructions; None where the op cannot be lowered."""
-    if not op.statement.is_valid or op.regions or op.statement.successors:
+class Excerpt(NamedTuple):
+    """A file whose one function holds just the op."""
+
+    text: str
+    start: int  # of the op
+    settings: Settings
+
+
+Instructions = tuple[str, list[str]]  # a chip, and the PTX for it
+
+
+def excerpt_of(document: Document, op: Operation) -> Excerpt | None:
+    """None for an op that is no GPU instruction, or that cannot stand alone."""
+    knowledge = document.toolchain.registry.op(op.name)
+    if not (knowledge and knowledge.isa_link and op.statement.is_valid) or op.regions or op.statement.successors:
         return None
-    text, own = _alone(document, op)
-    for target in dict.fromkeys([document.targets.at(op)[0], Target()]):  # failing the user's chip, one that has it
-        alone = Document(text, replace(document.settings, override=target, fallback=Target()))
+    return Excerpt(*_alone(document, op), replace(document.settings, override=document.targets.at(op)[0]))
+
+
+async def instructions_of(excerpt: Excerpt, worker: Worker) -> Instructions | None:
+    """None where the op cannot be lowered."""
+    text, own, settings = excerpt
+    for target in dict.fromkeys([settings.override, Target()]):  # failing the user's chip, one that has it
+        alone = Document(text, replace(settings, override=target, fallback=Target()))
         try:
             lowered = await lower(alone, Request(), worker)
         except (RejectedError, LoweringError):
@@ -36,7 +55,7 @@ async def instructions_of(document: Document, op: Operation, worker: Worker) -> 
 
 
 def _alone(document: Document, op: Operation) -> tuple[str, int]:
-    """A file whose one function holds the op, and where the op starts in it. Constant operands stay constant."""
+    """The text of the excerpt, and where the op starts in it. Constant operands stay constant."""
     source, statement = document.text, op.statement
 
     def from_name(one: Operation) -> Span:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nvvm_lsp.checks.functions import functions_in, is_kernel
+from nvvm_lsp.checks.function import functions_in, is_kernel
 from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ir.operations import Operation
 

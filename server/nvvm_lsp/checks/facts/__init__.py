@@ -1,1 +1,1 @@
-"""What can be proved about a value without running anything. The analyses of whole functions share it."""
+"""What holds wherever a function runs: its buffers, its callees, and whether it is device code."""

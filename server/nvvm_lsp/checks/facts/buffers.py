@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from typing import Literal
 
-from nvvm_lsp.checks.facts.sizes import Layout, buffer_layout, layout_of
-from nvvm_lsp.checks.facts.tracing import key_of
-from nvvm_lsp.checks.functions import Function, is_function, is_kernel
+from nvvm_lsp.checks.function import Function, is_function, is_kernel
 from nvvm_lsp.dialects.common.functions import attributes_of
 from nvvm_lsp.dialects.gpu.attributions import workgroup_count
 from nvvm_lsp.ir.attributes import DictionaryAttr, IntegerAttr, StringAttr, SymbolRef, TypeAttr
 from nvvm_lsp.ir.findings import Related
 from nvvm_lsp.ir.operations import Operation, Value
 from nvvm_lsp.ir.records import Record, field
+from nvvm_lsp.ir.sizes import Layout, buffer_layout, layout_of
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import GENERIC, GLOBAL, LOCAL, PARAMETER, SHARED, address_space, space_number
@@ -31,10 +30,7 @@ _LAUNCH_ARGUMENTS, _CLUSTER_ARGUMENTS = 12, 6
 
 
 class Buffer(Record):
-    """Two are equal where they are certainly one object.
-
-    Different ones may still overlap, unless `is_distinct` holds for both.
-    """
+    """Two are equal where they are certainly one object. An argument or unknown buffer may overlap any other."""
 
     identity: object
     kind: BufferKind = field(compare=False)
@@ -46,8 +42,8 @@ class Buffer(Record):
     size: int | None = field(default=None, compare=False)
 
     @property
-    def is_distinct(self) -> bool:
-        return self.kind in ("global", "allocation")
+    def is_known(self) -> bool:
+        return self.kind not in ("argument", "unknown")
 
     def note(self, message: str = "") -> Related:
         return Related(self.op, self.span, message or f"`{self.name}` is defined here")
@@ -101,12 +97,12 @@ def global_buffer(symbol: Operation) -> Buffer | None:
     span, name = statement.span_of("sym_name"), f"@{statement.symbol_name}"
     if space == SHARED and layout and layout.size == 0:  # every such array starts at the launch's bytes
         return Buffer("dynamic shared", "dynamic shared", symbol, span, name, SHARED, alignment)
-    size = layout.size if layout and not _is_only_declared(symbol) else None
+    size = layout.size if layout and not is_only_declared(symbol) else None
     return Buffer(symbol, "global", symbol, span, name, space or GLOBAL, alignment, size or None)
 
 
-def _is_only_declared(symbol: Operation) -> bool:
-    """The size in such a type is often a placeholder."""
+def is_only_declared(symbol: Operation) -> bool:
+    """Whether a global is defined elsewhere. The size in its type is then often a placeholder."""
     statement = symbol.statement
     if statement.name == "memref.global":
         visibility = statement.find("sym_visibility", StringAttr)
@@ -152,7 +148,7 @@ def _argument(value: Value, space: int) -> Buffer:
     if isinstance(attributes.get("llvm.byval"), TypeAttr):
         space = PARAMETER if is_kernel(owner) else GENERIC
     alignment = _promised_alignment(attributes) or 1
-    return Buffer(key_of(value), "argument", value.owner, value.binding.span, value.name, space, alignment)
+    return Buffer(value.key, "argument", value.owner, value.binding.span, value.name, space, alignment)
 
 
 def _promised_alignment(attributes: DictionaryAttr) -> int:
@@ -162,8 +158,8 @@ def _promised_alignment(attributes: DictionaryAttr) -> int:
 
 def _allocation(value: Value, space: int, layout: Layout | None, alignment: int) -> Buffer:
     alignment, size = alignment or (layout.alignment if layout else 1), layout.size if layout else None
-    return Buffer(key_of(value), "allocation", value.owner, value.binding.span, value.name, space, alignment, size)
+    return Buffer(value.key, "allocation", value.owner, value.binding.span, value.name, space, alignment, size)
 
 
 def _unknown(value: Value, space: int) -> Buffer:
-    return Buffer(key_of(value), "unknown", value.owner, value.binding.span, value.name, space)
+    return Buffer(value.key, "unknown", value.owner, value.binding.span, value.name, space)

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from nvvm_lsp.checks.facts.buffers import SYMBOL_READERS, Buffer, buffer_of
-from nvvm_lsp.checks.functions import Function, is_function
+from nvvm_lsp.checks.function import Function, is_function, section_query
 from nvvm_lsp.ir.attributes import SymbolRef
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.type_facts import CONSTANT, SHARED
 
 SOURCES = (*SYMBOL_READERS, "memref.alloc", "memref.alloca", "nvgpu.mbarrier.create")
-_CALLS = ("llvm.call", "func.call")
-_OPS_A_STEP = 1000
+CALLS = ("llvm.call", "func.call")
 
 
 class _CallGraph:
@@ -24,8 +23,7 @@ class _CallGraph:
         self._numbers: dict[Buffer, int] = {}
         self.reached: dict[Operation, int] = {}  # by function, with all that it calls
 
-    def add(self, roots: list[Operation]) -> Generator[None, None, None]:
-        """Changes `reached` only at its end, since the editor may drop it at any step."""
+    def add(self, roots: list[Operation]) -> None:
         own: dict[Operation, int] = {}
         callees: dict[Operation, list[Operation]] = {}
         finished: list[Operation] = []  # callees first, except in a recursion
@@ -36,7 +34,7 @@ class _CallGraph:
                 finished += filter(None, [caller])
                 stack.pop()
             elif (function := pending.pop()) not in own and function not in self.reached:
-                own[function], callees[function] = yield from self._read(function)
+                own[function], callees[function] = self._read(function)
                 stack.append((function, callees[function][:]))
         changed = True
         while changed:
@@ -48,25 +46,27 @@ class _CallGraph:
                 changed |= own[function] != before
         self.reached |= own
 
-    def _read(self, function: Operation) -> Generator[None, None, tuple[int, list[Operation]]]:
+    def _read(self, function: Operation) -> tuple[int, list[Operation]]:
         bits, calls = 0, []
-        for count, op in enumerate(function.walk()):
-            if op.name in _CALLS:
+        for op in function.walk():
+            if op.name in CALLS:
                 calls.append(op)
             for buffer in map(buffer_of, op.results()) if op.name in SOURCES else ():
                 if buffer.space in (SHARED, CONSTANT) and buffer.size:
                     if self._numbers.setdefault(buffer, len(self.listed)) == len(self.listed):
                         self.listed.append(buffer)
                     bits |= 1 << self._numbers[buffer]
-            if count % _OPS_A_STEP == 0:
-                yield None
         return bits, list(_callees(calls))
 
 
-def used_by_callees(function: Function) -> Generator[None, None, list[Buffer]]:
-    graph: _CallGraph = function.across_section.setdefault(_CallGraph, _CallGraph())
-    callees = list(_callees(op for name in _CALLS for op in function.ops.get(name, ())))
-    yield from graph.add(callees)
+@section_query
+def _call_graph(_function: Function) -> _CallGraph:
+    return _CallGraph()
+
+
+def used_by_callees(function: Function) -> list[Buffer]:
+    graph, callees = _call_graph(function), list(_callees(function.named(*CALLS)))
+    graph.add(callees)
     bits = 0
     for callee in callees:
         bits |= graph.reached[callee]

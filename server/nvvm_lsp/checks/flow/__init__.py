@@ -1,1 +1,1 @@
-"""Dataflow over branches and structured control flow alike: what runs after what, and in which threads."""
+"""How a function runs: its control flow, which threads get where, their values, and what is still in flight."""

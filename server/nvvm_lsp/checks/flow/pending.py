@@ -1,4 +1,4 @@
-"""Which started things are still unfinished at an op: copies, writes that no barrier has published, and the like.
+"""Which started things are still unfinished at a step: copies, writes that no barrier has published, and the like.
 
 Where paths meet, what has finished on any of them counts as finished. So a thing is pending only if no path from
 its start finishes it, and conditions that we cannot relate never make a false alarm.
@@ -6,118 +6,84 @@ its start finishes it, and conditions that we cannot relate never make a false a
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from operator import or_
-from typing import NamedTuple
+from typing import Any, Generic, TypeVar
 
-from nvvm_lsp.checks.flow.graph import Graph
-from nvvm_lsp.checks.flow.nodes import Node, Work
-from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.checks.flow.passes import Visit
+from nvvm_lsp.checks.flow.steps import Flow, Step
 
+T = TypeVar("T")
 _ENTRY = 1  # the bit of the function's own start
 _OLDEST_GROUP = 16  # a wait that allows more groups is taken to allow this many
-_EVENTS_A_STEP = 500
-_CANDIDATES = 8  # how many pending things one op is compared with, which keeps the cost linear
+_CANDIDATES = 8  # a step is compared with this many of the oldest and of the newest things, which keeps the cost linear
+_WATCH, _START, _COMMIT, _WAIT, _FINISH = range(5)  # the order in which they count, where one op does several
+_State = tuple[int, ...]  # sets of things as bits: started, finished, then those that have seen 1, 2, ... commits
 
 
-class Effect(NamedTuple):
-    """What an op does, in this order."""
+class Pending(Generic[T]):
+    def __init__(
+        self,
+        flow: Flow,
+        starts: list[Step[T]],
+        watched: Iterable[Step[Any]],
+        ends: Iterable[Step[Any]] = (),
+        commits: Iterable[Step[Any]] = (),
+        waits: Mapping[Step[Any], int] | None = None,
+    ) -> None:
+        """Finds the state just before each watched step.
 
-    starts: bool = False
-    commits: bool = False  # closes a group of all that has started
-    allows: int | None = None  # finishes all groups but this many of the newest
-    finishes_all: bool = False
+        `ends` finish everything, as does any unknown op. A commit closes a group of all that has started, and a wait
+        finishes all groups but its number of the newest.
+        """
+        self._starts, self._numbers = starts, {step: number for number, step in enumerate(starts, 1)}
+        self._states: dict[int, _State] = {}
+        waits = waits or {}
+        self._events: dict[Visit, list[tuple[int, int, int]]] = {}
+        for kind, steps in enumerate((watched, starts, commits, waits, [*ends, *flow.unknown])):
+            for step in steps:
+                number = self._numbers[step] if kind == _START else waits[step] if kind == _WAIT else 0
+                self._events.setdefault(step.visit, []).append((step.position, kind, number))
+        for events in self._events.values():
+            events.sort()
+        depth = min(max([0, *waits.values()]), _OLDEST_GROUP)
+        flow.solve((_ENTRY, 0, *[0] * (depth + 1)), self._transfer, lambda one, other: tuple(map(or_, one, other)))
 
-
-START, COMMIT, FINISH_ALL = Effect(starts=True), Effect(commits=True), Effect(finishes_all=True)
-
-
-def waiting(groups: int) -> Effect:
-    return Effect(allows=groups) if groups >= 0 else FINISH_ALL
-
-
-# Sets of things as bits: started, finished, then those that have seen at least 1, 2, ... commits.
-_State = tuple[int, ...]
-
-
-class Pending:
-    """An unknown op finishes everything.
-
-    Of an op that starts again in a loop, it follows the oldest start, or with `newest` the latest.
-    """
-
-    def __init__(self, graph: Graph, effects: dict[Operation, Effect], *, newest: bool = False) -> None:
-        self._graph, self._newest = graph, newest
-        self._effects = effects | dict.fromkeys(graph.unknown, FINISH_ALL)
-        self._starters = graph.in_order([op for op, effect in effects.items() if effect.starts])
-        self._numbers = {op: number for number, op in enumerate(self._starters, 1)}
-        self._first: dict[Operation, _State] = {}
-        self._last: dict[Operation, _State] = {}
-
-    def watch(self, ops: Iterable[Operation]) -> Work[Pending]:
-        """Finds the state just before each of the ops."""
-        watched = set(ops)
-        yield None
-        events = self._graph.by_node(watched | self._effects.keys())
-        depth = min(max((effect.allows or 0 for effect in set(self._effects.values())), default=0), _OLDEST_GROUP)
-        yield None
-
-        def transfer(node: Node, state: _State) -> Work[_State]:
-            for done, op in enumerate(events.get(node, ()), 1):
-                if op in watched:
-                    self._last[op] = state
-                    self._first.setdefault(op, state)
-                if effect := self._effects.get(op):
-                    state = self._after(op, effect, state)
-                if done % _EVENTS_A_STEP == 0:
-                    yield None
-            return state
-
-        yield from self._graph.solve((_ENTRY, 0, *[0] * (depth + 1)), transfer, lambda a, b: tuple(map(or_, a, b)))
-        return self
-
-    def _after(self, op: Operation, effect: Effect, state: _State) -> _State:
-        starts, commits, allows, finishes_all = effect
-        if starts:
-            bit = 1 << self._numbers[op]
-            rest = [things & ~bit for things in state[1:]] if self._newest else state[1:]
-            state = (state[0] | bit, *rest)
-        if commits:
-            state = (state[0], state[1], state[0], *state[2:-1])
-        if allows is not None or finishes_all:
-            finished = state[0] if allows is None else state[min(2 + allows, len(state) - 1)]
-            state = (state[0], state[1] | finished, *state[2:])
+    def _transfer(self, visit: Visit, state: _State) -> _State:
+        for position, kind, number in self._events.get(visit, ()):
+            if kind == _WATCH:
+                self._states[position] = state
+            elif kind == _START:  # in a loop that stays one, only the latest start is followed
+                rest = [things & ~(1 << number) for things in state[1:]] if state[0] >> number & 1 else state[1:]
+                state = (state[0] | 1 << number, *rest)
+            elif kind == _COMMIT:
+                state = (state[0], state[1], state[0], *state[2:-1])
+            else:
+                finished = state[0] if kind == _FINISH or number < 0 else state[min(2 + number, len(state) - 1)]
+                state = (state[0], state[1] | finished, *state[2:])
         return state
 
-    def bits(self, starters: Iterable[Operation]) -> int:
-        return sum(1 << self._numbers[op] for op in starters)
+    def bits(self, starts: Iterable[Step[T]]) -> int:
+        return sum(1 << self._numbers[step] for step in starts)
 
-    def any_at(self, op: Operation) -> bool:
-        first = self._first[op]
-        return first[0] & ~first[1] > _ENTRY
+    def bits_at(self, step: Step[Any]) -> int:
+        """None in a step that stands for many passes, where one symbol is another value in each."""
+        state = self._states[step.position]
+        return 0 if step.visit.pass_.repeats else state[0] & ~state[1] & ~_ENTRY
 
-    def at(self, op: Operation, among: int = -1) -> Iterator[Operation]:
-        """The latest few of the ops whose things are pending there."""
-        things = self._first[op][0] & ~self._first[op][1] & among & ~_ENTRY
-        for _ in range(_CANDIDATES if things else 0):
-            number = things.bit_length() - 1
-            if self.holds(starter := self._starters[number - 1], op):
-                yield starter
-            if not (things := things ^ 1 << number):
-                return
+    def at(self, step: Step[Any], among: int = -1) -> list[Step[T]]:
+        """The oldest and the newest of the pending starts that can be in one run with the step, in order."""
+        things, numbers = self.bits_at(step) & among, set[int]()
+        while things and len(numbers) < 2 * _CANDIDATES:
+            oldest, newest = (things & -things).bit_length() - 1, things.bit_length() - 1
+            numbers |= {oldest, newest}
+            things &= ~(1 << oldest | 1 << newest)
+        return [start for number in sorted(numbers) if (start := self._starts[number - 1]).goes_with(step)]
 
-    def holds(self, starter: Operation, op: Operation) -> bool:
-        """Whether it is pending whenever the op runs, or in a first pass that the op is certainly part of."""
-        first, last, number = self._first[op], self._last[op], self._numbers[starter]
-        if (last[0] & ~last[1]) >> number & 1:
-            return True
-        return bool((first[0] & ~first[1]) >> number & 1) and self._graph.runs_in_every_pass(op, starter)
+    def none_finished(self, step: Step[Any], things: int = _ENTRY) -> bool:
+        """Without `things`: whether nothing at all has ended since the function began."""
+        return not self._states[step.position][1] & things
 
-    def none_finished(self, op: Operation, things: int) -> bool:
-        return not (self._first if self._graph.runs_in_every_pass(op) else self._last)[op][1] & things
-
-    def nothing_finished_since_entry(self, op: Operation) -> bool:
-        return self.none_finished(op, _ENTRY)
-
-    def is_committed(self, starter: Operation, op: Operation) -> bool:
-        return bool(self._first[op][2] >> self._numbers[starter] & 1)
+    def commits_since(self, start: Step[T], step: Step[Any]) -> int:
+        """It counts no further than one more than the largest wait allows."""
+        return sum(things >> self._numbers[start] & 1 for things in self._states[step.position][2:])

@@ -1,44 +1,34 @@
-"""The shape of the block that a function runs in, and the values that tell its threads apart."""
+"""The block that a function runs in. A set of its threads is an integer with a bit for each."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Iterable
+from itertools import compress, count
 
-from nvvm_lsp.checks.facts.integers import integers_of
-from nvvm_lsp.checks.functions import Function
+from nvvm_lsp.checks.flow.sums import Numbers
+from nvvm_lsp.checks.function import Function, note
+from nvvm_lsp.dialects.effects import Computes, Effect, ReadsRegister
+from nvvm_lsp.dialects.gpu.ids import AXES, REGISTERS, WARP_SIZE
 from nvvm_lsp.dialects.gpu.launch import configuration
+from nvvm_lsp.dialects.nvvm.special_registers import register_effect
 from nvvm_lsp.ir.attributes import DenseArrayAttr
 from nvvm_lsp.ir.findings import Related
 from nvvm_lsp.ir.operations import Operation, Value
 from nvvm_lsp.ir.records import Record
 
-WARP = 32
-_LARGEST = 1024
-_AXES = ("x", "y", "z")
-_SPECIAL = "nvvm.read.ptx.sreg."
-_EXACT_SHAPES = ("nvvm.reqntid", "known_block_size", "gpu.known_block_size")
-_GPU_REGISTERS = {"gpu.thread_id": "thread", "gpu.block_dim": "size", "gpu.block_id": "block", "gpu.grid_dim": "block"}
-_NVVM_REGISTERS = {"tid": "thread", "ntid": "size", "ctaid": "block", "nctaid": "block"}
-_REGISTERS = {
-    **{
-        f"{_SPECIAL}{name}.{axis}": (role, number)
-        for name, role in _NVVM_REGISTERS.items()
-        for number, axis in enumerate(_AXES)
-    },
-    f"{_SPECIAL}laneid": ("lane", 0),
-    "gpu.lane_id": ("lane", 0),
-    "nvvm.elect.sync": ("elected", 0),
-}
+MOST_THREADS = 1024
+BLOCK_SIZES = ("nvvm.reqntid", "known_block_size", "gpu.known_block_size")
 
 
 class ThreadBlock(Record):
-    """Where the function does not state its block, this is the first warp of one."""
+    """Unless the function states its block exactly, the analyses follow just the first warp of one."""
 
-    shape: tuple[int, ...]
-    is_exact: bool
-    limit: int | None = None  # the most threads that it can have
-    note: Related | None = None  # where that is stated
+    shape: tuple[int, ...]  # of the threads that are followed
+    is_exact: bool = False
     is_flat: bool = True  # whether nothing suggests a second dimension
+    limit: int | None = None  # the most threads that it can have
+    notes: tuple[Related, ...] = ()  # where that is stated
 
     @property
     def size(self) -> int:
@@ -48,39 +38,74 @@ class ThreadBlock(Record):
     def everyone(self) -> int:
         return (1 << self.size) - 1
 
-    def groups(self, threads: int, size: int = WARP) -> list[int]:
-        """The part of a set of threads in each warp, or each group of another size."""
+    def groups(self, threads: int, size: int = WARP_SIZE) -> list[int]:
+        """The part of a set of threads in each warp, or in each group of another size."""
         return [threads & (1 << size) - 1 << first for first in range(0, self.size, size)]
 
+    def whole_warps(self, threads: int) -> int:
+        return sum(warp for warp in self.groups(self.everyone) if warp & threads)
 
-def block_of(function: Function) -> ThreadBlock:
+    def in_each_warp(self, lanes: int) -> int:
+        return sum(lanes % (1 << WARP_SIZE) << first for first in range(0, self.size, WARP_SIZE)) & self.everyone
+
+    def where(self, truths: Numbers) -> int:
+        if len(truths) == 1:
+            return self.everyone if truths[0] else 0
+        return int("".join(["1" if truth else "0" for truth in reversed(truths)]), 2)
+
+    def read(self, effect: ReadsRegister) -> Numbers | None:
+        axis, threads = AXES.index(effect.axis), range(self.size)
+        if effect.register == "thread" and (self.is_exact or (axis == 0 and self.is_flat)):
+            stride = math.prod(self.shape[:axis])
+            return tuple(thread // stride % self.shape[axis] for thread in threads)
+        if effect.register == "elected":  # which lane it is does not matter, as long as it is always the same
+            return tuple(int(thread % WARP_SIZE == 0) for thread in threads)
+        if effect.register == "block size" and self.is_exact:
+            return (self.shape[axis],)
+        if effect.register == "lane":
+            return tuple(thread % WARP_SIZE for thread in threads)
+        return (WARP_SIZE,) if effect.register == "warp size" else None
+
+
+def members(threads: int) -> Iterable[int]:
+    return compress(count(), map("1".__eq__, reversed(f"{threads:b}")))
+
+
+def lowest(threads: int) -> int:
+    return (threads & -threads).bit_length() - 1
+
+
+def stated_sizes(op: Operation, name: str) -> tuple[int, ...] | None:
+    """The three sizes that an attribute such as `nvvm.reqntid` gives."""
+    stated = op.statement.find(name, DenseArrayAttr)
+    is_right = stated and stated.values and all(isinstance(size, int) and size > 0 for size in stated.values)
+    return (*stated.values, 1, 1)[:3] if stated and is_right else None
+
+
+def block_of(function: Function, constant: Callable[[Operation, str], int | None]) -> ThreadBlock:
+    """`constant` gives the value of a `gpu.launch`'s operand."""
     op = function.op
     if op.name == "gpu.launch":
-        sizes = [integers_of(function).constant(op, f"blockSize{axis.upper()}") or 0 for axis in _AXES]
-        if min(sizes) > 0 and math.prod(sizes) <= _LARGEST:
-            note = Related(op, op.statement.span_of("blockSizeX"), "the size of the block")
-            return ThreadBlock(tuple(sizes), True, math.prod(sizes), note)
-        return ThreadBlock((min(sizes[0], WARP) if sizes[0] > 0 else WARP, 1, 1), False, is_flat=sizes[1:] == [1, 1])
-    gpu_ids = function.ops.get("gpu.thread_id", ())
-    has_rows = any(f"{_SPECIAL}tid.{axis}" in function.ops for axis in "yz")
-    is_flat = not has_rows and all(one.statement.case("dimension") == "x" for one in gpu_ids)
-    for name in (*_EXACT_SHAPES, "nvvm.maxntid"):
-        stated = op.statement.find(name, DenseArrayAttr)
-        shape = (*stated.values, 1, 1, 1)[:3] if stated and stated.values else (0,)
-        if all(isinstance(size, int) and size > 0 for size in shape) and math.prod(shape) <= _LARGEST:
-            limit, note = math.prod(shape), Related(op, op.statement.span_of(name), "the size of the block")
-            if name in _EXACT_SHAPES:
-                return ThreadBlock(shape, True, limit, note)
-            return ThreadBlock((min(shape[0], WARP), 1, 1), False, limit, note, is_flat)
-    return ThreadBlock((WARP, 1, 1), False, is_flat=is_flat)
-
-
-def register_of(value: Value, function: Operation) -> tuple[str, int] | None:
-    """Its role and axis. The roles are "thread", "lane", "elected", "size", and "block" for what a block shares."""
-    if op := value.defined_by:
-        name, axis = op.name, op.statement.case("dimension")
-    elif function.name == "gpu.launch" and value.block in function.regions[0].blocks[:1]:
-        name, axis = dict(enumerate(configuration(function.statement))).get(value.position, ("", ""))
+        name, given = "blockSizeX", [max(constant(op, f"blockSize{axis}") or 0, 0) for axis in "XYZ"]
+        sizes, is_flat = tuple(given) if all(given) else None, given[1:] == [1, 1]
     else:
-        return None
-    return (_GPU_REGISTERS[name], _AXES.index(axis)) if name in _GPU_REGISTERS else _REGISTERS.get(name)
+        name = next((name for name in BLOCK_SIZES if stated_sizes(op, name)), "nvvm.maxntid")
+        sizes, reads = stated_sizes(op, name), function.declaring(ReadsRegister)
+        is_flat = not any(read.register == "thread" and read.axis != "x" for _, read in reads)
+    if sizes is None or math.prod(sizes) > MOST_THREADS:
+        return ThreadBlock((WARP_SIZE, 1, 1), is_flat=is_flat)
+    is_flat &= sizes[1:] == (1, 1)
+    is_exact, limit = name != "nvvm.maxntid", math.prod(sizes)
+    notes = (note(op, f"a block has {'at most ' * (not is_exact)}{limit} threads", name),)
+    return ThreadBlock(sizes if is_exact else (min(limit, WARP_SIZE), 1, 1), is_exact, is_flat, limit, notes)
+
+
+def effect_behind(function: Function, value: Value) -> Effect | None:
+    """What the op that gives the value computes or reads. The ids that a `gpu.launch` binds count as registers."""
+    if op := value.defined_by:
+        return function.find(op, Computes) or function.find(op, ReadsRegister)
+    launch = function.op
+    if launch.name == "gpu.launch" and value.block in launch.regions[0].blocks[:1]:
+        for name, axis in configuration(launch.statement)[value.position : value.position + 1]:
+            return register_effect(f"{REGISTERS[name].name}.{axis}")
+    return None

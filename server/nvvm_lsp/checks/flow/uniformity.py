@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.facts.integers import MEANINGS
-from nvvm_lsp.checks.facts.tracing import key_of
-from nvvm_lsp.checks.flow.graph import Graph
-from nvvm_lsp.checks.flow.nodes import Merge
-from nvvm_lsp.checks.flow.thread_block import register_of
-from nvvm_lsp.checks.functions import Function, is_kernel
+from nvvm_lsp.checks.flow.graph import graph_of
+from nvvm_lsp.checks.flow.nodes import COUNTED_LOOPS, Merge
+from nvvm_lsp.checks.flow.thread_block import effect_behind
+from nvvm_lsp.checks.function import Function, query
+from nvvm_lsp.dialects.effects import Computes, Overwrites, ReadsRegister
 from nvvm_lsp.ir.operations import Operation, Value
 
-_PURE_DIALECTS = ("arith.", "index.", "math.")
-_PURE = {"llvm.icmp", "llvm.select", "llvm.mlir.constant", "affine.apply", "affine.min", "affine.max", "memref.dim"}
 _WIDEST_MERGE = 64  # how many nodes are searched for the branches that decide a merge
 
 
@@ -25,60 +22,68 @@ def deciding_values(branch: Operation) -> list[Value | None]:
     return [branch.value(operand) for operand in operands]
 
 
-class Uniformity:
-    def __init__(self, function: Function, graph: Graph) -> None:
-        self._function, self._graph = function.op, graph
-        self._verdicts: dict[object, bool] = {}
+@query
+def overwritten(function: Function) -> set[object]:
+    """The keys of the values that some op changes in place. Nothing is known about them, not even of a constant."""
+    operands = ((op, one) for op, effect in function.declaring(Overwrites) for one in op.statement.group(effect.name))
+    return {value.key for op, operand in operands if (value := op.value(operand))}
 
-    def is_uniform(self, value: Value | None) -> bool:
-        """It is, unless something that may differ feeds into it. A loop's values may feed each other."""
-        if value is None:
-            return False
-        users: dict[object, list[object]] = {key_of(value): []}
-        stack, varying = [value], []
-        while stack:
-            key = key_of(current := stack.pop())
-            sources = ([] if self._verdicts[key] else [None]) if key in self._verdicts else self._sources(current)
-            self._verdicts[key] = True
-            varying += [key] if None in sources else []
-            for source in () if None in sources else filter(None, sources):
-                stack += [source] if key_of(source) not in users else []
-                users.setdefault(key_of(source), []).append(key)
-        spreading: list[object] = [*varying]
-        while spreading:
-            if self._verdicts[reached := spreading.pop()]:
-                self._verdicts[reached] = False
-                spreading += users[reached]
-        return self._verdicts[key_of(value)]
 
-    def _sources(self, value: Value) -> list[Value | None]:
-        """None stands for something that may differ."""
-        if register := register_of(value, self._function):
-            return [] if register[0] in ("size", "block") else [None]
-        if merge := self._graph.merges.get(key_of(value)):
-            return self._merged(merge)
-        if value.block in self._function.regions[0].blocks[:1]:
-            return [] if is_kernel(self._function) else [None]
-        if self._function.name == "gpu.launch" and value.owner not in self._graph.positions:
-            return []  # the host computed it
-        op = value.defined_by
-        if op and (op.name in MEANINGS or op.name in _PURE or op.name.startswith(_PURE_DIALECTS)):
-            return [op.value(operand) for operand in op.statement.operands]
+@query
+def _verdicts(_function: Function) -> dict[object, bool]:
+    return {}
+
+
+def is_uniform(function: Function, value: Value | None) -> bool:
+    """It is, unless something that may differ feeds into it. A loop's values may feed each other."""
+    if value is None:
+        return False
+    verdicts, users = _verdicts(function), dict[object, list[object]]({value.key: []})
+    stack, varying = [value], list[object]()
+    while stack:
+        key = (current := stack.pop()).key
+        sources = ([] if verdicts[key] else [None]) if key in verdicts else _sources(function, current)
+        verdicts[key] = True
+        varying += [key] if None in sources else []
+        for source in () if None in sources else filter(None, sources):
+            stack += [source] if source.key not in users else []
+            users.setdefault(source.key, []).append(key)
+    while varying:
+        if verdicts[reached := varying.pop()]:
+            verdicts[reached] = False
+            varying += users[reached]
+    return verdicts[value.key]
+
+
+def _sources(function: Function, value: Value) -> list[Value | None]:
+    """None stands for something that may differ."""
+    graph, effect, op = graph_of(function), effect_behind(function, value), value.defined_by
+    if value.key in overwritten(function):
         return [None]
+    if isinstance(effect, ReadsRegister):
+        return [] if effect.register in ("block size", "warp size") else [None]
+    if merge := graph.merges.get(value.key):
+        return _merged(function, merge)
+    if value.block in function.op.regions[0].blocks[:1]:
+        return [] if function.is_kernel else [None]
+    if function.op.name == "gpu.launch" and function.op not in value.owner.ancestors():
+        return []  # the host computed it
+    return [op.value(operand) for operand in op.statement.operands] if op and isinstance(effect, Computes) else [None]
 
-    def _merged(self, merge: Merge) -> list[Value | None]:
-        if loop := self._graph.counted_loops.get(merge.node):
-            carried = [given for given, _ in merge.inputs] if merge.value.position else []
-            return deciding_values(loop) + carried
-        if merge.value.block is None and merge.value.owner.name.endswith(".for"):
-            return deciding_values(merge.value.owner) + [given for given, _ in merge.inputs]
-        sources = [given for given, _ in merge.inputs]
-        seen, stack = {merge.node, self._graph.dominators.parents.get(merge.node)}, merge.node.predecessors[:]
-        while stack:
-            if (node := stack.pop()) not in seen:
-                seen.add(node)
-                sources += deciding_values(node.test.branch) if node.test else []
-                stack += node.predecessors
-            if len(seen) > _WIDEST_MERGE:
-                return [None]
-        return sources
+
+def _merged(function: Function, merge: Merge) -> list[Value | None]:
+    value, sources = merge.value, list(merge.inputs.values())
+    if value.owner.name in COUNTED_LOOPS:
+        return deciding_values(value.owner) + (sources if value.block is None or value.position else [])
+    seen, stack = {merge.node}, merge.node.predecessors[:]
+    seen |= {graph_of(function).dominators.immediate(merge.node)} if stack else set()
+    if merge.node.loop and merge.node.is_header and len(stack) == 2:  # threads in the same pass came the same way
+        return sources + [one for way in merge.node.loop.exits if way.way for one in deciding_values(way.way.branch)]
+    while stack:
+        if (node := stack.pop()) not in seen:
+            seen.add(node)
+            sources += (deciding_values(node.way.branch) if node.way.is_followed else [None]) if node.way else []
+            stack += node.predecessors
+        if len(seen) > _WIDEST_MERGE:
+            return [None]
+    return sources

@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.facts.addresses import addresses_of
 from nvvm_lsp.checks.facts.buffers import Buffer
-from nvvm_lsp.checks.facts.execution import is_device_code, may_be_dead
-from nvvm_lsp.checks.functions import Function, Steps
-from nvvm_lsp.dialects.limits import IN_SHARED, Access
+from nvvm_lsp.checks.facts.device_code import is_device_code
+from nvvm_lsp.checks.flow.steps import Step, flow_of, proven
+from nvvm_lsp.checks.function import Found, Function
+from nvvm_lsp.dialects.limits import (
+    IN_SHARED,
+    Access,
+)
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.operations import Operation
-from nvvm_lsp.ir.type_facts import CONSTANT, GENERIC, PARAMETER, SHARED_CLUSTER, SPACE_NAMES, address_space
+from nvvm_lsp.ir.type_facts import (
+    CONSTANT,
+    GENERIC,
+    PARAMETER,
+    SHARED_CLUSTER,
+    SPACE_NAMES,
+    address_space,
+)
 from nvvm_lsp.ir.wording import one_of
 
 _INVALIDATE = "%p = llvm.addrspacecast %{} to !llvm.ptr\nnvvm.mbarrier.inval %p : !llvm.ptr"
@@ -52,19 +62,19 @@ def check_space(op: Operation, access: Access, buffer: Buffer) -> Findings:
         yield ADDRESS_SPACE.at(operand.span, message, related=notes)
 
 
-def analyse(function: Function) -> Steps:
-    casts = (op for name in _CASTS for op in function.ops.get(name, ()) if op.statement.is_valid)
-    for count, op in enumerate(casts):
-        if count % 50 == 0:
-            yield None
-        source, result = op.statement.operands[0], op.statement.result
+def check_casts(function: Function) -> Found:
+    def check(step: Step[None]) -> Findings:
+        source, result = step.op.statement.operands[0], step.op.statement.result
         written, wanted = address_space(source.type), address_space(result.type)
-        if wanted not in _NAMES or wanted == PARAMETER or written is None or not is_device_code(function):
-            continue
-        address = addresses_of(function).address(op, source)
-        space = written or (address.buffer.space if address else GENERIC)
-        if space not in _NAMES or space == wanted or {space, wanted} <= set(IN_SHARED) or may_be_dead(function, op):
-            continue
-        message = f"this address is in {_NAMES[space]} memory, and a cast cannot move it to {_NAMES[wanted]} memory"
-        notes = [address.buffer.note()] if address and not written else []
-        yield op, ADDRESS_SPACE.at(result.span, f"{message}; use the generic space, or copy the data", related=notes)
+        address = flow_of(function).addresses.of(step.op.value(source), step.visit.pass_)
+        space = written or (address.buffer.space if address and written is not None else GENERIC)
+        if wanted and space in _NAMES and space != wanted and not {space, wanted} <= set(IN_SHARED):
+            message = f"this address is in {_NAMES[space]} memory, and a cast cannot move it to {_NAMES[wanted]} memory"
+            notes = [address.buffer.note()] if address and not written else []
+            yield ADDRESS_SPACE.at(result.span, f"{message}; use the generic space, or copy the data", related=notes)
+
+    casts = [
+        op for op in function.named(*_CASTS) if address_space(op.statement.result.type) in _NAMES.keys() - {PARAMETER}
+    ]
+    if casts and is_device_code(function):
+        yield from proven(flow_of(function).steps_of((op, None) for op in casts), check)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 
-from nvvm_lsp.checks.facts.addresses import Address
-from nvvm_lsp.checks.facts.execution import always_runs
-from nvvm_lsp.checks.facts.integers import integers_of
-from nvvm_lsp.checks.facts.launches import block_size
-from nvvm_lsp.checks.functions import Function
-from nvvm_lsp.dialects.limits import Access
+from nvvm_lsp.checks.flow.addresses import Address
+from nvvm_lsp.checks.flow.steps import Flow, Step
+from nvvm_lsp.checks.flow.thread_block import lowest, members
+from nvvm_lsp.checks.flow.uniformity import is_uniform
+from nvvm_lsp.dialects.limits import (
+    Access,
+)
 from nvvm_lsp.ir.findings import Findings, Rule
-from nvvm_lsp.ir.operations import Operation, Value
 
 _EXAMPLE = """
     %bar = llvm.getelementptr %pool[{}] : (!llvm.ptr<3>) -> !llvm.ptr<3>, i32
@@ -19,52 +19,38 @@ _EXAMPLE = """
 MISALIGNED = Rule(
     "ptx/misaligned",
     "An address is certainly not aligned as the instruction needs: it is a known distance from an aligned global, "
-    "allocation or argument, or neighbouring threads' addresses are the wrong distance apart. The code compiles, and "
+    "allocation or argument, or two threads' addresses are the wrong distance apart. The code compiles, and "
     "faults or reads other data when it runs. An alignment that is merely not promised is not reported.",
     severity="warning",
     given="%pool: !llvm.ptr<3> {llvm.align = 16}",
     wrong=_EXAMPLE.format(3),
     right=_EXAMPLE.format(4),
 )
-_LANE_IDS = ("nvvm.read.ptx.sreg.laneid", "gpu.lane_id")
-_REMAINDERS = ("arith.remui", "arith.remsi", "llvm.urem", "llvm.srem", "index.remu", "index.rems")
-_MASKINGS = ("arith.andi", "llvm.and", "index.and")
 
 
-def check_alignment(function: Function, op: Operation, access: Access, address: Address) -> Findings:
-    buffer, offset, wanted = address.buffer, address.offset, access.alignment
-    if offset is None or wanted < 2:
+def check_alignment(flow: Flow, step: Step[Access], address: Address, threads: int) -> Findings:
+    """`threads` are those whose addresses certainly count."""
+    access, (buffer, offset) = step.effect, address
+    wanted, span = access.alignment, step.op.statement.span_of(access.name)
+    if wanted < 2:
         return
-    span, needs = op.statement.span_of(access.name), f"{access.subject} must be aligned to {wanted} bytes"
-    certain = math.gcd(wanted, buffer.alignment, offset.stride)
-    if offset.constant % certain:
-        distance = f"{offset.constant} bytes" + f" plus a multiple of {offset.stride}" * bool(offset.terms)
-        note = buffer.note(f"`{buffer.name}` is aligned to {buffer.alignment} bytes")
-        yield MISALIGNED.at(span, f"{needs}, but this address is {distance} into `{buffer.name}`", related=[note])
-    # Whatever the buffer's alignment is, two addresses that are such a distance apart cannot both be aligned.
-    uneven = [(value, factor) for value, factor in offset.terms if factor % wanted]
-    if len(uneven) == 1 and _counts_lanes(function, uneven[0][0]) and (access.by_whole_warp or _all_run(function, op)):
-        message = f"{needs}, but the addresses of neighbouring threads are {abs(uneven[0][1])} bytes apart"
-        advice = f"; pad the rows to a multiple of {wanted} bytes" * access.by_whole_warp
+    needs, stride = (
+        f"{access.subject} must be aligned to {wanted} bytes",
+        math.gcd(*(factor for _, factor in offset.terms)),
+    )
+    aligned = buffer.note(f"`{buffer.name}` is aligned to {buffer.alignment} bytes")
+    if offset.constant % math.gcd(wanted, buffer.alignment, stride):
+        distance = f"{offset.constant} bytes" + f" plus a multiple of {stride}" * bool(offset.terms)
+        yield MISALIGNED.at(span, f"{needs}, but this address is {distance} into `{buffer.name}`", related=[aligned])
+    if not threads or stride % wanted == 0 or len(known := offset.known) == 1:
+        return
+    # Whatever the buffer's alignment is, two addresses that are an uneven distance apart cannot both be aligned.
+    first, varying = lowest(threads), (f for symbol, f in offset.unknown if not is_uniform(flow.function, symbol.value))
+    certain = math.gcd(wanted, *varying)
+    if (other := next((one for one in members(threads) if (known[one] - known[first]) % certain), None)) is not None:
+        message = f"{needs}, but the addresses of threads {first} and {other} are {abs(known[other] - known[first])} bytes apart"
+        advice = f"; pad the rows to a multiple of {wanted} bytes" * (access.by_whole_warp or bool(access.indices))
         yield MISALIGNED.at(span, message + advice, related=[buffer.note()])
-
-
-def _all_run(function: Function, op: Operation) -> bool:
-    block = block_size(function.op)
-    return block is not None and block.exact and block.sizes[0] > 1 and always_runs(function, op)
-
-
-def _counts_lanes(function: Function, value: Value) -> bool:
-    """Whether it is 0 in a warp's first lane and 1 in its second, apart from what they have in common."""
-    op, integers = value.defined_by, integers_of(function)
-    if op and op.name in _REMAINDERS + _MASKINGS:
-        inner, number = op.value(op.statement.operands[0]), integers.constant(op, op.statement.operands[1])
-        if inner is None or number is None or not (number > 1 if op.name in _REMAINDERS else number & 1):
-            return False
-        total = integers.sum_of(inner)
-        op = total.terms[0][0].defined_by if (total.constant, len(total.terms), total.stride) == (0, 1, 1) else None
-    if op is None or op.name in _LANE_IDS:
-        return op is not None
-    is_x = op.name == "nvvm.read.ptx.sreg.tid.x" or (op.name, op.statement.case("dimension")) == ("gpu.thread_id", "x")
-    block = block_size(function.op)
-    return is_x and not (block and block.exact and block.sizes[0] == 1)
+    if not offset.unknown and known[first] % math.gcd(wanted, buffer.alignment):
+        message = f"{needs}, but the address of thread {first} is {known[first]} bytes into `{buffer.name}`"
+        yield MISALIGNED.at(span, message, related=[aligned])

@@ -1,14 +1,18 @@
-"""Constant indices and offsets that leave their memref, their group of mbarriers or their buffer."""
+"""Indices and offsets that leave their memref, their group of mbarriers or their buffer."""
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.facts.addresses import Address
-from nvvm_lsp.checks.facts.integers import integers_of
-from nvvm_lsp.checks.functions import Function
-from nvvm_lsp.dialects.limits import Access
+from nvvm_lsp.checks.flow.addresses import Address
+from nvvm_lsp.checks.flow.steps import Flow, Step
+from nvvm_lsp.checks.flow.sums import Sum
+from nvvm_lsp.checks.flow.thread_block import members
+from nvvm_lsp.dialects.limits import (
+    Access,
+)
 from nvvm_lsp.ir.findings import Findings, Rule
-from nvvm_lsp.ir.operations import Operation
-from nvvm_lsp.ir.type_facts import shape_of
+from nvvm_lsp.ir.type_facts import (
+    shape_of,
+)
 from nvvm_lsp.ir.types import DialectType
 from nvvm_lsp.ir.wording import counted
 
@@ -17,8 +21,9 @@ _LOAD = (
 )
 OUT_OF_BOUNDS = Rule(
     "ptx/out-of-bounds",
-    "In device code, an index that follows from constants is outside its memref or its group of mbarriers, or an "
-    "access at a constant offset leaves its global or allocation.",
+    "In device code, an index is outside its memref or its group of mbarriers, or an access leaves its global or "
+    "allocation. It is reported where constants, loop bounds, or thread ids in a block of known size decide it. "
+    "Passes count from 0.",
     severity="warning",
     given="%tile: memref<8x8xf16, 3>, %i: index",
     wrong="%row = arith.constant 8 : index\n" + _LOAD.format("%row, %i"),
@@ -35,33 +40,42 @@ INDEX_COUNT = Rule(
 )
 
 
-def check_indices(function: Function, op: Operation, access: Access) -> Findings:
-    if not access.indices:
+def check_indices(flow: Flow, step: Step[Access], threads: int) -> Findings:
+    """`threads` are those whose addresses certainly count."""
+    statement, access = step.op.statement, step.effect
+    type_ = statement.type_of(access.name)
+    shape = (type_["num_barriers"],) if access.indices and isinstance(type_, DialectType) else shape_of(type_)
+    if not access.indices or shape is None:
         return
-    statement = op.statement
-    type_, indices = statement.type_of(access.name), statement.group(access.indices)
-    shape = (type_["num_barriers"],) if isinstance(type_, DialectType) else shape_of(type_)
-    if shape is None:
-        return
+    operands, indices = statement.group(access.indices), flow.values.indices(step.op, access.indices, step.visit.pass_)
     if len(indices) != len(shape):
         message = f"{type_} takes {counted(len(shape), 'index', 'indices')}, one for each dimension, not {len(indices)}"
         yield INDEX_COUNT.at(statement.span_of(access.indices if indices else access.name), message)
-    # A size of 0 stands for dynamic shared memory, whose length the launch gives.
     for dimension, (index, size) in enumerate(zip(indices, shape, strict=False)):
-        number = integers_of(function).constant(op, index) if size else None
-        if size and number is not None and not 0 <= number < size:
+        # A size of 0 stands for dynamic shared memory, whose length the launch gives.
+        if size and (outside := _outside(step, index, threads, size - 1)):
             whole = "this group of mbarriers" if isinstance(type_, DialectType) else f"dimension {dimension} of {type_}"
-            yield OUT_OF_BOUNDS.at(
-                index.span, f"the index {number} is outside {whole}, which runs from 0 to {size - 1}"
-            )
+            message = f"{outside[1]}the index {outside[0]} is outside {whole}, which runs from 0 to {size - 1}"
+            span = statement.span_of(access.name) if statement.has("map") else operands[dimension].span
+            yield OUT_OF_BOUNDS.at(span, message)
 
 
-def check_extent(function: Function, op: Operation, access: Access, address: Address) -> Findings:
-    buffer, start = address.buffer, address.exact_offset
-    if start is None or not buffer.size:
-        return
-    size = integers_of(function).constant(op, access.size) if isinstance(access.size, str) else access.size
-    if size and size > 0 and (start < 0 or start + size > buffer.size):
+def check_extent(flow: Flow, step: Step[Access], address: Address, threads: int) -> Findings:
+    access, buffer = step.effect, address.buffer
+    size = flow.constant(step, access.size) if buffer.size else None
+    if buffer.size and size and size > 0 and (outside := _outside(step, address.offset, threads, buffer.size - size)):
+        start, when = outside
         reach = f"covers bytes {start} to {start + size - 1}" if size > 1 else f"starts at byte {start}"
-        message = f"{access.subject} {reach} of `{buffer.name}`, which has {counted(buffer.size, 'byte')}"
-        yield OUT_OF_BOUNDS.at(op.statement.span_of(access.name), message, related=[buffer.note()])
+        message = f"{when}{access.subject} {reach} of `{buffer.name}`, which has {counted(buffer.size, 'byte')}"
+        yield OUT_OF_BOUNDS.at(step.op.statement.span_of(access.name), message, related=[buffer.note()])
+
+
+def _outside(step: Step[Access], number: Sum, threads: int, last: int) -> tuple[int, str] | None:
+    """A value of the number that is not from 0 to `last`, and the words that say in which thread and pass it has it."""
+    numbers = number.numbers
+    if numbers is None or (min(numbers) >= 0 and max(numbers) <= last):
+        return None
+    thread = next((one for one in members(threads if number.terms else 1) if not 0 <= numbers[one] <= last), None)
+    pass_ = step.visit.pass_.number
+    places = [f"in thread {thread}"] * bool(number.terms) + [f"in pass {pass_} of the loop"] * bool(pass_)
+    return None if thread is None else (numbers[thread], "".join(f"{place}, " for place in places))

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.functions import Function, Steps
-from nvvm_lsp.ir.findings import Related, Rule
+from nvvm_lsp.checks.function import Found, Function, note
+from nvvm_lsp.dialects.limits import (
+    CtaGroup,
+)
+from nvvm_lsp.ir.findings import Rule
 from nvvm_lsp.ir.operations import Operation
 
 _EXAMPLE = (
@@ -18,26 +21,12 @@ MIXED_CTA_GROUP = Rule(
 )
 
 
-def analyse(function: Function) -> Steps:
-    by_group: dict[str, list[Operation]] = {}
-    for name, ops in function.ops.items():
-        for op in ops if name.startswith("nvvm.tcgen05.") else ():
-            if op.statement.is_valid and (group := _group_of(op)):
-                by_group.setdefault(group, []).append(op)
-    if len(by_group) < 2:
-        return
-    first, other = sorted((min(ops, key=lambda op: op.start) for ops in by_group.values()), key=lambda op: op.start)
-    message = f"this op has `{_group_of(other)}` and an earlier one `{_group_of(first)}`, but a kernel can use only one"
-    note = Related(first, first.statement.span_of(_attribute(first)), f"this has `{_group_of(first)}`")
-    yield other, MIXED_CTA_GROUP.at(other.statement.span_of(_attribute(other)), message, related=[note])
-
-
-def _attribute(op: Operation) -> str:
-    return "ctaGroup" if op.name.startswith("nvvm.tcgen05.mma") else "group"
-
-
-def _group_of(op: Operation) -> str:
-    if op.name.startswith("nvvm.tcgen05.mma.ws"):  # it has no form for a pair
-        return "cta_1"
-    group = op.statement.case(_attribute(op))
-    return group if group in ("cta_1", "cta_2") else ""
+def check_cta_groups(function: Function) -> Found:
+    firsts: dict[str, tuple[Operation, str]] = {}
+    for op, limit in sorted(function.declaring(CtaGroup), key=lambda entry: entry[0].start):
+        firsts.setdefault(op.statement.case(limit.name) or "cta_1", (op, limit.name))
+    if len(firsts) > 1:
+        (group, (first, stated)), (other_group, (other, name)) = firsts.items()
+        message = f"this op has `{other_group}` and an earlier one `{group}`, but a kernel can use only one"
+        related = [note(first, f"this has `{group}`", stated)]
+        yield other, MIXED_CTA_GROUP.at(other.statement.span_of(name), message, related=related)

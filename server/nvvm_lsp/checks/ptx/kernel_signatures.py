@@ -5,14 +5,17 @@ from __future__ import annotations
 import re
 
 from nvvm_lsp.catalog.chips import ptx_text
-from nvvm_lsp.checks.facts.execution import is_device_code
-from nvvm_lsp.checks.facts.launches import is_entry
-from nvvm_lsp.checks.facts.sizes import Layout, layout_of, packed_size
-from nvvm_lsp.checks.functions import Function, Steps
+from nvvm_lsp.checks.facts.callees import CALLS
+from nvvm_lsp.checks.facts.device_code import is_device_code
+from nvvm_lsp.checks.function import Found, Function, is_entry
 from nvvm_lsp.dialects.common.functions import attributes_of, signature_of
 from nvvm_lsp.dialects.common.symbols import defined_here
-from nvvm_lsp.ir.attributes import SymbolRef, TypeAttr
+from nvvm_lsp.ir.attributes import (
+    SymbolRef,
+    TypeAttr,
+)
 from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.sizes import Layout, layout_of, packed_size
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import POINTER, VOID, MemRefType, listed
 
@@ -48,20 +51,17 @@ _RESERVED = ("WARP_SZ", "function_name", "inlined_at")
 _MOST_BYTES, _MOST_BYTES_BEFORE, _LARGE_PARAMETERS_PTX = 32764, 4352, 81
 
 
-def analyse(function: Function) -> Steps:
+def check_kernel_signatures(function: Function) -> Found:
     kernel = function.op
     if is_entry(kernel) and kernel.name != "gpu.launch" and is_device_code(function):
         yield from ((kernel, finding) for finding in _check_signature(function))
-    calls = (op for name in ("llvm.call", "func.call") for op in function.ops.get(name, ()) if op.statement.is_valid)
-    for count, call in enumerate(calls):
+    for call in function.named(*CALLS):
         reference = call.statement.find("callee", SymbolRef)
         callee = call.resolve(reference) if reference else None
         if callee and is_entry(callee) and is_device_code(function):
             message = f"`{reference}` is a kernel, which can only be launched; move its body into a plain function"
             span, related = call.statement.span_of("callee"), [defined_here(callee)]
             yield call, KERNEL_CALL.at(span, message, related=related, severity="warning")
-        if count % 200 == 0:
-            yield None
 
 
 def _check_signature(function: Function) -> Findings:

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.catalog.chips import Target
 from nvvm_lsp.checks.facts.buffers import Buffer, buffer_of, first_attribution
 from nvvm_lsp.checks.facts.callees import SOURCES, used_by_callees
-from nvvm_lsp.checks.facts.execution import has_effect, is_device_code
-from nvvm_lsp.checks.facts.integers import integers_of
-from nvvm_lsp.checks.facts.launches import is_entry
-from nvvm_lsp.checks.functions import Function, Steps
-from nvvm_lsp.ir.findings import Finding, Rule
+from nvvm_lsp.checks.facts.device_code import is_device_code
+from nvvm_lsp.checks.facts.uses import matters
+from nvvm_lsp.checks.function import Found, Function, is_entry
+from nvvm_lsp.ir.findings import Finding, Findings, Rule
 from nvvm_lsp.ir.operations import Operation, Value
-from nvvm_lsp.ir.type_facts import CONSTANT, SHARED, SPACE_NAMES, address_space
+from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.ir.type_facts import (
+    CONSTANT,
+    SHARED,
+    SPACE_NAMES,
+    address_space,
+)
 
 _EXAMPLE = """
     llvm.mlir.global internal @tile() {{addr_space = 3 : i32}} : !llvm.array<{} x f32>
@@ -24,7 +30,7 @@ MEMORY_SIZE = Rule(
     "ptx/memory-size",
     "A kernel, with the functions that it calls, may use 48 KiB of static shared memory and 64 KiB of constant "
     "memory. The `a` targets allow more shared memory: 227 KiB, or 99 KiB on sm_120a and sm_121a. On the others, more "
-    "must be dynamic shared memory. Without a chip, the largest limit counts. A `gpu.launch` that asks for more "
+    "must be dynamic shared memory. Without a chip, the largest limit counts. A launch that asks for more "
     "dynamic shared memory than any block of the chip can have is a warning.",
     target="sm_80",
     wrong=_EXAMPLE.format(12289),
@@ -37,19 +43,15 @@ _SHARED_BY_CHIP = {"sm_75": 64, "sm_80": 163, "sm_87": 163} | dict.fromkeys(("sm
 _NOTES = 4
 
 
-def analyse(function: Function) -> Steps:
+def check_memory_sizes(function: Function) -> Found:
     kernel = function.op
     if not is_entry(kernel) or not is_device_code(function):
         return
     own = [value for name in SOURCES for op in function.ops.get(name, ()) for value in op.results()]
     if (first := first_attribution(kernel)) is not None:
         own += kernel.regions[0].blocks[0].arguments[first:]
-    buffers: list[tuple[Buffer, Value | None]] = []
-    for count, value in enumerate(own):
-        buffers.append((buffer_of(value), value))
-        if count % 100 == 0:
-            yield None
-    buffers += [(buffer, None) for buffer in (yield from used_by_callees(function))]
+    buffers: list[tuple[Buffer, Value | None]] = [(buffer_of(value), value) for value in own]
+    buffers += [(buffer, None) for buffer in used_by_callees(function)]
     chip = min((target.chip for target in function.targets), key=_static_limit)
     limits = {SHARED: _static_limit(chip), CONSTANT: _MOST_CONSTANT}
     # For a kernel that takes a pointer to constant memory, `ptxas` may move the constants to global memory.
@@ -58,13 +60,16 @@ def analyse(function: Function) -> Steps:
     for space, limit in limits.items():
         candidates = [(buffer, value) for buffer, value in buffers if buffer.space == space and buffer.size]
         if _total({buffer for buffer, _ in candidates}) > limit:
-            kept = dict.fromkeys(buffer for buffer, value in candidates if not value or has_effect(function, value))
+            kept = dict.fromkeys(buffer for buffer, value in candidates if not value or matters(function, value))
             if _total(set(kept)) > limit:
                 yield kernel, _too_much(kernel, list(kept), space, limit, chip)
-    asked = integers_of(function).constant(kernel, "dynamicSharedMemorySize") if kernel.name == "gpu.launch" else None
-    if asked is not None and asked > (limit := _block_limit(chip)):
+
+
+def check_dynamic_shared(asked: int, span: Span, targets: list[Target]) -> Findings:
+    chip = min((target.chip for target in targets), key=_block_limit)
+    if asked > (limit := _block_limit(chip)):
         message = f"a block on {chip or 'any chip'} has at most {limit} bytes of shared memory, not {asked}"
-        yield kernel, MEMORY_SIZE.at(kernel.statement.span_of("dynamicSharedMemorySize"), message, severity="warning")
+        yield MEMORY_SIZE.at(span, message, severity="warning")
 
 
 def _block_limit(chip: str | None) -> int:

@@ -1,12 +1,24 @@
-"""What stands directly in a module and cannot work there: instructions, and initial values of shared memory."""
+"""What stands directly in a module and cannot work there: instructions, some shared buffers, a PTX version."""
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.facts.execution import is_for_nvptx
-from nvvm_lsp.ir.attributes import ElementsAttr
+from nvvm_lsp.catalog.chips import CHIPS, ptx_text
+from nvvm_lsp.checks.facts.buffers import (
+    global_buffer,
+    is_only_declared,
+)
+from nvvm_lsp.checks.facts.device_code import is_for_nvptx
+from nvvm_lsp.checks.function import is_entry
+from nvvm_lsp.checks.targets import PTX_VERSION, TargetChoice
+from nvvm_lsp.ir.attributes import (
+    ElementsAttr,
+)
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.operations import Operation, Region
-from nvvm_lsp.ir.type_facts import SHARED, address_space
+from nvvm_lsp.ir.type_facts import (
+    SHARED,
+    address_space,
+)
 
 OUTSIDE_FUNCTION = Rule(
     "ptx/outside-function",
@@ -23,6 +35,14 @@ SHARED_INITIALIZER = Rule(
     wrong="llvm.mlir.global internal @count(0 : i32) {addr_space = 3 : i32} : i32",
     right="llvm.mlir.global internal @count() {addr_space = 3 : i32} : i32",
 )
+EMPTY_SHARED = Rule(
+    "ptx/empty-shared-buffer",
+    "A shared global of size zero stands for the launch's dynamic shared memory only if it is an external declaration. "
+    "A private, internal or defined one becomes a static buffer of one byte, so every access to it is out of bounds.",
+    severity="warning",
+    wrong='memref.global "private" @pool : memref<0xf32, 3>',
+    right="memref.global @pool : memref<0xf32, 3>",
+)
 _GARBAGE = ("llvm.mlir.undef", "llvm.mlir.poison", "llvm.return")
 
 
@@ -30,15 +50,26 @@ def is_module_body(region: Region) -> bool:
     return region.owner is None or region.owner.name in ("builtin.module", "module", "gpu.module")
 
 
-def check_module_member(op: Operation) -> Findings:
+def check_module_member(op: Operation, choice: TargetChoice) -> Findings:
     """For a valid op."""
     statement, module = op.statement, op.parent
     in_gpu_module = module is not None and module.name == "gpu.module"
     if op.name.startswith(("nvvm.", "nvgpu.")) and in_gpu_module and not op.in_unknown_surroundings:
         yield OUTSIDE_FUNCTION.at(statement.name_span, f"`{op.name}` is an instruction; move it into a function")
-    if (name := _shared_initial_value(op)) and (module is None or not in_gpu_module or is_for_nvptx(module)):
+    if op.name == "gpu.module" or (is_entry(op) and not in_gpu_module):
+        for chip, ptx in choice.at(op):
+            if chip and ptx and ptx < CHIPS[chip]:
+                message = f"{chip} needs PTX {ptx_text(CHIPS[chip])} or later, but the version is {ptx_text(ptx)}"
+                yield PTX_VERSION.at(statement.span_of("targets"), message)
+    if module and in_gpu_module and not is_for_nvptx(module):
+        return
+    if name := _shared_initial_value(op):
         message = "shared memory cannot have an initial value, so this is dropped; store it in the kernel"
         yield SHARED_INITIALIZER.at(statement.span_of(name), message)
+    if (buffer := global_buffer(op)) and buffer.kind == "dynamic shared" and not is_only_declared(op):
+        way_out = "public, without an initial value" if op.name == "memref.global" else "`external`, without a body"
+        message = f"this becomes one byte of static shared memory, not the launch's dynamic memory; make it {way_out}"
+        yield EMPTY_SHARED.at(buffer.span, message)
 
 
 def _shared_initial_value(op: Operation) -> str:

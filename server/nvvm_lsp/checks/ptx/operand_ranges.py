@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.facts.declared import limited_ops
-from nvvm_lsp.checks.facts.execution import may_be_dead
-from nvvm_lsp.checks.facts.integers import integers_of
-from nvvm_lsp.checks.functions import Function, Steps
-from nvvm_lsp.dialects.limits import Bounds
-from nvvm_lsp.ir.attributes import IntegerAttr
-from nvvm_lsp.ir.findings import Rule
-from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.checks.facts.device_code import is_device_code
+from nvvm_lsp.checks.flow.steps import Step, flow_of, proven, steps_in
+from nvvm_lsp.checks.function import Found, Function
+from nvvm_lsp.dialects.limits import (
+    Bounds,
+)
+from nvvm_lsp.ir.attributes import (
+    IntegerAttr,
+)
+from nvvm_lsp.ir.findings import Findings, Rule, Severity
+from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.wording import one_of
 
 _EXAMPLE = """
@@ -29,27 +32,25 @@ OPERAND_RANGE = Rule(
 )
 
 
-def analyse(function: Function) -> Steps:
-    for entry in limited_ops(function, Bounds):
-        if entry is None:
-            yield None
-            continue
-        op = entry[0]
-        for bounds in entry[1]:
-            number = _value(function, op, bounds.name)
-            if number is None or _allows(bounds, number) or may_be_dead(function, op):
-                continue
+def check_operand_ranges(function: Function) -> Found:
+    def check(step: Step[Bounds]) -> Findings:
+        bounds, statement = step.effect, step.op.statement
+        if bounds.name in statement.operand_groups:
+            number = flow_of(function).operand(step, bounds.name).exact
+        else:
+            number = attribute.value if (attribute := statement.find(bounds.name, IntegerAttr)) else None
+        if number is not None and not _allows(bounds, number):
             message = f"{bounds.subject} must be {_allowed(bounds)}, not {number}"
             message += bounds.advice and f"; {bounds.advice}"
-            span = op.statement.span_of(bounds.name)
-            yield op, OPERAND_RANGE.at(span, message, severity="error" if bounds.rejected else "warning")
+            severity: Severity = "error" if bounds.rejected else "warning"
+            yield OPERAND_RANGE.at(statement.span_of(bounds.name), message, severity=severity)
 
+    def can_be_wrong(op: Statement, bounds: Bounds) -> bool:
+        attribute = op.find(bounds.name, IntegerAttr)
+        return bounds.name in op.operand_groups or (attribute is not None and not _allows(bounds, attribute.value))
 
-def _value(function: Function, op: Operation, name: str) -> int | None:
-    if name in op.statement.operand_groups:
-        return integers_of(function).constant(op, name)
-    attribute = op.statement.find(name, IntegerAttr)
-    return attribute.value if attribute else None
+    if is_device_code(function):
+        yield from proven(steps_in(function, Bounds, can_be_wrong), check)
 
 
 def _allows(bounds: Bounds, number: int) -> bool:

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.facts.declared import limited_ops
-from nvvm_lsp.checks.facts.execution import always_runs, may_be_dead
-from nvvm_lsp.checks.facts.integers import integers_of
-from nvvm_lsp.checks.facts.launches import MOST_THREADS, WARP_SIZE, block_size
-from nvvm_lsp.checks.facts.sizes import rounded_up
-from nvvm_lsp.checks.functions import Function, Steps
-from nvvm_lsp.dialects.limits import LaneMask, ThreadCount
+from functools import partial
+
+from nvvm_lsp.checks.facts.device_code import is_device_code
+from nvvm_lsp.checks.flow.steps import Step, flow_of, proven, steps_in
+from nvvm_lsp.checks.flow.thread_block import MOST_THREADS, lowest
+from nvvm_lsp.checks.function import Found, Function
+from nvvm_lsp.dialects.gpu.ids import WARP_SIZE
+from nvvm_lsp.dialects.limits import (
+    LaneMask,
+    ThreadCount,
+)
 from nvvm_lsp.ir.findings import Findings, Rule
-from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.sizes import rounded_up
 
 _KERNEL = """
     llvm.func @step() attributes {{nvvm.kernel, nvvm.reqntid = array<i32: 64>}} {{
@@ -21,7 +25,7 @@ _KERNEL = """
 MEMBER_MASK = Rule(
     "ptx/member-mask",
     "Every lane that runs a warp-level op must have its own bit set in the member mask, or the result is undefined. "
-    "An empty mask is always wrong. A partial one is reported where all threads of a block of known size run the op.",
+    "An empty mask is always wrong. A partial one is reported in a kernel whose block has a known size.",
     severity="warning",
     wrong=_KERNEL.format(31, "nvvm.bar.warp.sync %n : i32"),
     right=_KERNEL.format(-1, "nvvm.bar.warp.sync %n : i32"),
@@ -39,32 +43,25 @@ BARRIER_THREADS = Rule(
 )
 
 
-def analyse(function: Function) -> Steps:
-    for kind, check in ((LaneMask, _check_mask), (ThreadCount, _check_count)):
-        for entry in limited_ops(function, kind):
-            if entry is None:
-                yield None
-                continue
-            op, (limit, *_) = entry
-            number = integers_of(function).constant(op, limit.name)
-            if number is not None and not may_be_dead(function, op):
-                yield from ((op, finding) for finding in check(function, op, limit.name, number))
+def check_participants(function: Function) -> Found:
+    if is_device_code(function):
+        yield from proven(steps_in(function, LaneMask), partial(_check_mask, function))
+        yield from proven(steps_in(function, ThreadCount), partial(_check_count, function))
 
 
-def _check_mask(function: Function, op: Operation, name: str, mask: int) -> Findings:
-    span, block = op.statement.span_of(name), block_size(function.op)
+def _check_mask(function: Function, step: Step[LaneMask]) -> Findings:
+    flow, span = flow_of(function), step.op.statement.span_of(step.effect.name)
+    mask = flow.constant(step, step.effect.name)
     if mask == 0:
         yield MEMBER_MASK.at(span, "this member mask is empty, but must have each lane that runs the op; -1 has all")
-    elif block and block.exact and always_runs(function, op):
-        missing = [lane for lane in range(min(block.threads, WARP_SIZE)) if not mask >> lane & 1]
-        if missing:
-            message = f"lane {missing[0]} runs this op, but the member mask {mask % (1 << 32):#x} leaves it out"
-            yield MEMBER_MASK.at(span, f"{message}; -1 has all lanes", related=[block.note])
+    if mask and (missing := flow.certain_threads(step) & ~flow.block.in_each_warp(mask)):
+        message = f"lane {lowest(missing) % WARP_SIZE} runs this op, but the member mask {mask % (1 << WARP_SIZE):#x} leaves it out"
+        yield MEMBER_MASK.at(span, f"{message}; -1 has all lanes", related=flow.block.notes)
 
 
-def _check_count(function: Function, op: Operation, name: str, count: int) -> Findings:
-    block = block_size(function.op)
-    most = block.threads if block else MOST_THREADS
-    if count % WARP_SIZE == 0 and count > rounded_up(most, WARP_SIZE):  # a partial warp counts as a whole one
+def _check_count(function: Function, step: Step[ThreadCount]) -> Findings:
+    flow = flow_of(function)
+    count, most = flow.constant(step, step.effect.name), flow.block.limit or MOST_THREADS
+    if count and count % WARP_SIZE == 0 and count > rounded_up(most, WARP_SIZE):  # a partial warp counts as a whole one
         message = f"this barrier needs {count} threads, but a block has no more than {most}, so it never opens"
-        yield BARRIER_THREADS.at(op.statement.span_of(name), message, related=[block.note] if block else [])
+        yield BARRIER_THREADS.at(step.op.statement.span_of(step.effect.name), message, related=flow.block.notes)

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.facts.launches import WARP_SIZE, block_size, is_entry
-from nvvm_lsp.checks.facts.sizes import rounded_up
-from nvvm_lsp.checks.functions import Function, Steps
-from nvvm_lsp.ir.attributes import IntegerAttr
+from nvvm_lsp.checks.flow.values import values_of
+from nvvm_lsp.checks.function import Found, Function, is_entry
+from nvvm_lsp.dialects.effects import (
+    Unknown,
+)
+from nvvm_lsp.dialects.gpu.ids import WARP_SIZE
+from nvvm_lsp.ir.attributes import (
+    IntegerAttr,
+)
 from nvvm_lsp.ir.findings import Related, Rule
 from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.sizes import rounded_up
 
 _EXAMPLE = """
     llvm.func @step() attributes {{nvvm.kernel, nvvm.maxnreg = 96 : i32}} {{
@@ -26,12 +32,12 @@ REGISTER_BUDGET = Rule(
 _REGISTER_FILE, _MOST_REGISTERS, _GRANULE = 65536, 255, 8
 
 
-def analyse(function: Function) -> Steps:
-    changes = [op for op in function.ops.get("nvvm.setmaxregister", ()) if op.statement.is_valid]
+def check_register_budget(function: Function) -> Found:
+    changes = sorted(function.named("nvvm.setmaxregister"), key=lambda op: op.start)
     kernel = function.op
     if not changes or not is_entry(kernel):
         return
-    start = _registers_at_entry(kernel)
+    start = _registers_at_entry(kernel, values_of(function).block.limit)
     if start is None:
         message = (
             "`ptxas` ignores this, since it cannot tell how many registers the kernel starts with; give the kernel "
@@ -39,7 +45,7 @@ def analyse(function: Function) -> Steps:
         )
         yield changes[0], REGISTER_BUDGET.at(changes[0].statement.name_span, message, severity="warning")
         return
-    if any(name.endswith((".call", ".inline_ptx", ".inline_asm")) for name in function.ops):
+    if function.has(Unknown):
         return  # the count may change there
     raised = [op.statement.integer("regCount") for op in changes if op.statement.case("action") == "increase"]
     most = max([rounded_up(start, _GRANULE), *raised])
@@ -55,12 +61,11 @@ def analyse(function: Function) -> Steps:
             yield op, REGISTER_BUDGET.at(span, message, related=notes, severity="warning")
 
 
-def _registers_at_entry(kernel: Operation) -> int | None:
+def _registers_at_entry(kernel: Operation, threads: int | None) -> int | None:
     stated, blocks = (kernel.statement.find(name, IntegerAttr) for name in ("nvvm.maxnreg", "nvvm.minctasm"))
     if stated:
         return stated.value
-    block = block_size(kernel)
-    if not (block and blocks and blocks.value > 0):
+    if not (threads and blocks and blocks.value > 0):
         return None
-    share = _REGISTER_FILE // (blocks.value * rounded_up(block.threads, WARP_SIZE))
+    share = _REGISTER_FILE // (blocks.value * rounded_up(threads, WARP_SIZE))
     return min(share - share % _GRANULE, _MOST_REGISTERS)

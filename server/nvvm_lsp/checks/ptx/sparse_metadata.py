@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.facts.declared import limited_ops
-from nvvm_lsp.checks.facts.integers import integers_of
-from nvvm_lsp.checks.functions import Function, Steps
-from nvvm_lsp.dialects.limits import SparsePositions
-from nvvm_lsp.ir.attributes import ElementsAttr
+from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of, proven, steps_in
+from nvvm_lsp.checks.function import Found, Function
+from nvvm_lsp.dialects.limits import (
+    SparsePositions,
+)
+from nvvm_lsp.ir.attributes import (
+    ElementsAttr,
+)
 from nvvm_lsp.ir.elements import UndecodableError, decode
-from nvvm_lsp.ir.findings import Rule
-from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.findings import Findings, Rule
 
 _EXAMPLE = """
     %kept = arith.constant dense<{}> : vector<2xi16>
@@ -26,27 +28,24 @@ SPARSE_METADATA = Rule(
 )
 
 
-def analyse(function: Function) -> Steps:
-    for entry in limited_ops(function, SparsePositions):
-        if entry is None:
-            yield None
-            continue
-        op, (limit, *_) = entry
-        bits = _bits(function, op, limit.name)
-        for shift in range(0, 32, 4) if bits is not None else ():
-            if bits is not None and (fault := _fault(bits >> shift & 0xF, limit)):
+def check_sparse_metadata(function: Function) -> Found:
+    def check(step: Step[SparsePositions]) -> Findings:
+        bits = _bits(flow_of(function), step)
+        for shift in range(0, 32, 4):
+            if bits is not None and (fault := _fault(bits >> shift & 0xF, step.effect)):
                 message = f"bits {shift} to {shift + 3} of this metadata are {bits >> shift & 0xF:#x}, {fault}"
-                yield op, SPARSE_METADATA.at(op.statement.span_of(limit.name), message)
-                break
+                yield SPARSE_METADATA.at(step.op.statement.span_of(step.effect.name), message)
+
+    yield from proven(steps_in(function, SparsePositions), check)
 
 
-def _bits(function: Function, op: Operation, name: str) -> int | None:
-    """Of an i32, or of two i16."""
-    value = op.value(op.statement.operand(name))
+def _bits(flow: Flow, step: Step[SparsePositions]) -> int | None:
+    """The metadata, where it is a constant i32 or a constant vector of two i16."""
+    value = step.op.value(step.op.statement.operand(step.effect.name))
     source = value.defined_by if value else None
     literal = source.statement.find("value", ElementsAttr) if source and "constant" in source.statement.traits else None
     if literal is None:
-        return integers_of(function).constant_of(value)
+        return flow.constant(step, step.effect.name)
     try:
         halves = decode(literal)
     except UndecodableError:

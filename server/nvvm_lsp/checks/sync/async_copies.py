@@ -3,28 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 from nvvm_lsp.checks.facts.buffers import Buffer
-from nvvm_lsp.checks.flow.facts import Flow, flow_of, has_any, note
-from nvvm_lsp.checks.flow.memory import ASYNC_COPIES, BULK_LOADS, READS, TILE_DESCRIPTOR, accessed_operand
-from nvvm_lsp.checks.flow.nodes import Work
-from nvvm_lsp.checks.flow.pending import FINISH_ALL, START, Pending
-from nvvm_lsp.checks.functions import Function, Steps
-from nvvm_lsp.checks.sync.vocabulary import (
-    BARRIERS,
-    COPY_ARRIVAL,
-    COPY_COMMITS,
-    COPY_WAITS,
-    MBARRIER_WAITS,
-    copy_effect,
-    example_kernel,
-    groups_allowed,
+from nvvm_lsp.checks.flow.memory import accesses, by_buffer, footprint, users_of
+from nvvm_lsp.checks.flow.pending import Pending
+from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of
+from nvvm_lsp.checks.function import Found, Function, note, query
+from nvvm_lsp.checks.sync.examples import example_kernel
+from nvvm_lsp.checks.sync.groups import Explainer, in_flight, waits_of
+from nvvm_lsp.dialects.effects import (
+    Arrives,
+    AwaitsPhase,
+    Barrier,
+    Reads,
+    Writes,
 )
-from nvvm_lsp.ir.findings import Finding, Rule
+from nvvm_lsp.ir.findings import Finding, Related, Rule
 from nvvm_lsp.ir.operations import Operation
-from nvvm_lsp.ir.records import Record
-from nvvm_lsp.ir.spans import Span
-from nvvm_lsp.ir.wording import counted
 
 _EXAMPLE = """
     nvvm.cp.async.shared.global %shared, %out, 16, cache = cg : !llvm.ptr<3>, !llvm.ptr<1>
@@ -41,120 +37,84 @@ COPY_IN_FLIGHT = Rule(
     right=example_kernel(_EXAMPLE.replace("COUNT", "0"), threads=1),
     severity="warning",
 )
-_WGMMA = "nvgpu.warpgroup.mma"
-_READERS = (*READS, _WGMMA)
 
 
-class _Read(Record):
-    op: Operation
-    span: Span
-    addressed_by: Operation  # the op itself, or the one that made its tile's descriptor
+class Copies(NamedTuple):
+    """A function's `cp.async` copies and the reads that may see them."""
+
+    starts: list[Step[Writes]]
+    reads: list[Step[Reads]]
+    in_flight: Pending[Writes]
 
 
-def analyse(function: Function) -> Steps:
-    started = has_any(function, ASYNC_COPIES) or has_any(function, BULK_LOADS)
-    flow = (yield from flow_of(function)) if started and has_any(function, _READERS) else None
-    if flow is None:
-        return
-    if has_any(function, ASYNC_COPIES):
-        pending = yield from copies_in_flight(flow)
-        commits, waits = flow.named(COPY_COMMITS), flow.named(COPY_WAITS)
-        for copy, read in (yield from _early_reads(flow, pending, flow.named(ASYNC_COPIES), waits)).items():
-            yield read.op, _explained(flow, pending, read, copy, commits, waits)
-    if loads := flow.named(BULK_LOADS):
-        waits = flow.named(MBARRIER_WAITS)
+@query
+def copies_of(function: Function) -> Copies | None:
+    starts = accesses(function, Writes, "cp.async")
+    if not starts or not (reads := _reads(function)):
+        return None
+    flow = flow_of(function)
+    reports = flow.steps(Arrives, lambda _, arrival: arrival.after_copies)
+    ends = [*reports, *flow.steps(AwaitsPhase)] if reports else []
+    return Copies(starts, reads, in_flight(flow, "cp.async", starts, reads, ends))
+
+
+def check_copies(function: Function) -> Found:
+    if copies := copies_of(function):
+        flow = flow_of(function)
+        explainer = Explainer(flow, "cp.async", copies.in_flight, "copy")
+        for copy, read in _early_reads(flow, copies, waits_of(flow, "cp.async")):
+            cause, related = explainer.cause(copy, read)
+            yield _finding(read, f"an async copy may still be writing: {cause}", related)
+
+
+def check_bulk_loads(function: Function) -> Found:
+    if (loads := accesses(function, Writes, "bulk")) and (reads := _reads(function)):
+        flow = flow_of(function)
+        waits = flow.steps(AwaitsPhase)
         # Where only some threads wait, a barrier passes the news on to the others.
-        enders = waits if (yield from flow.all_threads_agree(waits)) else waits + flow.named(BARRIERS)
-        effects = dict.fromkeys(loads, START) | dict.fromkeys(enders, FINISH_ALL)
-        pending = yield from Pending(flow.graph, effects).watch(flow.named(_READERS))
-        for load, read in (yield from _early_reads(flow, pending, loads, waits)).items():
-            message = "this reads what a bulk copy may still be writing; wait on the copy's mbarrier first"
-            yield read.op, COPY_IN_FLIGHT.at(read.span, message, related=[note(load, "the copy")])
+        ends: list[Step[Any]] = [*waits] if flow.all_threads_agree(waits) else [*waits, *flow.steps(Barrier)]
+        for load, read in _early_reads(flow, Copies(loads, reads, Pending(flow, loads, reads, ends)), waits):
+            cause = "a bulk copy may still be writing; wait on the copy's mbarrier first"
+            yield _finding(read, cause, [note(load.op, "the copy")])
 
 
-def copies_in_flight(flow: Flow) -> Work[Pending]:
-    """The `cp.async` copies, at each read."""
-    if COPY_IN_FLIGHT not in flow.function.shared:
-        effects = {op: copy_effect(op) for op in flow.named((*ASYNC_COPIES, *COPY_COMMITS, *COPY_WAITS))}
-        if COPY_ARRIVAL in flow.function.ops:
-            effects |= dict.fromkeys(flow.named((COPY_ARRIVAL, *MBARRIER_WAITS)), FINISH_ALL)
-        flow.function.shared[COPY_IN_FLIGHT] = yield from Pending(flow.graph, effects).watch(flow.named(_READERS))
-    pending: Pending = flow.function.shared[COPY_IN_FLIGHT]
-    return pending
+def _reads(function: Function) -> list[Step[Reads]]:
+    return accesses(function, Reads, "plain", "atomic", "tensor core")
 
 
-def _reads(flow: Flow, op: Operation) -> Iterator[_Read]:
-    if op.name in READS:
-        yield _Read(op, op.statement.span_of(accessed_operand(op)), op)
-        return
-    for operand in map(op.statement.operand, ("descriptorA", "descriptorB")):
-        value = op.value(operand)
-        source = value.defined_by if value else None
-        if source and source.name == TILE_DESCRIPTOR and source in flow.graph.positions:
-            yield _Read(op, operand.span, source)
+def _finding(read: Step[Reads], cause: str, related: list[Related]) -> tuple[Operation, Finding]:
+    span = read.op.statement.span_of(read.effect.name)
+    return read.op, COPY_IN_FLIGHT.at(span, f"this reads what {cause}", related=related)
 
 
-def _early_reads(
-    flow: Flow, pending: Pending, copies: list[Operation], waits: list[Operation]
-) -> Work[dict[Operation, _Read]]:
-    """The first read that overtakes each copy."""
-    found: dict[Operation, _Read] = {}
-    suspects = [read for op in flow.named(_READERS) if pending.any_at(op) for read in _reads(flow, op)]
-    if not suspects:
-        return found
-    reaches = yield from flow.reaches(first_pass=True)
+def _early_reads(flow: Flow, copies: Copies, waits: list[Step[Any]]) -> Iterator[tuple[Step[Writes], Step[Reads]]]:
+    """The first read that overtakes each copy. A read stands for all the copies that it overtakes."""
+    pending, reported = copies.in_flight, set[Operation]()
+    suspects = by_buffer(flow, filter(pending.bits_at, copies.reads))
     # Otherwise another thread's copy may have been awaited on a path that the reader does not take.
-    wait_alike = yield from flow.all_threads_agree(waits)
-    targets: dict[Buffer | None, tuple[int, bool]] = {}
-    for buffer, own in (yield from flow.memory.by_buffer(copies)).items():
-        targets[buffer] = pending.bits(own), wait_alike and (yield from _filled_only_by(flow, buffer, own))
-    for read in suspects:
-        things, sole_source = targets.get(flow.memory.buffer(read.addressed_by), (0, False))
-        is_empty = sole_source and pending.none_finished(read.op, things)
-        for copy in pending.at(read.op, things):
-            meets = reaches.of(copy).goes_with(reaches.of(read.op))
-            if meets and (is_empty or (yield from _overlap(flow, read.addressed_by, copy, any_thread=wait_alike))):
-                found.setdefault(copy, read)
-                break
-        yield None
-    return found
+    wait_alike = flow.all_threads_agree(waits)
+    for buffer, own in by_buffer(flow, copies.starts).items() if suspects else ():
+        things = pending.bits(own)
+        is_sole_source = wait_alike and buffer in suspects and _filled_only_by(flow, buffer, own)
+        for read in suspects.get(buffer, ()):
+            candidates = pending.at(read, things)
+            early = [copy for copy in candidates if _overlap(flow, read, copy, any_thread=wait_alike)]
+            if not early and is_sole_source and read.is_sure and pending.none_finished(read, things):
+                early = candidates  # until one of them has landed, a read is too early wherever it points
+            if early and read.op not in reported and early[0].op not in reported:
+                yield early[0], read
+            reported |= {step.op for step in (*candidates, read)} if early else set()
 
 
-def _filled_only_by(flow: Flow, buffer: Buffer, copies: list[Operation]) -> Work[bool]:
-    """Then, until one of them has landed, a read is too early wherever it points."""
-    if not flow.is_kernel or flow.graph.unknown or buffer.kind in ("argument", "unknown"):
+def _filled_only_by(flow: Flow, buffer: Buffer | None, copies: list[Step[Writes]]) -> bool:
+    if not (flow.sees_everything and buffer and buffer.is_known):
         return False
-    own, users = set(copies), (yield from flow.memory.users())
-    return all(op in own or op.name in READS or op.name == TILE_DESCRIPTOR for op, _ in users.get(buffer, ()))
+    function, own = flow.function, {copy.op for copy in copies}
+    users = users_of(function).get(buffer, ())
+    return all(op in own or (function.find(op, Reads) and not function.find(op, Writes)) for op, _ in users)
 
 
-def _overlap(flow: Flow, read: Operation, copy: Operation, *, any_thread: bool) -> Work[bool]:
-    here, there = (yield from flow.footprint(read)), (yield from flow.footprint(copy))
-    if here is None or there is None:
-        return False
-    any_thread &= here.shift_is_uniform
-    return any(any_thread or readers & copiers for readers, copiers, _ in here.meetings(there))
-
-
-def _explained(
-    flow: Flow, pending: Pending, early: _Read, copy: Operation, commits: list[Operation], waits: list[Operation]
-) -> Finding:
-    read, related = early.op, [note(copy, "the copy")]
-    commit = flow.between(commits, copy, read)[:1] if pending.is_committed(copy, read) else []
-    wait = flow.between(waits, (commit or [copy])[0], read)[-1:]
-    is_nvgpu = copy.name.startswith("nvgpu.")
-    committing, awaiting = COPY_COMMITS[is_nvgpu], list(COPY_WAITS)[is_nvgpu]
-    related += [note(op, "its group is committed here") for op in commit]
-    if not commit:
-        cause = f"it is in no group yet, so no wait covers it; add `{committing}`"
-        cause += " before the wait" if wait else f" and `{awaiting}`"
-        related += [note(op, "this waits only for committed groups") for op in wait]
-    elif wait:
-        allowed = counted(groups_allowed(wait[0]), "group")
-        cause = f"the wait leaves the newest {allowed} in flight, and that includes the copy's; lower its count"
-        related.append(note(wait[0], f"this leaves {allowed} in flight"))
-    else:
-        cause = f"nothing has waited for its group; add `{awaiting}`"
-    return COPY_IN_FLIGHT.at(
-        early.span, f"this reads what an async copy may still be writing: {cause}", related=related
-    )
+def _overlap(flow: Flow, read: Step[Reads], copy: Step[Writes], *, any_thread: bool) -> bool:
+    here = footprint(flow, read)
+    meetings = here.meetings(footprint(flow, copy)) if here else ()
+    return any((any_thread and here and here.shift_is_uniform) or readers & copiers for readers, copiers, _ in meetings)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.flow.facts import flow_of, note
-from nvvm_lsp.checks.flow.pending import FINISH_ALL, START, Pending
-from nvvm_lsp.checks.functions import Function, Steps
-from nvvm_lsp.checks.sync.vocabulary import CLUSTER_ARRIVALS, example_kernel
-from nvvm_lsp.ir.findings import Rule
+from nvvm_lsp.checks.flow.pending import Pending
+from nvvm_lsp.checks.flow.steps import Step, flow_of, proven, steps_in
+from nvvm_lsp.checks.function import Found, Function, note
+from nvvm_lsp.checks.sync.examples import example_kernel
+from nvvm_lsp.dialects.effects import (
+    Barrier,
+)
+from nvvm_lsp.ir.findings import Findings, Rule
 
 WAIT_WITHOUT_ARRIVE = Rule(
     "sync/cluster-wait-without-arrive",
@@ -17,21 +20,21 @@ WAIT_WITHOUT_ARRIVE = Rule(
     target="sm_90",
     severity="warning",
 )
-_WAIT = "nvvm.cluster.wait"
 
 
-def analyse(function: Function) -> Steps:
-    flow = (yield from flow_of(function)) if _WAIT in function.ops else None
-    if flow is None:
+def check_cluster_waits(function: Function) -> Found:
+    steps = steps_in(function, Barrier, lambda _, barrier: barrier.scope == "cluster")
+    if not (waits := [step for step in steps if step.effect.waits]):
         return
-    waits = flow.named([_WAIT])
-    effects = dict.fromkeys(waits, START) | dict.fromkeys(flow.named(CLUSTER_ARRIVALS), FINISH_ALL)
-    pending = yield from Pending(flow.graph, effects).watch(waits)
-    for wait in waits:
-        earlier = [op for op in pending.at(wait) if flow.graph.always_before(op, wait)][:1]
-        if earlier or (flow.is_kernel and pending.nothing_finished_since_entry(wait)):
+    flow = flow_of(function)
+    pending = Pending(flow, waits, waits, [step for step in steps if step.effect.arrives])
+
+    def check(wait: Step[Barrier]) -> Findings:
+        earlier = [step for step in pending.at(wait) if flow.always_before(step, wait)][-1:]
+        if earlier or (function.is_kernel and pending.none_finished(wait)):
             since = " since its last wait" if earlier else ""
             message = f"this hangs, as the thread has not arrived{since}; put `nvvm.cluster.arrive` before it"
-            related = [note(op, "the last wait") for op in earlier]
-            yield wait, WAIT_WITHOUT_ARRIVE.at(wait.statement.name_span, message, related=related)
-        yield None
+            related = [note(step.op, "the last wait") for step in earlier]
+            yield WAIT_WITHOUT_ARRIVE.at(wait.op.statement.name_span, message, related=related)
+
+    yield from proven(waits, check)

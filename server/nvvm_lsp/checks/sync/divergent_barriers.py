@@ -1,13 +1,20 @@
-"""Barriers that only some of a block's threads get to."""
+"""Barriers and warp-level ops that only some of their threads get to."""
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.flow.facts import Flow, flow_of, has_any, note
-from nvvm_lsp.checks.flow.reach import Reach
-from nvvm_lsp.checks.functions import Function, Steps
-from nvvm_lsp.checks.sync.vocabulary import BARRIERS, BLOCK_BARRIERS, example_kernel
-from nvvm_lsp.ir.findings import Rule
-from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of, proven, steps_in
+from nvvm_lsp.checks.flow.thread_block import lowest
+from nvvm_lsp.checks.function import Found, Function, note
+from nvvm_lsp.checks.sync.examples import example_kernel
+from nvvm_lsp.dialects.effects import (
+    Barrier,
+)
+from nvvm_lsp.dialects.gpu.ids import WARP_SIZE
+from nvvm_lsp.dialects.limits import (
+    LaneMask,
+)
+from nvvm_lsp.ir.findings import Findings, Rule
+from nvvm_lsp.ir.sizes import rounded_up
 
 _EXAMPLE = """
     %zero = llvm.mlir.constant(0 : i32) : i32
@@ -21,72 +28,120 @@ _EXAMPLE = """
 """
 DIVERGENT_BARRIER = Rule(
     "sync/divergent-barrier",
-    "All lanes of a warp must run the same barrier op, and a barrier without a thread count waits for the whole "
-    "block. Whole warps may take different paths if each path has its barrier, and threads may return early.",
+    "All lanes of a warp must run the same barrier op, and a barrier waits for as many threads as it counts, "
+    "or without a count for the whole block or cluster. Whole warps may take different paths if each path has its "
+    "barrier, and threads may return early.",
     wrong=example_kernel(_EXAMPLE.replace("INSIDE", "nvvm.barrier").replace("AFTER", "")),
     right=example_kernel(_EXAMPLE.replace("INSIDE", "").replace("AFTER", "nvvm.barrier")),
     severity="warning",
 )
-_ALIGNED = (*BLOCK_BARRIERS, "nvvm.barrier.arrive")
+_SHUFFLE = """
+    %all = llvm.mlir.constant(-1 : i32) : i32
+    %half = llvm.mlir.constant(65535 : i32) : i32
+    %lanes = llvm.mlir.constant(16 : i32) : i32
+    %thread = nvvm.read.ptx.sreg.tid.x : i32
+    %is_low = llvm.icmp "ult" %thread, %lanes : i32
+    scf.if %is_low {
+      nvvm.bar.warp.sync MASK : i32
+    }
+    nvvm.barrier
+"""
+ABSENT_LANES = Rule(
+    "sync/absent-lanes",
+    "A shuffle, a vote or any other op with a member mask waits for every lane in the mask that has not returned. "
+    "Where a branch keeps some of those lanes away, the result is undefined and the warp can hang.",
+    wrong=example_kernel(_SHUFFLE.replace("MASK", "%all")),
+    right=example_kernel(_SHUFFLE.replace("MASK", "%half")),
+    severity="warning",
+)
 
 
-def analyse(function: Function) -> Steps:
-    flow = (yield from flow_of(function)) if has_any(function, _ALIGNED) else None
-    if flow is None:
+def check_barriers(function: Function) -> Found:
+    barriers = steps_in(function, Barrier, lambda _, barrier: barrier.scope != "warp")
+    if not barriers:
         return
-    reaches, barriers = (yield from flow.reaches()), flow.named(BARRIERS)
-    everyone = flow.block.everyone
-    reached: dict[Operation, Reach] = {}
-    for op in barriers:
-        reached[op] = _with_passes(flow, op, reaches.of(op))
-        yield None
-    takers = {reach.threads | reach.returned for reach in reached.values() if reach.uniform}
-    # No other set of warps has barriers, which could be the partners of these.
-    unpaired = len(takers - {everyone}) == 1 and all(reach.uniform for reach in reached.values())
-    common = [op for op in barriers if _is_for_all(op) and reached[op].threads == everyone][-1:]
-    for op, reach in reached.items():
-        yield None
-        if reach.split is None or not reach.threads or not (op.name in _ALIGNED or op.statement.flag("aligned")):
-            continue
-        absent = everyone & ~reach.threads & ~(reach.returned if flow.is_kernel else 0)
+    flow = flow_of(function)
+    everyone, partners = flow.block.everyone, dict[object, list[Step[Barrier]]]()
+    for step in barriers:
+        partners.setdefault(_identity(flow, step), []).append(step)
+    takers = {identity: _takers(flow, steps) for identity, steps in partners.items()}
+    last_of_all = [
+        step for step in barriers if step.effect.waits and not step.effect.count and step.reach.threads == everyone
+    ][-1:]
+
+    def check(step: Step[Barrier]) -> Findings:
+        reach, barrier, span = step.reach, step.effect, step.op.statement.name_span
+        if reach.split is None or not reach.threads:
+            return
+        absent = everyone & ~reach.threads & ~(reach.returned if function.is_kernel else 0)
         related = [note(reach.split, "the threads part here")]
-        warps = zip(flow.block.groups(reach.threads), flow.block.groups(absent), strict=True)
-        if torn := next(((inside, outside) for inside, outside in warps if inside and outside), None):
-            one, other = (threads.bit_length() - 1 for threads in torn)
+        if barrier.aligned and (torn := absent & flow.block.whole_warps(reach.threads)):
+            other = torn.bit_length() - 1
+            one = (reach.threads & flow.block.whole_warps(1 << other)).bit_length() - 1
             message = (
                 f"thread {one} gets to this barrier when thread {other} of the same warp does not, which is undefined "
                 "and can hang; move it to where all threads run it equally often"
             )
-            yield op, DIVERGENT_BARRIER.at(op.statement.name_span, message, related=related)
-        elif absent and unpaired and _is_for_all(op) and not flow.graph.unknown and _precedes(flow, op, common):
+            yield DIVERGENT_BARRIER.at(span, message, related=related)
+        found = takers[_identity(flow, step)]
+        if not (absent and barrier.waits and found) or flow.unknown or None in partners:
+            return
+        count, is_alone = found
+        if barrier.count:
+            needed = flow.constant(step, barrier.count)
+            if needed and count < needed <= rounded_up(flow.block.size, WARP_SIZE) and flow.certain_threads(step):
+                message = f"this barrier needs {needed} threads, but at most {count} get to it, so it never opens"
+                yield DIVERGENT_BARRIER.at(step.op.statement.span_of(barrier.count), message, related=related)
+        elif is_alone and any(flow.graph.always_leads_to(step.visit.node, one.visit.node) for one in last_of_all):
             message = (
-                f"this barrier is for all {flow.block.size} threads, but only {reach.threads.bit_count()} get here, "
-                "so it pairs up with a later barrier of the others; move it out, or give it an id and a thread count"
+                f"this barrier is for all threads of the {barrier.scope}, but only {reach.threads.bit_count()} of a "
+                f"block's {flow.block.size} get here, while the others wait at a later barrier; move it out of the branch"
             )
-            related.append(note(common[0], "a later barrier of all threads"))
-            yield op, DIVERGENT_BARRIER.at(op.statement.name_span, message, related=related)
+            advice = ", or give it an id and a thread count" * (barrier.scope == "block")
+            related.append(note(last_of_all[0].op, "a later barrier of all threads"))
+            yield DIVERGENT_BARRIER.at(span, message + advice, related=related)
+
+    yield from proven(barriers, check)
 
 
-def _is_for_all(op: Operation) -> bool:
-    return op.name in BLOCK_BARRIERS and not op.statement.has("numberOfThreads")
+def _identity(flow: Flow, step: Step[Barrier]) -> object:
+    """Which barrier it is; None where that is not known."""
+    return step.effect.scope if step.effect.scope == "cluster" else flow.constant(step, step.effect.id or 0)
 
 
-def _precedes(flow: Flow, op: Operation, common: list[Operation]) -> bool:
-    graph = flow.graph
-    return any(graph.postdominators.dominates(graph.node_of(later), graph.node_of(op)) for later in common)
+def _takers(flow: Flow, steps: list[Step[Barrier]]) -> tuple[int, bool] | None:
+    """The most threads that one barrier can count at once, and whether just one set of them ever parts from the rest."""
+    waiting = arriving = 0
+    for step in steps:
+        warps = flow.block.whole_warps(step.reach.threads)
+        waiting |= warps * step.effect.waits
+        arriving += rounded_up(warps.bit_count(), WARP_SIZE) * (not step.effect.waits)
+        if not step.reach.uniform or (step.visit.pass_.repeats and not step.effect.waits and step.effect.count):
+            return None
+    parts = {step.reach.threads | step.reach.returned for step in steps} - {flow.block.everyone}
+    return rounded_up(waiting.bit_count(), WARP_SIZE) + arriving, len(parts) == 1
 
 
-def _with_passes(flow: Flow, op: Operation, reach: Reach) -> Reach:
-    """In a counted loop, only the threads with the most passes get to the barrier every time."""
-    loop = flow.graph.node_of(op).loop
-    counted = flow.graph.counted_loops.get(loop.header) if loop else None
-    if counted is None or counted.name != "scf.for" or not flow.graph.runs_in_every_pass(op, counted):
-        return reach
-    low, high, step = (flow.values.operand(counted, name) for name in ("lowerBound", "upperBound", "step"))
-    if not (low and high and step) or min(step) <= 0 or max(map(len, (low, high, step))) == 1:
-        return reach
-    bounds = zip(*map(flow.values.each, (low, high, step)), strict=True)
-    passes = [-((first - last) // stride) * (reach.threads >> n & 1) for n, (first, last, stride) in enumerate(bounds)]
-    most = max(passes)
-    threads = reach.threads & flow.values.threads_where(tuple(count == most for count in passes))
-    return reach if threads == reach.threads else reach._replace(threads=threads, split=counted)
+def check_absent_lanes(function: Function) -> Found:
+    steps = [step for step in steps_in(function, LaneMask) if step.reach.split]
+    # Lanes on different paths may meet in two ops of the same kind.
+    paths: dict[str, set[int]] = {}
+    for step in steps:
+        paths.setdefault(step.op.name, set()).add(step.reach.threads)
+
+    def check(step: Step[LaneMask]) -> Findings:
+        flow, reach = flow_of(function), step.reach
+        mask = flow.constant(step, step.effect.name)
+        named = flow.block.in_each_warp(mask or 0) & flow.block.whole_warps(reach.threads)
+        absent = named & ~reach.threads & ~(reach.finished if function.is_kernel else 0)
+        for others in paths[step.op.name]:
+            absent &= -1 if others & reach.threads else ~others
+        if absent and reach.split and mask and not flow.unknown:
+            message = (
+                f"the member mask {mask % (1 << WARP_SIZE):#x} names lane {lowest(absent) % WARP_SIZE}, which does not "
+                "get here; move the op out of the branch, or name only the lanes that take it"
+            )
+            span = step.op.statement.span_of(step.effect.name)
+            yield ABSENT_LANES.at(span, message, related=[note(reach.split, "the threads part here")])
+
+    yield from proven(steps, check)

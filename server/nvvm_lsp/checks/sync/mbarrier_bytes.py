@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.facts.integers import integers_of
-from nvvm_lsp.checks.flow.facts import Flow, note
-from nvvm_lsp.checks.flow.memory import BULK_LOADS
-from nvvm_lsp.checks.flow.reach import Reaches
-from nvvm_lsp.checks.functions import Function, Steps
-from nvvm_lsp.checks.sync.mbarrier_uses import TRANSFERS, Barriers, mbarriers_of
-from nvvm_lsp.checks.sync.vocabulary import MBARRIER_WAITS, example_kernel
-from nvvm_lsp.ir.findings import Rule
+from typing import Any
+
+from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of
+from nvvm_lsp.checks.function import Found, Function, note
+from nvvm_lsp.checks.sync.examples import example_kernel
+from nvvm_lsp.checks.sync.mbarrier_uses import Barriers, having, mbarriers_of
+from nvvm_lsp.dialects.effects import (
+    AwaitsPhase,
+    BringsBytes,
+    ExpectsBytes,
+    OnMbarrier,
+)
+from nvvm_lsp.ir.findings import Finding, Rule
 from nvvm_lsp.ir.operations import Operation
 
 _EXAMPLE = """
@@ -36,49 +41,46 @@ BYTES_DIFFER = Rule(
 _MOST_NOTES = 8
 
 
-def analyse(function: Function) -> Steps:
-    found = yield from mbarriers_of(function)
-    if found is None:
+def check_bytes(function: Function) -> Found:
+    for barriers in (one for one in mbarriers_of(function) if one.is_private):
+        is_plain = all(offset.exact is not None for offset in barriers.offsets.values())
+        for steps in barriers.by_place.values() if is_plain else [barriers.offsets]:
+            yield from _compare(flow_of(function), barriers, list(steps))
+
+
+def _compare(flow: Flow, barriers: Barriers, steps: list[Step[OnMbarrier]]) -> Found:
+    """Steps are compared only with those that run as often: in the same pass, and under the same conditions."""
+    counting: list[Step[Any]] = [step for step in steps if isinstance(step.effect, ExpectsBytes | BringsBytes)]
+    sizes = {step: flow.constant(step, step.effect.count) for step in counting if step.reach.threads}
+    if None in sizes.values():
         return
-    flow, buffers = found
-    for barriers in (part for whole in buffers if whole.is_private for part in whole.classes()):
-        sizes = {op: _bytes(flow, op) for op in barriers.places if op.name in TRANSFERS or op.name.endswith("_tx")}
-        if sizes and None not in sizes.values():
-            reaches = yield from flow.reaches()
-            yield from _compare(flow, reaches, barriers, {op: size for op, size in sizes.items() if size})
-        yield None
-
-
-def _bytes(flow: Flow, op: Operation) -> int | None:
-    if op.name in BULK_LOADS:
-        return flow.memory.width(op)
-    return integers_of(flow.function).constant(op, "txcount") if op.name.endswith("expect_tx") else None
-
-
-def _compare(flow: Flow, reaches: Reaches, barriers: Barriers, sizes: dict[Operation, int]) -> Steps:
-    """Ops are compared only with those that run as often: in the same loop, and under the same conditions."""
-    batches: dict[object, list[Operation]] = {}
-    for op in (op for op in sizes if reaches.of(op).threads):
-        key = (barriers.places[op], flow.graph.node_of(op).loop, reaches.of(op).conditions)
-        batches.setdefault(key, []).append(op)
-    has_loads = any(op.name in BULK_LOADS for op in sizes)
-    uneven = []
-    for ops in batches.values():
-        expecting, loads = ([op for op in ops if (op.name in BULK_LOADS) == side] for side in (False, True))
-        threads = {op: reaches.of(op).threads for op in ops}
-        is_counted = flow.block.is_exact and reaches.of(ops[0]).uniform
-        one_sided = not expecting or (not loads and (has_loads or not barriers.named(MBARRIER_WAITS)))
-        if one_sided or barriers.places[ops[0]] is None or not (is_counted or len(set(threads.values())) == 1):
+    expecting_passes = {step.visit.pass_ for step in having(sizes, ExpectsBytes)}
+    batches: dict[object, list[Step[Any]]] = {}
+    for step in filter(sizes.get, sizes):
+        pass_ = step.visit.pass_
+        while pass_ not in expecting_passes and pass_.outer and pass_.is_sure:  # an unrolled loop of copies
+            pass_ = pass_.outer
+        batches.setdefault((barriers.offsets[step], pass_, step.reach.conditions), []).append(step)
+    is_awaited_in_vain = not having(sizes, BringsBytes) and having(steps, AwaitsPhase)
+    uneven, directions = dict[Operation, Finding](), set[bool]()
+    for batch in batches.values():
+        expecting, loads = having(batch, ExpectsBytes), having(batch, BringsBytes)
+        is_counted = bool(flow.certain_threads(batch[0]))
+        is_alike = is_counted or len({step.reach.threads for step in batch}) == 1
+        is_spread = any(symbol.numbers for symbol, _ in barriers.offsets[batch[0]].terms)
+        if not (expecting and (loads or is_awaited_in_vain) and is_alike) or is_spread:
             return
-        weights = {op: sizes[op] * (threads[op].bit_count() if is_counted else 1) for op in ops}
-        expected, brought = (sum(map(weights.__getitem__, side)) for side in (expecting, loads))
-        uneven += [(expecting[0], expected, brought, loads, weights)] if expected != brought else []
-    if len({expected > brought for _, expected, brought, _, _ in uneven}) != 1:
-        return  # one batch may make up for another
-    for op, expected, brought, loads, weights in uneven:
-        outcome = "the wait hangs" if expected > brought else "the wait can end before the data is there"
-        threads_here = weights[op] // sizes[op]
-        share = f" ({threads_here} threads run this)" if threads_here > 1 else ""
-        message = f"the mbarrier expects {expected} bytes{share}, but its copies bring {brought}, so {outcome}"
-        related = [note(load, f"this brings {weights[load]} bytes") for load in loads[:_MOST_NOTES]]
-        yield op, BYTES_DIFFER.at(op.statement.span_of("txcount"), message, related=related)
+        threads = {step: step.reach.threads.bit_count() if is_counted else 1 for step in batch}
+        weights = {step: (sizes[step] or 0) * threads[step] for step in batch}
+        expected, brought = (sum(weights[step] for step in side) for side in (expecting, loads))
+        if expected != brought:
+            first = expecting[0]
+            outcome = "the wait hangs" if expected > brought else "the wait can end before the data is there"
+            share = f" ({threads[first]} threads run this)" if threads[first] > 1 else ""
+            message = f"the mbarrier expects {expected} bytes{share}, but its copies bring {brought}, so {outcome}"
+            related = [note(load.op, f"this brings {weights[load]} bytes") for load in loads[:_MOST_NOTES]]
+            finding = BYTES_DIFFER.at(first.op.statement.span_of(first.effect.count), message, related=related)
+            uneven.setdefault(first.op, finding)
+            directions.add(expected > brought)
+    if len(directions) == 1:  # else one batch may make up for another
+        yield from uneven.items()

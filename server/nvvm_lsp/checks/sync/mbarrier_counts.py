@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.facts.integers import integers_of
-from nvvm_lsp.checks.flow.facts import Flow, note
-from nvvm_lsp.checks.flow.reach import Reaches
-from nvvm_lsp.checks.functions import Function, Steps
-from nvvm_lsp.checks.sync.mbarrier_uses import mbarriers_of
-from nvvm_lsp.checks.sync.vocabulary import (
-    COPY_ARRIVAL,
-    MBARRIER_ARRIVALS,
-    MBARRIER_INITS,
-    MBARRIER_TESTS,
-    MBARRIER_WAITS,
-    example_kernel,
+from typing import Any
+
+from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of
+from nvvm_lsp.checks.function import Found, Function, note
+from nvvm_lsp.checks.sync.examples import example_kernel
+from nvvm_lsp.checks.sync.mbarrier_uses import having, mbarriers_of
+from nvvm_lsp.dialects.effects import (
+    Arrives,
+    AwaitsPhase,
+    Initializes,
 )
-from nvvm_lsp.ir.findings import Rule
+from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.wording import counted
 
@@ -38,69 +36,59 @@ COUNT_NOT_REACHED = Rule(
     target="sm_90",
     severity="warning",
 )
-_ARRIVING = (*MBARRIER_ARRIVALS, COPY_ARRIVAL, "nvvm.tcgen05.commit")
-_MOST_WAITS = 8  # that an arrival in a loop is compared with
+_MOST_WAITS = 8  # that an arrival is compared with
 
 
-def analyse(function: Function) -> Steps:
-    found = yield from mbarriers_of(function)
-    if found is None or found[0].block.limit is None:
-        return
-    flow, buffers = found
-    for barriers in (part for whole in buffers if whole.is_private for part in whole.classes() if part.is_one):
-        reaches, inits = (yield from flow.reaches()), barriers.named(MBARRIER_INITS)
-        expected = integers_of(function).constant(inits[0], "count") if len(inits) == 1 else None
-        waits = [op for op in barriers.named(MBARRIER_WAITS) if _awaits_first_phase(flow, op)][:_MOST_WAITS]
-        if expected is None or not waits or any("_drop" in op.name for op in barriers.places):
+def check_counts(function: Function) -> Found:
+    reported: set[Operation] = set()
+    for barriers in (one for one in mbarriers_of(function) if one.is_private):
+        flow = flow_of(function)
+        if flow.block.limit is None or having(barriers.untraced, Initializes):
             continue
-        arrivals = {op: _most_arrivals(flow, reaches, op, waits) for op in barriers.named(_ARRIVING)}
-        if None not in arrivals.values() and (most := sum(filter(None, arrivals.values()))) < expected:
-            given = f"at most {most} can come" if arrivals else "nothing arrives at it"
-            message = f"this mbarrier expects {counted(expected, 'arrival')}, but {given}, so the wait on it hangs"
-            related = [note(op, f"at most {counted(count or 0, 'arrival')}") for op, count in arrivals.items()]
-            related += [note(waits[0], "the wait"), *filter(None, [flow.block.note])]
-            yield inits[0], COUNT_NOT_REACHED.at(inits[0].statement.span_of("count"), message, related=related)
-        yield None
+        anywhere = {step: step.reach.threads for step in having(barriers.untraced, Arrives)}
+        for steps in barriers.by_place.values():
+            inits = having(steps, Initializes)
+            if len(inits) == 1 and inits[0].op not in reported and not inits[0].visit.pass_.repeats:
+                for finding in _check_first_phase(flow, inits[0], {**steps, **anywhere}):
+                    reported.add(inits[0].op)
+                    yield inits[0].op, finding
 
 
-def _awaits_first_phase(flow: Flow, wait: Operation) -> bool:
+def _check_first_phase(flow: Flow, init: Step[Initializes], steps: dict[Step[Any], int]) -> Findings:
+    expected = flow.constant(init, init.effect.count)
+    waits = [wait for wait in having(steps, AwaitsPhase) if _awaits_first_phase(flow, wait)][:_MOST_WAITS]
+    if expected is None or not waits:
+        return
+    holding = [wait for wait in waits if wait.effect.blocks or _is_spun_on(wait)]
+    counts: dict[Operation, int] = {}
+    for arrival in having(steps, Arrives):
+        if arrival.effect.drops or (each := flow.constant(arrival, arrival.effect.count)) is None or each < 0:
+            return
+        threads = steps[arrival] if flow.block.is_exact else (1 << (flow.block.limit or 0)) - 1
+        for wait in (wait for wait in holding if flow.always_before(wait, arrival)):
+            is_everyone = steps[wait] == wait.reach.threads and wait.reach is wait.visit.reach
+            threads = 0 if is_everyone else threads & ~steps[wait] if flow.certain_threads(wait) else threads
+        if threads and each and arrival.visit.pass_.repeats:
+            return
+        counts[arrival.op] = counts.get(arrival.op, 0) + each * threads.bit_count()
+    if (most := sum(counts.values())) < expected:
+        given = f"at most {most} can come" if counts else "nothing arrives at it"
+        message = f"this mbarrier expects {counted(expected, 'arrival')}, but {given}, so the wait on it hangs"
+        related = [note(op, f"at most {counted(count, 'arrival')} before the wait") for op, count in counts.items()]
+        related += [note(waits[0].op, "the wait"), *flow.block.notes]
+        yield COUNT_NOT_REACHED.at(init.op.statement.span_of(init.effect.count), message, related=related)
+
+
+def _awaits_first_phase(flow: Flow, wait: Step[AwaitsPhase]) -> bool:
     """A wait for parity 1 passes on a new barrier, and a test outside a loop does not block."""
-    statement = wait.statement
-    if wait.name in MBARRIER_TESTS and flow.graph.node_of(wait).loop is None:
-        return False
-    phase = next(name for name in ("token", "stateOrPhase", "phase", "phaseParity") if name in statement.operand_groups)
-    is_token = phase == "token" or (phase == "stateOrPhase" and str(statement.type_of(phase)) == "i64")
-    return is_token or flow.values.operand(wait, phase, first_pass=True) == (0,)
+    is_even = not wait.effect.parity or flow.constant(wait, wait.effect.parity) == 0
+    return is_even and (wait.effect.blocks or wait.visit.node.loop is not None) and wait.visit.pass_.is_sure
 
 
-def _most_arrivals(flow: Flow, reaches: Reaches, op: Operation, waits: list[Operation]) -> int | None:
-    """Before the first phase ends. None where there is no bound."""
-    if op.name == COPY_ARRIVAL and not op.statement.flag("noinc"):
-        return 0  # it raises the count by as much as it lowers it
-    if flow.graph.node_of(op).loop and not any(_holds_loop_up(flow, op, wait) for wait in waits):
-        return None
-    each = integers_of(flow.function).constant(op, "count") if op.statement.has("count") else 1
-    threads = reaches.of(op).threads.bit_count() if flow.block.is_exact else flow.block.limit
-    return None if each is None or each < 0 or threads is None else each * threads
-
-
-def _holds_loop_up(flow: Flow, arrival: Operation, wait: Operation) -> bool:
-    """Whether no thread starts a second pass of the arrival's loop without the wait."""
-    graph = flow.graph
-    loop, node = graph.node_of(arrival).loop, graph.node_of(wait)
-    if loop is None or loop.parent is not None or node.loop is None:
-        return False
-    around = node.loop.parent if wait.name in MBARRIER_TESTS else node.loop
-    if wait.name in MBARRIER_TESTS and not _is_spun_on(flow, wait):
-        return False
-    return around is loop and all(graph.dominators.dominates(node, latch) for latch in loop.latches)
-
-
-def _is_spun_on(flow: Flow, test: Operation) -> bool:
+def _is_spun_on(test: Step[AwaitsPhase]) -> bool:
     """Whether its loop does nothing but repeat it until it holds."""
-    node = flow.graph.node_of(test)
-    branch = node.ops[-1]
-    if node.loop is None or node.loop.header is not node or not branch.name.endswith(".cond_br"):
-        return False
-    condition = branch.value(branch.statement.operands[0])
-    return bool(condition and condition.owner is test and node.loop.latches == node.successors[1:])
+    node = test.visit.node
+    exits = node.loop.exits if node.loop and node.is_header and len(node.loop.nodes) == 2 else []
+    way = exits[0].way if len(exits) == 1 else None
+    condition = way.branch.value(way.branch.statement.operands[0]) if way and way.outcome is True else None
+    return condition is not None and condition.owner is test.op

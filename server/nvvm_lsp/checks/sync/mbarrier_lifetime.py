@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.flow.facts import Flow, note
-from nvvm_lsp.checks.flow.pending import FINISH_ALL, START, Pending
-from nvvm_lsp.checks.flow.reach import Reach
-from nvvm_lsp.checks.functions import Function, Steps
-from nvvm_lsp.checks.sync.mbarrier_uses import INVAL, Barriers, barrier_span, mbarriers_of
-from nvvm_lsp.checks.sync.vocabulary import BARRIERS, MBARRIER_INITS, MBARRIER_WAITS, WARP_BARRIER, example_kernel
-from nvvm_lsp.ir.findings import Rule
+from collections.abc import Iterable
+from typing import Any
+
+from nvvm_lsp.checks.flow.pending import Pending
+from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of, in_order
+from nvvm_lsp.checks.function import Found, Function, note
+from nvvm_lsp.checks.sync.examples import example_kernel
+from nvvm_lsp.checks.sync.mbarrier_uses import Barriers, having, mbarriers_of
+from nvvm_lsp.dialects.effects import (
+    AwaitsPhase,
+    Barrier,
+    Initializes,
+    Invalidates,
+    OnMbarrier,
+)
+from nvvm_lsp.ir.findings import Finding, Related, Rule
 from nvvm_lsp.ir.operations import Operation
 
 _INIT = "nvvm.mbarrier.init %shared, %count, predicate = %is_first : !llvm.ptr<3>, i32, i1"
@@ -39,93 +48,95 @@ NOT_PUBLISHED = Rule(
 _NEIGHBOURS = 8  # how many inits are compared with a use
 
 
-def analyse(function: Function) -> Steps:
-    found = yield from mbarriers_of(function)
-    if found is None:
-        return
-    flow, buffers = found
-    for barriers in (part for whole in buffers if whole.is_private for part in whole.classes()):
-        yield from _check_initialized(flow, barriers)
-        yield None
-    yield from _check_published(flow, buffers)
-    yield from _check_invalidated(flow, buffers)
+def check_lifetimes(function: Function) -> Found:
+    """An op gets one finding, however many mbarriers it names in its passes."""
+    found: dict[Operation, Finding] = {}
+    if buffers := mbarriers_of(function):
+        for check in (_check_initialized, _check_published, _check_invalidated):
+            for op, finding in check(flow_of(function), buffers):
+                found.setdefault(op, finding)
+    yield from found.items()
 
 
-def _uses(barriers: Barriers) -> list[Operation]:
-    return [op for op in barriers.places if op.name not in MBARRIER_INITS]
+def _uses(steps: Iterable[Step[OnMbarrier]]) -> list[Step[OnMbarrier]]:
+    return [step for step in steps if not isinstance(step.effect, Initializes)]
 
 
-def _check_initialized(flow: Flow, barriers: Barriers) -> Steps:
-    inits, reaches = barriers.named(MBARRIER_INITS), (yield from flow.reaches(first_pass=True))
-    for use in _uses(barriers)[:1] if len(inits) <= _NEIGHBOURS else ():
-        if not inits:
+def _at(rule: Rule, use: Step[OnMbarrier], message: str, related: Related) -> tuple[Operation, Finding]:
+    return use.op, rule.at(use.op.statement.span_of(use.effect.name), message, related=[related])
+
+
+def _check_initialized(flow: Flow, buffers: list[Barriers]) -> Found:
+    for barriers in (one for one in buffers if one.is_private):
+        if not having(barriers.offsets, Initializes):
             message = f"nothing in this kernel initializes this mbarrier in `{barriers.buffer.name}`; add an init"
-            yield use, NOT_INITIALIZED.at(barrier_span(use), message, related=[barriers.buffer.note()])
-        elif _runs_when_reached(use, reaches.of(use)) and all(flow.graph.always_before(use, init) for init in inits):
-            message = "this uses the mbarrier before its init; move the init up"
-            yield use, NOT_INITIALIZED.at(barrier_span(use), message, related=[note(inits[0], "the init")])
+            yield _at(NOT_INITIALIZED, next(iter(barriers.offsets)), message, barriers.buffer.note())
+            continue
+        anywhere = having(barriers.untraced, Initializes)
+        for place, steps in barriers.by_place.items():
+            inits = having(steps, Initializes) + anywhere
+            use = next(
+                (one for one in _uses(steps) if one.is_sure and (one.reach.uniform or not barriers.offsets[one].terms)),
+                None,
+            )
+            if use and not inits:
+                message = f"nothing initializes the mbarrier at byte {place} of `{barriers.buffer.name}`; add an init"
+                yield _at(NOT_INITIALIZED, use, message, barriers.buffer.note())
+            elif (
+                use
+                and len(inits) <= _NEIGHBOURS
+                and use.reach.threads
+                and use.reach.conditions == use.visit.reach.conditions
+                and all(flow.always_before(use, init) for init in inits)
+            ):
+                yield _at(
+                    NOT_INITIALIZED,
+                    use,
+                    "this uses the mbarrier before its init; move the init up",
+                    note(inits[0].op, "the init"),
+                )
 
 
-def _runs_when_reached(op: Operation, reach: Reach) -> bool:
-    return bool(reach.threads) and not (op.statement.has("predicate") and reach.conditions)
-
-
-def _check_published(flow: Flow, buffers: list[Barriers]) -> Steps:
-    inits = [op for barriers in buffers for op in barriers.named(MBARRIER_INITS)]
+def _check_published(flow: Flow, buffers: list[Barriers]) -> Found:
+    everything = sorted((step for barriers in buffers for step in barriers.offsets), key=in_order)
+    inits, meetings = having(everything, Initializes), flow.steps(Barrier)
     if not inits or flow.block.size == 1:
         return
-    effects = dict.fromkeys(inits, START) | dict.fromkeys(flow.named(BARRIERS), FINISH_ALL)
     # A wait on an mbarrier that is already in use publishes a new one as well.
-    effects |= dict.fromkeys(flow.named(MBARRIER_WAITS), FINISH_ALL)
-    watched = [op for barriers in buffers for op in _uses(barriers)]
-    pending = yield from Pending(flow.graph, effects).watch(watched)
-    reaches = yield from flow.reaches(first_pass=True)
-    for barriers in (part for whole in buffers for part in whole.classes()):
-        own = barriers.named(MBARRIER_INITS)
-        things, initializers = pending.bits(own), 0
-        for init in own:
-            initializers |= reaches.of(init).threads
-        if WARP_BARRIER in flow.function.ops:  # that is enough within a warp
-            warps = zip(flow.block.groups(initializers), flow.block.groups(flow.block.everyone), strict=True)
-            initializers = sum(warp for some, warp in warps if some)
-        for use in _uses(barriers):
-            yield None
-            reach = reaches.of(use)
-            strangers = reach.threads & ~initializers if reach.uniform else 0
-            same = (op for op in pending.at(use, things) if _is_same(barriers, op, use))
-            if strangers and (unseen := next((op for op in same if reaches.of(op).goes_with(reach)), None)):
-                message = (
-                    f"thread {strangers.bit_length() - 1} can get here before another has initialized the mbarrier; "
-                    "put a barrier after the init"
-                )
-                yield use, NOT_PUBLISHED.at(barrier_span(use), message, related=[note(unseen, "the init")])
-                break
+    ends: list[Step[Any]] = [step for step in meetings if step.effect.scope != "warp"]
+    pending = Pending(flow, inits, _uses(everything), ends + flow.steps(AwaitsPhase))
+    for barriers in buffers:
+        anywhere = {step: step.reach.threads for step in having(barriers.untraced, Initializes)}
+        for steps in barriers.by_place.values():
+            own, initializers = having(steps, Initializes), 0
+            for threads in (*map(steps.__getitem__, own), *anywhere.values()):
+                initializers |= threads
+            if len(ends) < len(meetings):  # a warp's barrier is enough within a warp
+                initializers = flow.block.whole_warps(initializers)
+            things = pending.bits(own)
+            for use in _uses(steps):
+                strangers = steps[use] & ~initializers if use.reach.uniform else 0
+                if strangers and (unseen := pending.at(use, things)):
+                    message = (
+                        f"thread {strangers.bit_length() - 1} can get here before another has initialized the "
+                        "mbarrier; put a barrier after the init"
+                    )
+                    yield _at(NOT_PUBLISHED, use, message, note(unseen[-1].op, "the init"))
+                    break
 
 
-def _check_invalidated(flow: Flow, buffers: list[Barriers]) -> Steps:
-    invals = [op for barriers in buffers for op in barriers.named([INVAL])]
+def _check_invalidated(flow: Flow, buffers: list[Barriers]) -> Found:
+    everything = sorted((step for barriers in buffers for step in barriers.offsets), key=in_order)
+    invals, inits = having(everything, Invalidates), flow.steps(Initializes)
     if not invals:
         return
-    inits = flow.named(MBARRIER_INITS)
-    effects = dict.fromkeys(invals, START) | dict.fromkeys(inits, FINISH_ALL)
-    if inits and flow.graph.positions[inits[-1]] > min(map(flow.graph.positions.__getitem__, invals)):
-        # Another thread may initialize it again, on a path of its own.
-        effects |= dict.fromkeys(flow.named((*BARRIERS, WARP_BARRIER)), FINISH_ALL)
-    watched = [op for barriers in buffers for op in _uses(barriers)]
-    pending = yield from Pending(flow.graph, effects).watch(watched)
-    reaches = yield from flow.reaches(first_pass=True)
-    for barriers in (part for whole in buffers for part in whole.classes()):
-        things = pending.bits(barriers.named([INVAL]))
-        for use in _uses(barriers) if things else ():
-            yield None
-            earlier = (op for op in pending.at(use, things) if flow.graph.positions[op] < flow.graph.positions[use])
-            same = (op for op in earlier if _is_same(barriers, op, use))
-            if inval := next((op for op in same if reaches.of(op).goes_with(reaches.of(use))), None):
+    # Another thread may initialize it again, on a path of its own.
+    is_renewed = inits and inits[-1].position > invals[0].position
+    pending = Pending(flow, invals, _uses(everything), [*inits, *(flow.steps(Barrier) if is_renewed else ())])
+    for steps in (steps for barriers in buffers for steps in barriers.by_place.values()):
+        things = pending.bits(having(steps, Invalidates))
+        for use in _uses(steps) if things else ():
+            if earlier := pending.at(use, things):
                 message = "this uses the mbarrier after its inval; move the inval down, or initialize it again"
-                yield use, NOT_INITIALIZED.at(barrier_span(use), message, related=[note(inval, "the inval")])
+                yield _at(NOT_INITIALIZED, use, message, note(earlier[-1].op, "the inval"))
                 break
-
-
-def _is_same(barriers: Barriers, one: Operation, other: Operation) -> bool:
-    place = barriers.places[one]
-    return place is not None and place == barriers.places[other]

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.flow.facts import Flow, flow_of, has_any, note
-from nvvm_lsp.checks.flow.memory import ASYNC_COPIES, BULK_LOADS, BULK_STORES, READS, WRITES
-from nvvm_lsp.checks.flow.nodes import Work
-from nvvm_lsp.checks.flow.pending import FINISH_ALL, START, Pending
-from nvvm_lsp.checks.functions import Function, Steps
-from nvvm_lsp.checks.sync.vocabulary import BLOCK_BARRIERS, MBARRIER_TESTS, MBARRIER_WAITS
+from typing import Any
+
+from nvvm_lsp.checks.facts.uses import matters
+from nvvm_lsp.checks.flow.pending import Pending
+from nvvm_lsp.checks.flow.steps import Step, flow_of, steps_in
+from nvvm_lsp.checks.function import Found, Function, note
+from nvvm_lsp.dialects.effects import (
+    AwaitsPhase,
+    Barrier,
+    Touches,
+)
 from nvvm_lsp.ir.findings import Rule
 from nvvm_lsp.ir.operations import Operation
 
@@ -22,44 +27,26 @@ IGNORED_TEST = Rule(
     right=f"cf.br ^poll\n^poll:\n{_TEST}\ncf.cond_br %over, ^read, ^poll\n^read:\n{_READ}",
     severity="warning",
 )
-_MEMORY_USERS = (
-    *READS,
-    *WRITES,
-    *ASYNC_COPIES,
-    *BULK_LOADS,
-    *BULK_STORES,
-    "nvvm.wgmma.mma_async",
-    "nvgpu.warpgroup.mma",
-)
-_OPS_A_STEP = 1000
 
 
-def analyse(function: Function) -> Steps:
-    flow = (yield from flow_of(function)) if has_any(function, MBARRIER_TESTS) else None
-    if flow is None or not (ignored := (yield from _ignored_tests(flow))):
-        return
-    effects = dict.fromkeys(flow.named((*MBARRIER_WAITS, *BLOCK_BARRIERS)), FINISH_ALL) | dict.fromkeys(ignored, START)
-    users = flow.named(_MEMORY_USERS)
-    pending = yield from Pending(flow.graph, effects).watch(users)
-    reported: set[Operation] = set()
-    for user in filter(pending.any_at, users):
-        for test in set(pending.at(user)) - reported:
-            reported.add(test)
-            message = "this does not block, and nothing uses its result; repeat it in a loop until the result is true"
-            related = [note(user, "this runs whether or not the phase is over")]
-            yield test, IGNORED_TEST.at(test.statement.name_span, message, related=related)
-        yield None
-
-
-def _ignored_tests(flow: Flow) -> Work[list[Operation]]:
-    tests = dict.fromkeys(flow.named(MBARRIER_TESTS))
-    names = {value.name for test in tests for value in test.results()}
-    for done, op in enumerate(flow.function.op.regions[0].walk()):
-        if not op.statement.is_valid:
-            return []  # a broken op may use anything
-        if not names.isdisjoint(op.names):
-            for value in filter(None, map(op.value, op.statement.operands)):
-                tests.pop(value.owner, None)
-        if done % _OPS_A_STEP == 0:
-            yield None
-    return list(tests)
+def check_ignored_tests(function: Function) -> Found:
+    tests = steps_in(function, AwaitsPhase, lambda _, wait: not wait.blocks)
+    ignored = [test for test in tests if not any(matters(function, value) for value in test.op.results())]
+    if not ignored or not all(op.statement.is_valid for ops in function.ops.values() for op in ops):
+        return  # a broken op may use anything
+    flow, reported = flow_of(function), set[Operation]()
+    ends: list[Step[Any]] = [
+        *flow.steps(Barrier, lambda _, barrier: barrier.scope == "block"),
+        *flow.steps(AwaitsPhase, lambda _, wait: wait.blocks),
+    ]
+    users = flow.steps(Touches)
+    pending = Pending(flow, ignored, users, ends + list(set(tests).difference(ignored)))
+    for user in users:
+        for test in pending.at(user):
+            if test.op not in reported:
+                reported.add(test.op)
+                message = (
+                    "this does not block, and nothing uses its result; repeat it in a loop until the result is true"
+                )
+                related = [note(user.op, "this runs whether or not the phase is over")]
+                yield test.op, IGNORED_TEST.at(test.op.statement.name_span, message, related=related)

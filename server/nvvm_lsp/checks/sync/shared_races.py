@@ -1,28 +1,36 @@
-"""Reads of shared memory that another thread has written, with no barrier between."""
+"""A read and a write of the same shared memory by two threads, with no barrier between."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import Any
 
-from nvvm_lsp.checks.facts.buffers import SYMBOL_READERS
-from nvvm_lsp.checks.flow.facts import Flow, flow_of, has_any, note
-from nvvm_lsp.checks.flow.memory import ASYNC_COPIES, READS, WRITES, accessed_operand
-from nvvm_lsp.checks.flow.nodes import Work
-from nvvm_lsp.checks.flow.pending import COMMIT, FINISH_ALL, START, Effect, Pending
-from nvvm_lsp.checks.flow.reach import Reach
-from nvvm_lsp.checks.functions import Function, Steps, is_kernel
-from nvvm_lsp.checks.sync.async_copies import copies_in_flight
-from nvvm_lsp.checks.sync.vocabulary import (
-    BARRIERS,
-    COPY_ARRIVAL,
-    COPY_WAITS,
-    MBARRIER_ARRIVALS,
-    MBARRIER_WAITS,
-    example_kernel,
+from nvvm_lsp.checks.facts.buffers import Buffer, has_known_buffers
+from nvvm_lsp.checks.facts.uses import matters
+from nvvm_lsp.checks.flow.graph import loops_around
+from nvvm_lsp.checks.flow.memory import A, accesses, buffer_at, by_buffer, footprint, users_of
+from nvvm_lsp.checks.flow.pending import Pending
+from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of, in_order
+from nvvm_lsp.checks.flow.thread_block import lowest
+from nvvm_lsp.checks.function import Found, Function, note
+from nvvm_lsp.checks.sync.async_copies import copies_of
+from nvvm_lsp.checks.sync.examples import example_kernel
+from nvvm_lsp.checks.sync.groups import waits_of
+from nvvm_lsp.dialects.effects import (
+    Arrives,
+    AwaitsPhase,
+    Barrier,
+    Fence,
+    JoinsLanes,
+    Reads,
+    Touches,
+    Writes,
 )
-from nvvm_lsp.ir.findings import Rule
+from nvvm_lsp.ir.findings import Finding, Related, Rule
 from nvvm_lsp.ir.operations import Operation
-from nvvm_lsp.ir.type_facts import SHARED
+from nvvm_lsp.ir.type_facts import (
+    SHARED,
+)
 
 _EXAMPLE = """
     %last = llvm.mlir.constant(127 : i32) : i32
@@ -36,97 +44,145 @@ _EXAMPLE = """
 """
 SHARED_RACE = Rule(
     "sync/shared-race",
-    "A thread may read what another has written to shared memory only after a barrier that both take part in. After "
-    "an async copy, the barrier must follow the wait. It is reported where constants and thread ids decide both "
-    "addresses, so that two threads can be named.",
+    "A thread may read what another has written to shared memory, or overwrite what another has read, only after a "
+    "barrier that both take part in. So a loop that refills a tile needs two barriers in each pass. After an async "
+    "copy, the barrier must follow the wait. Threads must not store different values to one place either. It is "
+    "reported where constants, thread ids and loop counters decide the addresses, so that two threads can be named.",
     wrong=example_kernel(_EXAMPLE.replace("nvvm.barrier", "")),
     right=example_kernel(_EXAMPLE),
     severity="warning",
 )
-# With atomics and fences, threads can build a barrier of their own.
-_HANDMADE = ("llvm.atomicrmw", "llvm.cmpxchg", "llvm.fence", "memref.atomic_rmw", "nvvm.memory.barrier")
-_ORDERING = (*BARRIERS, *MBARRIER_ARRIVALS, *MBARRIER_WAITS, COPY_ARRIVAL, *_HANDMADE)
-_IN_LOCKSTEP = (".sync", "gpu.shuffle", "gpu.subgroup_", "gpu.rotate")  # parts of the names of ops that join a warp
-_SCALAR_ACCESSES = ("llvm.", "memref.", "vector.", "nvvm.cp.", "nvgpu.device_async")
-_UNORDERED = ("", "not_atomic")
-_BUFFER_SOURCES = (*SYMBOL_READERS, "memref.alloc", "memref.alloca", "gpu.dynamic_shared_memory")
 
 
-def analyse(function: Function) -> Steps:
-    has_buffers = has_any(function, _BUFFER_SOURCES) or function.op.name.startswith("gpu.")
-    if not (has_buffers and is_kernel(function.op) and has_any(function, READS)):
+def check_races(function: Function) -> Found:
+    is_possible = function.is_kernel and function.has(Reads) and function.has(Writes)
+    if not is_possible or not has_known_buffers(function):
         return
-    flow = (yield from flow_of(function)) if has_any(function, (*WRITES, *ASYNC_COPIES)) else None
-    if flow is None or flow.block.size == 1:
+    flow = flow_of(function)
+    reads, stores = accesses(function, Reads, "plain"), accesses(function, Writes, "plain")
+    if flow.block.size == 1 or not reads:
         return
-    plain = flow.named((*READS, *WRITES))
-    signals = [op for op in plain if op.statement.flag("volatile_") or op.statement.case("ordering") not in _UNORDERED]
-    orderings = flow.named(_ORDERING) + signals
-    ordered = set(signals)
-    reads = [op for op in flow.named(READS) if op not in ordered]
-    stores = [op for op in flow.named(WRITES) if op not in ordered]
-    effects = dict.fromkeys(stores, START) | dict.fromkeys(orderings, FINISH_ALL)
-    yield from _races(flow, effects, reads, None)
-    if copies := flow.named(ASYNC_COPIES):
+    orderings, copies, reported = _orderings(flow), copies_of(function), set[Operation]()
+    yield from _reads_after(flow, Pending(flow, stores, reads, orderings), stores, reads, reported)
+    if copies and flow.all_threads_agree(waits := waits_of(flow, "cp.async")):
         # A wait closes a group of copies, which the next barrier publishes.
-        effects = dict.fromkeys(copies, START) | dict.fromkeys(flow.named(COPY_WAITS), COMMIT)
-        effects |= dict.fromkeys(orderings, FINISH_ALL if COPY_ARRIVAL in function.ops else Effect(allows=0))
-        if (yield from flow.all_threads_agree(flow.named(COPY_WAITS))):
-            yield from _races(flow, effects, reads, (yield from copies_in_flight(flow)))
+        through_mbarrier = any(arrival.after_copies for _, arrival in function.declaring(Arrives))
+        ends, publishing = (orderings, {}) if through_mbarrier else ([], dict.fromkeys(orderings, 0))
+        unpublished = Pending(flow, copies.starts, reads, ends, waits, publishing)
+        yield from _reads_after(flow, unpublished, copies.starts, reads, reported, copies.in_flight)
+    yield from _writes_after(
+        flow, reads, sorted(stores + (copies.starts if copies else []), key=in_order), orderings, reported
+    )
 
 
-def _races(flow: Flow, effects: dict[Operation, Effect], reads: list[Operation], in_flight: Pending | None) -> Steps:
-    written = yield from flow.memory.by_buffer(op for op, effect in effects.items() if effect.starts)
-    written = {buffer: writes for buffer, writes in written.items() if buffer.space == SHARED}
-    if not written:
-        return
-    pending = yield from Pending(flow.graph, effects).watch(reads)
-    reported: set[Operation] = set()
-    for buffer, suspects in (yield from flow.memory.by_buffer(filter(pending.any_at, reads))).items():
-        things = pending.bits(written.get(buffer, ()))
-        for read in suspects if things else ():
-            writes = [op for op in pending.at(read, things) if not (in_flight and in_flight.holds(op, read))]
-            race = yield from _race(flow, read, writes)
-            if race and race[0] not in reported:
+def _orderings(flow: Flow) -> list[Step[Any]]:
+    """The steps that can order one thread's accesses before another's. With atomics, threads can build a barrier."""
+    function = flow.function
+    found: list[Step[Any]] = [
+        *flow.steps(Barrier, lambda _, one: one.scope != "warp"),
+        *flow.steps(Arrives),
+        *flow.steps(AwaitsPhase),
+    ]
+    atomics = flow.steps(Reads, lambda _, read: read.route == "atomic")
+    if heeded := [read for read in atomics if any(matters(function, value) for value in read.op.results())]:
+        found += [
+            *flow.steps(Fence, lambda _, fence: fence.kind == "memory"),
+            *(read for read in heeded if read.effect.acquires),
+        ]
+    return found
+
+
+def _shared(flow: Flow, steps: Iterable[Step[A]]) -> dict[Buffer, list[Step[A]]]:
+    return {buffer: own for buffer, own in by_buffer(flow, steps).items() if buffer and buffer.space == SHARED}
+
+
+def _reads_after(
+    flow: Flow,
+    pending: Pending[Writes],
+    writes: list[Step[Writes]],
+    reads: list[Step[Reads]],
+    reported: set[Operation],
+    in_flight: Pending[Writes] | None = None,
+) -> Found:
+    """Copies that are still `in_flight` have a rule of their own."""
+    suspects = _shared(flow, filter(pending.bits_at, reads))
+    for buffer, own in _shared(flow, writes).items() if suspects else ():
+        things = pending.bits(own)
+        for read in suspects.get(buffer, ()):
+            candidates = pending.at(read, things & ~(in_flight.bits_at(read) if in_flight else 0))
+            is_new = read.op not in reported and any(write.op not in reported for write in candidates)
+            if is_new and (race := _race(flow, read, candidates)) and race[0].op not in reported:
                 write, reader, writer = race
-                reported.add(write)
+                reported |= {read.op, *(one.op for one in candidates)}
                 place = "the wait for the copy" if in_flight else "the write"
                 message = (
                     f"thread {reader} reads here what thread {writer} wrote to `{buffer.name}`, "
                     f"with no barrier after {place}; add one"
                 )
-                span = read.statement.span_of(accessed_operand(read))
-                related = [note(write, f"thread {writer} writes it here")]
-                yield read, SHARED_RACE.at(span, message, related=related)
+                yield _at(read, message, note(write.op, f"thread {writer} writes it here"))
 
 
-def _race(flow: Flow, read: Operation, writes: Iterable[Operation]) -> Work[tuple[Operation, int, int] | None]:
-    """A write, a thread that reads its bytes without having written any there itself, and the writing thread."""
-    reaches = yield from flow.reaches(first_pass=True)
-    reach = reaches.of(read)
-    meetings: list[tuple[Operation, int, int, int]] = []
-    own: dict[int | None, int] = {}  # the readers that wrote a place themselves; under None, all that they read
-    compared: set[tuple[int, Reach]] = set()
-    for write in writes:
-        here, there = (yield from flow.footprint(read)), (yield from flow.footprint(write))
-        if here is None or there is None or not here.shift_is_uniform or (id(there), reaches.of(write)) in compared:
-            continue
-        compared.add((id(there), reaches.of(write)))
-        certain = reach.uniform and reaches.of(write).uniform and reach.goes_with(reaches.of(write))
+def _writes_after(
+    flow: Flow,
+    reads: list[Step[Reads]],
+    writes: list[Step[Writes]],
+    orderings: list[Step[Any]],
+    reported: set[Operation],
+) -> Found:
+    pending = Pending(flow, reads, writes, orderings)
+    suspects = _shared(flow, filter(pending.bits_at, writes))
+    for buffer, own in _shared(flow, reads).items() if suspects else ():
+        things = pending.bits(own)
+        for write in suspects.get(buffer, ()):
+            candidates = [] if write.op in reported else pending.at(write, things)
+            for read in (read for read in reversed(candidates) if read.op not in reported):
+                if (race := _race(flow, read, [write])) and not _stores_the_same_again(flow, write, read):
+                    reported |= {write.op, *(one.op for one in candidates)}
+                    _, reader, writer = race
+                    when = " in an earlier pass" * _is_of_earlier_pass(read, write)
+                    message = (
+                        f"thread {writer} overwrites here what thread {reader} may still be reading from "
+                        f"`{buffer.name}`{when}; put a barrier after the read"
+                    )
+                    yield _at(write, message, note(read.op, f"thread {reader} reads it here"))
+                    break
+
+
+def _is_of_earlier_pass(read: Step[Reads], write: Step[Writes]) -> bool:
+    """Whether the read is in an earlier pass of a loop around both."""
+    shared = set(loops_around(read.visit.node)).intersection(loops_around(write.visit.node))
+    return any(read.visit.pass_.current(loop) is not write.visit.pass_.current(loop) for loop in shared)
+
+
+def _stores_the_same_again(flow: Flow, write: Step[Writes], read: Step[Reads]) -> bool:
+    """Whether each pass stores the same value, so that the read gets that value either way."""
+    value = write.op.value(write.op.statement.operand(write.effect.value)) if write.effect.value else None
+    if value is None or flow.graph.loop_of(value) or not _is_of_earlier_pass(read, write):
+        return False
+    users = users_of(flow.function).get(buffer_at(flow, write), ())
+    return all(op is write.op or not flow.function.find(op, Writes) for op, _ in users)
+
+
+def _at(step: Step[Touches], message: str, *related: Related) -> tuple[Operation, Finding]:
+    return step.op, SHARED_RACE.at(step.op.statement.span_of(step.effect.name), message, related=related)
+
+
+def _race(flow: Flow, read: Step[Reads], writes: list[Step[Writes]]) -> tuple[Step[Writes], int, int] | None:
+    """A write, a thread that reads its bytes without writing any there itself, and the writing thread."""
+    here = footprint(flow, read)
+    if here is None or not (here.shift_is_uniform and read.reach.uniform):
+        return None
+    meetings: list[tuple[Step[Writes], int, int, int]] = []
+    own: dict[int | None, int] = {}  # the readers that write a place themselves; under None, all that they read
+    for there, write in reversed({footprint(flow, write): write for write in writes}.items()):
         for readers, writers, start in here.meetings(there):
-            place = None if there.width >= here.width else start
+            place = None if there and there.width >= here.width else start
             own[place] = own.get(place, 0) | readers & writers
-            meetings += [(write, readers, writers, start)] if certain and readers & ~writers else []
-    lanes_may_sync = meetings and any(part in name for name in flow.function.ops for part in _IN_LOCKSTEP)
-    warps = flow.block.groups(flow.block.everyone)
+            meetings += [(write, readers, writers, start)] if write.reach.uniform and readers & ~writers else []
     for write, readers, writers, start in meetings:
         others = readers & ~own.get(None, 0) & ~own.get(start, 0)
-        if others and (lanes_may_sync or not all(op.name.startswith(_SCALAR_ACCESSES) for op in (read, write))):
-            others &= ~sum(warp for warp in warps if warp & writers)
+        if others and (read.effect.for_warp or write.effect.for_warp or flow.function.has(JoinsLanes)):
+            others &= ~flow.block.whole_warps(writers)
         if others:
-            return write, _lowest(others), _lowest(writers)
+            return write, lowest(others), lowest(writers)
     return None
-
-
-def _lowest(threads: int) -> int:
-    return (threads & -threads).bit_length() - 1

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.facts.integers import integers_of
-from nvvm_lsp.checks.flow.facts import Flow, flow_of, note
-from nvvm_lsp.checks.flow.nodes import RETURNS, Work
-from nvvm_lsp.checks.flow.pending import FINISH_ALL, START, Pending
-from nvvm_lsp.checks.functions import Function, Steps, is_kernel
-from nvvm_lsp.checks.sync.vocabulary import example_kernel
+from nvvm_lsp.checks.flow.pending import Pending
+from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of, steps_in
+from nvvm_lsp.checks.function import Found, Function, note
+from nvvm_lsp.checks.sync.examples import example_kernel
+from nvvm_lsp.dialects.effects import (
+    FreesTensorMemory,
+    Stops,
+    TakesTensorMemory,
+)
 from nvvm_lsp.ir.findings import Rule
-from nvvm_lsp.ir.operations import Operation
 
 _ALLOCATING = """
     %columns = llvm.mlir.constant(32 : i32) : i32
@@ -25,40 +27,37 @@ TENSOR_MEMORY_LEAK = Rule(
     target="sm_100a",
     severity="warning",
 )
-_ALLOC, _DEALLOC = "nvvm.tcgen05.alloc", "nvvm.tcgen05.dealloc"
 
 
-def analyse(function: Function) -> Steps:
-    flow = (yield from flow_of(function)) if _ALLOC in function.ops and is_kernel(function.op) else None
-    if flow is None:
+def check_tensor_memory(function: Function) -> Found:
+    if not function.is_kernel or not (allocations := steps_in(function, TakesTensorMemory)):
         return
-    allocations, releases, ends = flow.named([_ALLOC]), flow.named([_DEALLOC]), flow.named((*RETURNS, "nvvm.exit"))
-    effects = dict.fromkeys(allocations, START) | dict.fromkeys(releases, FINISH_ALL)
-    pending = yield from Pending(flow.graph, effects).watch(ends)
-    reaches = yield from flow.reaches()
-    leaks: dict[Operation, Operation] = {}
-    for end in ends:
-        # Where only some warps end here, others may free the memory.
-        if not (releases or flow.graph.unknown) or (yield from flow.all_threads_agree([end])):
-            leaks |= {op: end for op in pending.at(end) if reaches.of(op).goes_with(reaches.of(end))}
-        yield None
-    for allocation, end in leaks.items():
-        message = f"the kernel can end with this tensor memory still allocated; free it with `{_DEALLOC}`"
-        related = [note(end, "the kernel ends here")]
-        yield allocation, TENSOR_MEMORY_LEAK.at(allocation.statement.name_span, message, related=related)
-    if not leaks and releases and (totals := (yield from _column_totals(flow, allocations, releases))):
-        message = f"the kernel allocates {totals[0]} columns of tensor memory, but frees at most {totals[1]}"
-        related = [note(op, "this frees some") for op in releases]
-        yield allocations[-1], TENSOR_MEMORY_LEAK.at(allocations[-1].statement.name_span, message, related=related)
+    flow = flow_of(function)
+    releases, ends = flow.steps(FreesTensorMemory), flow.steps(Stops, lambda _, stop: not stop.fails)
+    pending = Pending(flow, allocations, ends, releases)
+    # Where only some warps end, others may free the memory.
+    ends = [end for end in ends if not (releases or flow.unknown) or flow.all_threads_agree([end])]
+    leaks = {taken.op: (taken.effect.release, end.op) for end in ends for taken in pending.at(end)}
+    for op, (release, end) in leaks.items():
+        message = f"the kernel can end with this tensor memory still allocated; free it with `{release}`"
+        yield op, TENSOR_MEMORY_LEAK.at(op.statement.name_span, message, related=[note(end, "the kernel ends here")])
+    freed = [_columns(flow, step) for step in releases if not step.visit.pass_.repeats]
+    if (
+        leaks
+        or not (flow.sees_everything and flow.block.is_exact and releases)
+        or len(freed) < len(releases)
+        or 0 in freed
+    ):
+        return
+    taken = sum(flow.constant(step, step.effect.columns) or 0 for step in allocations if not step.reach.conditions)
+    if taken > sum(freed):
+        op, related = allocations[-1].op, [note(step.op, "this frees some") for step in releases]
+        message = f"the kernel allocates {taken} columns of tensor memory, but frees at most {sum(freed)}"
+        yield op, TENSOR_MEMORY_LEAK.at(op.statement.name_span, message, related=related)
 
 
-def _column_totals(flow: Flow, allocations: list[Operation], releases: list[Operation]) -> Work[tuple[int, int] | None]:
-    """Those that are certainly allocated and those that may be freed, where the first are more."""
-    reaches, integers = (yield from flow.reaches()), integers_of(flow.function)
-    columns = {op: integers.constant(op, "nCols") or 0 for op in allocations + releases}
-    warps = {op: sum(map(bool, flow.block.groups(reaches.of(op).threads))) for op in columns}
-    if flow.graph.unknown or any(flow.graph.node_of(op).loop or columns[op] <= 0 for op in releases):
-        return None
-    taken = sum(columns[op] for op in allocations if warps[op] and not reaches.of(op).conditions)
-    freed = sum(columns[op] * warps[op] for op in releases)
-    return (taken, freed) if flow.block.is_exact and taken > freed else None
+def _columns(flow: Flow, release: Step[FreesTensorMemory]) -> int:
+    """Those that all of its warps free; 0 where that is not known."""
+    return max(flow.constant(release, release.effect.columns) or 0, 0) * sum(
+        map(bool, flow.block.groups(release.reach.threads))
+    )

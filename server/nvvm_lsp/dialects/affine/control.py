@@ -20,7 +20,7 @@ from nvvm_lsp.ir.wording import code_list, counted
 from nvvm_lsp.syntax.op_parser import OpParser
 from nvvm_lsp.syntax.tokens import HASH
 
-family = Family()
+family = Family(effects=[])
 
 # The attribute and the operands of each bound, by the keyword that picks among its map's results.
 _BOUNDS = {"max": ("lowerBoundMap", "lowerBoundOperands"), "min": ("upperBoundMap", "upperBoundOperands")}

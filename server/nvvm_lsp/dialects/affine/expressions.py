@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.affine import maps
 from nvvm_lsp.dialects.affine.inputs import check_no_induction_variables
 from nvvm_lsp.dialects.common import division, index_lists, indexing
@@ -14,7 +15,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 apply = family.op(
     "affine.apply", "The one result of an affine map. `floordiv` rounds down and `mod` is never negative."
@@ -30,6 +31,8 @@ linearize = family.op(
     "affine.linearize_index",
     "The linear index of row-major coordinates. The outermost size of the basis may be left out.",
 )
+
+apply.effects(effects.Computes("affine"))
 
 
 (apply | extreme).form("$map `(` operands `)` attr-dict")

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+from nvvm_lsp.dialects import effects, limits
 from nvvm_lsp.dialects.affine import maps
 from nvvm_lsp.dialects.affine.inputs import check_inputs
 from nvvm_lsp.dialects.common.indexing import MEMREF_INDEX_COUNT
@@ -48,7 +51,11 @@ family.ops(
         "affine.dma_start": "Starts a copy between two memory spaces, which signals a tag when it is done.",
         "affine.dma_wait": "Waits for the copy that signals this tag.",
     }
-)
+).effects(effects.Unknown())
+
+prefetch.effects()
+load.limits(limits.element("memref"))
+store.limits(limits.element("memref", writes=True))
 
 
 def _read_element(p: OpParser) -> None:
@@ -170,3 +177,11 @@ def _lower_store(op: Statement, emit: Emitter) -> None:
 def _lower_prefetch(op: Statement, emit: Emitter) -> None:
     hints = [constant(op.integer(name)) for name in ("isWrite", "localityHint", "isDataCache")]
     emit.intrinsic("llvm.prefetch", [_address(emit), *hints])
+
+
+@(load | store).variant_effects
+def _access_effects(op: Statement) -> Iterator[effects.Effect]:
+    if op.results:
+        yield effects.Reads("memref", "indices", effects.bytes_in_a_row(op.result.type))
+    else:
+        yield effects.Writes("memref", "indices", effects.bytes_in_a_row(op.type_of("value")), value="value")

@@ -24,7 +24,7 @@ from nvvm_lsp.ir.types import I32, INDEX, FloatType, IntegerType, TensorType, Ty
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import Argument, OpParser
 
-family = Family()
+family = Family(effects=[])
 
 REDUCTION = Rule(
     "mlir/affine-reduction",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.arith import small_floats
 from nvvm_lsp.dialects.arith.flags import flagged
 from nvvm_lsp.dialects.arith.floats import require_native_floats
@@ -16,7 +17,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import bit_width, element_of, shape_of
 from nvvm_lsp.ir.types import BF16, F16, F32, F64, INDEX, MemRefType, TensorType, Type
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 CAST_TYPES = Rule(
     "mlir/arith-cast-types",
@@ -76,6 +77,10 @@ index_cast = family.ops(
         "arith.index_castui": "Converts between `index` and an integer, extending with zeros.",
     }
 )
+
+extend["arith.extsi"].effects(effects.Computes("sext"))
+(extend["arith.extui"] | index_cast["arith.index_castui"]).effects(effects.Computes("zext"))
+(truncate | index_cast["arith.index_cast"]).effects(effects.Computes("sext"))  # a narrower result wraps around
 widening, narrowing = extend | extend_float | scaled_extend, truncate | truncate_float | scaled_truncate
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.arith.flags import flagged
 from nvvm_lsp.dialects.arith.floats import require_native_floats
 from nvvm_lsp.dialects.common.elementwise import define_by_rows
@@ -14,7 +15,7 @@ from nvvm_lsp.ir.types import I1
 from nvvm_lsp.ir.wording import one_of
 from nvvm_lsp.syntax.op_parser import OpParser
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 _ORDERS = {"lt": "less than", "le": "at most", "gt": "greater than", "ge": "at least"}
 _RELATIONS = {"eq": "equal to", "ne": "different from", **_ORDERS}
@@ -54,6 +55,9 @@ select = family.op(
     "The second operand where the condition holds, else the third. A vector of conditions chooses lane by lane, and "
     "its type is then written first: `: vector<4xi1>, vector<4xf32>`.",
 )
+
+compare_integers.effects(effects.Computes("icmp"))
+select.effects(effects.Computes("select"))
 
 
 @(compare_integers | compare_floats).lowering

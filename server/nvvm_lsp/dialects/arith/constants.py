@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.constants import constant_value
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
@@ -12,7 +13,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import is_vague
 from nvvm_lsp.ir.types import IntegerType, VectorType
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 CONSTANT = Rule(
     "mlir/arith-constant",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.arith.flags import flagged
 from nvvm_lsp.dialects.common import libdevice
 from nvvm_lsp.dialects.common.elementwise import define_by_lanes, define_by_rows
@@ -12,7 +13,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import element_of
 from nvvm_lsp.ir.types import BF16, F16, F32, F64, FloatType, Type
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 NATIVE_FLOATS = (F16, BF16, F32, F64)
 _INSTRUCTIONS = {

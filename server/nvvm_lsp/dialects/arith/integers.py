@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.arith.flags import flagged
 from nvvm_lsp.dialects.common import division
 from nvvm_lsp.dialects.common.elementwise import by_rows, define_by_rows
@@ -13,7 +14,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import bit_width, element_of, with_element
 from nvvm_lsp.ir.types import IntegerType, Type
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 _INSTRUCTIONS = {
     "arith.addi": ("add", "`lhs + rhs`, wrapping around unless `overflow<...>` promises that it does not."),
@@ -52,7 +53,17 @@ def integer_operation(name: str, op: Statement, emit: Emitter, left: LlvmValue, 
     return emit.binary(flagged(_INSTRUCTIONS[name][0], op), left, right)
 
 
-@family.ops({name: table[name][1] for table in (_INSTRUCTIONS, _EXTREMES, _DIVISIONS) for name in table}).lowering
+def operation_of(name: str) -> effects.Computes:
+    """The effect of the arith op of that name."""
+    known = _INSTRUCTIONS.get(name) or _EXTREMES.get(name)
+    return effects.Computes(known[0].removeprefix("llvm.") if known else "")
+
+
+binary = family.ops({name: table[name][1] for table in (_INSTRUCTIONS, _EXTREMES, _DIVISIONS) for name in table})
+binary.variant_effects(lambda op: [operation_of(op.name)])
+
+
+@binary.lowering
 def _lower_binary(op: Statement, emit: Emitter) -> None:
     define_by_rows(emit, lambda _, left, right: integer_operation(op.name, op, emit, left, right))
 

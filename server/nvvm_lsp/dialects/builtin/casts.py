@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings
@@ -10,13 +11,15 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import listed
 from nvvm_lsp.syntax.rules import COUNT
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 cast = family.op(
     "builtin.unrealized_conversion_cast",
     "Stands in for a conversion that no pass has made yet. It lowers to nothing where both sides are the same type "
     "in LLVM IR, such as `index` and `i64`, or a memref and its descriptor.",
 )
+
+cast.variant_effects(lambda op: [effects.Computes("copy" * (len(op.operands) == len(op.results) == 1))])
 
 
 @cast.rule

@@ -7,7 +7,7 @@ from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
 
-family = Family()
+family = Family(effects=[])
 
 MODULE_ATTRIBUTE = Rule(
     "mlir/module-attribute",

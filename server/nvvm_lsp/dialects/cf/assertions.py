@@ -8,7 +8,7 @@ from nvvm_lsp.ir.attributes import StringAttr, quoted
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import I64, POINTER
 
-family = Family()
+family = Family(effects=[])
 
 assertion = family.op(
     "cf.assert",

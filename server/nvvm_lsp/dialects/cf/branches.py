@@ -15,7 +15,7 @@ from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser
 from nvvm_lsp.syntax.rules import COUNT
 
-family = Family()
+family = Family(effects=[])
 
 declare_branches(family, "cf")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.calling import emit_call
 from nvvm_lsp.dialects.common.functions import signature_of
 from nvvm_lsp.dialects.common.symbols import defined_here, look_up
@@ -27,6 +28,9 @@ CALLEE_TYPE = Rule(
 call = family.op("func.call", "Calls a `func.func` of the nearest module. The types are exactly the callee's.")
 call_indirect = family.op("func.call_indirect", "Calls a function value, such as one from `func.constant`.")
 reference = family.op("func.constant", "A `func.func` as a value, which `func.call_indirect` can call.")
+
+(call | call_indirect).effects(effects.Unknown())
+reference.effects(effects.Computes())
 
 
 @call.context_rule

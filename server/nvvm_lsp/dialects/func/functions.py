@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common import calling, functions
 from nvvm_lsp.dialects.common.visibility import VISIBILITIES, VISIBILITY, check_symbol_place, check_visibility
 from nvvm_lsp.dialects.emitter import Emitter
@@ -75,6 +76,9 @@ def _lower_function(op: Statement, emit: Emitter) -> None:
 
 
 return_ = family.op("func.return", "Leaves the function, with one value for each of its results.")
+
+function.effects()
+return_.effects(effects.Stops())
 
 
 @return_.context_rule

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common import calling, functions
 from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, Parameter
 from nvvm_lsp.dialects.family import Family
@@ -135,6 +136,9 @@ def _lower_function(op: Statement, emit: Emitter) -> None:
 
 
 return_ = family.op("gpu.return", "Leaves a `gpu.func`. In a kernel it ends the thread.")
+
+function.effects()
+return_.effects(effects.Stops())
 
 
 @return_.context_rule

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.gpu.types import ASYNC_TOKEN
@@ -13,7 +14,7 @@ from nvvm_lsp.ir.types import MemRefType
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser
 
-family = Family()
+family = Family(effects=[effects.Unknown()])
 
 ALLOC_OPERANDS = Rule(
     "mlir/gpu-alloc-operands",

@@ -9,14 +9,14 @@ from nvvm_lsp.catalog.chips import since
 from nvvm_lsp.dialects.common.constants import known_integer
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.dialects.nvvm.special_registers import read_register
+from nvvm_lsp.dialects.nvvm.special_registers import read_register, register_effect
 from nvvm_lsp.ir.attributes import DenseArrayAttr, IntegerAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import I32, I64
 
-family = Family()
+family = Family(effects=[])
 
 KNOWN_SIZE = Rule(
     "mlir/gpu-known-size",
@@ -128,7 +128,9 @@ def _lower_id(op: Statement, emit: Emitter) -> None:
 
 for _name, _register in REGISTERS.items():
     _doc = f"{_register.doc}, along one axis. It reads `%{_register.name}`."
-    family.op(_name, _doc, requires=CLUSTERS if "cluster" in _name else None).lowering(_lower_id)
+    _reader = family.op(_name, _doc, requires=CLUSTERS if "cluster" in _name else None)
+    _reader.variant_effects(lambda op: [register_effect(f"{REGISTERS[op.name].name}.{op.case('dimension')}")])
+    _reader.lowering(_lower_id)
 
 
 @family.op("gpu.global_id", "The thread's index in the whole grid, along one axis.").lowering
@@ -138,12 +140,20 @@ def _lower_global_id(op: Statement, emit: Emitter) -> None:
     emit.define(emit.binary("add", thread, emit.binary("mul", block, size)))
 
 
-@family.op("gpu.lane_id", "The thread's index in its warp. It reads `%laneid`.").lowering
+@(
+    family.op("gpu.lane_id", "The thread's index in its warp. It reads `%laneid`.")
+    .effects(register_effect("laneid"))
+    .lowering
+)
 def _lower_lane_id(op: Statement, emit: Emitter) -> None:
     emit.define(as_index(emit, _read(emit, "laneid", 0, _upper_bound(op) or WARP_SIZE)))
 
 
-@family.op("gpu.subgroup_size", "The number of threads in a warp, which is 32.").lowering
+@(
+    family.op("gpu.subgroup_size", "The number of threads in a warp, which is 32.")
+    .effects(register_effect("warpsize"))
+    .lowering
+)
 def _lower_subgroup_size(op: Statement, emit: Emitter) -> None:
     emit.define(constant(WARP_SIZE, I64))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement
+from nvvm_lsp.dialects import effects, limits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.gpu import attributions
@@ -40,6 +41,8 @@ launch = family.op(
     "gpu.launch",
     "Runs its body as a kernel, on a grid of `blocks` that have `threads` each. The body may use the values around it.",
 )
+
+launch.effects(effects.Unknown()).limits(limits.Launch())
 launch.lowering(refuse_host_code)
 
 
@@ -133,13 +136,13 @@ def _wrong_exit(op: Operation) -> str:
     return f"the body of a `gpu.launch` ends with `gpu.terminator`, not `{op.name}`"
 
 
-@family.op("gpu.yield", "Gives the values of a region to the gpu op around it.").context_rule
+@family.op("gpu.yield", "Gives the values of a region to the gpu op around it.").effects().context_rule
 def _check_yield_in_context(op: Operation) -> Findings:
     if op.parent and op.parent.name == "gpu.launch" and not op.region.lenient:
         fix = None if op.statement.operands or op.statement.generic else "gpu.terminator"
         yield LAUNCH_BODY.at(op.statement.name_span, _wrong_exit(op), fix=fix)
 
 
-@family.op("gpu.terminator", "Ends the thread, in the body of a `gpu.launch`.").lowering
+@family.op("gpu.terminator", "Ends the thread, in the body of a `gpu.launch`.").effects(effects.Stops()).lowering
 def _lower_terminator(op: Statement, emit: Emitter) -> None:
     emit.effect("ret void")

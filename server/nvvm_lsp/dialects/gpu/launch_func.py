@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects, limits
 from nvvm_lsp.dialects.common.functions import signature_of
 from nvvm_lsp.dialects.common.symbols import UNDEFINED_SYMBOL, defined_here
 from nvvm_lsp.dialects.family import Family
@@ -42,6 +43,8 @@ LAUNCHED_KERNEL = Rule(
 launch_func = family.op(
     "gpu.launch_func", "Runs a kernel of a `gpu.module` or a `gpu.binary`, named `@module::@kernel`."
 )
+
+launch_func.effects(effects.Unknown()).limits(limits.Launch("kernel"))
 launch_func.lowering(refuse_host_code)
 
 

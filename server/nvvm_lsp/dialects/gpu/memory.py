@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.memrefs import from_fields
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
@@ -29,11 +30,15 @@ _TILE_ALIGNMENT = 1024
 _TILE_OPS = ("nvgpu.tma.", "nvgpu.warpgroup.", "nvvm.cp.async.bulk.tensor.", "nvvm.wgmma.", "nvvm.tcgen05.")
 
 
-@family.op(
-    "gpu.barrier",
-    "Waits for every thread of the block, and makes their earlier writes visible to each other. All of them must "
-    "reach this same op.",
-).lowering
+@(
+    family.op(
+        "gpu.barrier",
+        "Waits for every thread of the block, and makes their earlier writes visible to each other. All of them must "
+        "reach this same op.",
+    )
+    .effects(effects.Barrier("block"))
+    .lowering
+)
 def _lower_barrier(op: Statement, emit: Emitter) -> None:
     synchronize_block(emit)
 
@@ -43,6 +48,8 @@ dynamic_shared_memory = family.op(
     "The block's bytes of shared memory that the launch asks for with `dynamic_shared_memory_size`. Every use of this "
     "op gives the same bytes.",
 )
+
+dynamic_shared_memory.effects(effects.Computes())
 
 
 @dynamic_shared_memory.rule

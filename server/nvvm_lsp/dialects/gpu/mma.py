@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from nvvm_lsp.catalog.chips import Requirement, no_chip
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.memrefs import Descriptor, memref_type
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
@@ -20,7 +21,7 @@ from nvvm_lsp.ir.type_facts import element_of, strided_layout
 from nvvm_lsp.ir.types import F32, DialectType, FloatType, IntegerType, StructType, Type, VectorType
 from nvvm_lsp.ir.wording import counted, one_of
 
-family = Family()
+family = Family(effects=[])
 
 _A, _B, _C = (f'!gpu.mma_matrix<16x16xf16, "{role}">' for role in MMA_ROLES)
 MMA_OPERANDS = Rule(
@@ -93,6 +94,10 @@ compute = family.op(
     "gpu.subgroup_mma_compute",
     "The warp computes A * B + C. `a_transpose` and `b_transpose` must match the `transpose` of the loads.",
 )
+
+load.effects(effects.Reads("srcMemref", "indices", for_warp=True), effects.JoinsLanes())
+store.effects(effects.Writes("dstMemref", "indices", for_warp=True), effects.JoinsLanes())
+compute.effects(effects.JoinsLanes())
 load.requirement(lambda op: _needs(_matrix_type(op, "res")))
 store.requirement(lambda op: _needs(_matrix_type(op, "src")))
 

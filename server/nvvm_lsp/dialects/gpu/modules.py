@@ -9,7 +9,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import is_vague
 from nvvm_lsp.syntax.op_parser import OpParser
 
-family = Family()
+family = Family(effects=[])
 
 CONTAINER_MODULE = Rule(
     "mlir/gpu-container-module",

@@ -11,7 +11,7 @@ from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import F64, I32, POINTER, FloatType, IntegerType, StructType, Type
 
-family = Family()
+family = Family(effects=[])
 
 printf = family.op(
     "gpu.printf",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.structured import counted_loop
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
@@ -54,6 +55,9 @@ all_reduce = family.op(
     "Combines the value of each thread of a block, and gives all of them the result. Every thread must run the op.",
     requires=SHUFFLE,
 )
+
+subgroup_reduce.effects(effects.JoinsLanes())
+all_reduce.effects(effects.Barrier("block"), effects.JoinsLanes())
 
 
 @family.directive("AllReduceOperation")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import since
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant, poison
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.gpu.ids import WARP_SIZE, lane_id
@@ -13,7 +14,7 @@ from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import F32, I1, I32, I64, IntegerType, PointerType, VectorType
 
-family = Family()
+family = Family(effects=[effects.JoinsLanes()])
 
 SOURCE_LANE = Rule(
     "mlir/gpu-source-lane",

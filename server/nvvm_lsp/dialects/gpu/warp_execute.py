@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.attributes import IntegerAttr
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -14,7 +15,7 @@ from nvvm_lsp.ir.types import Type, VectorType
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser
 
-family = Family()
+family = Family(effects=[effects.Unknown()])
 
 WARP_DISTRIBUTION = Rule(
     "mlir/gpu-warp-distribution",

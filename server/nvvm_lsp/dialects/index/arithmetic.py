@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.arith.casts import check_index_cast
 from nvvm_lsp.dialects.arith.comparisons import INTEGER_PREDICATES
-from nvvm_lsp.dialects.arith.integers import integer_operation
+from nvvm_lsp.dialects.arith.integers import integer_operation, operation_of
 from nvvm_lsp.dialects.emitter import Emitter, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import I64
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 family.cases("IndexCmpPredicate", INTEGER_PREDICATES)
 
 # Each means what its namesake in arith does, which has an `i` at the end.
@@ -29,12 +30,17 @@ cast = family.ops(
         "index.castu": "Converts between `index` and an integer, extending with zeros.",
     }
 )
+
+binary.variant_effects(lambda op: [operation_of(_namesake(op))])
+compare.effects(effects.Computes("icmp"))
+cast["index.casts"].effects(effects.Computes("sext"))
+cast["index.castu"].effects(effects.Computes("zext"))
 cast.rule(check_index_cast)
 
 
 @binary.lowering
 def _lower_binary(op: Statement, emit: Emitter) -> None:
-    emit.define(integer_operation(f"arith.{op.name.removeprefix('index.')}i", op, emit, *emit.operands()))
+    emit.define(integer_operation(_namesake(op), op, emit, *emit.operands()))
 
 
 @compare.lowering
@@ -55,3 +61,7 @@ def _lower_size(op: Statement, emit: Emitter) -> None:
 @cast.lowering
 def _lower_cast(op: Statement, emit: Emitter) -> None:
     emit.define(emit.resize(emit.operand("input"), emit.result_type, signed=op.name == "index.casts"))
+
+
+def _namesake(op: Statement) -> str:
+    return f"arith.{op.name.removeprefix('index.')}i"

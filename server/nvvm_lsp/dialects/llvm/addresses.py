@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.attributes import DenseArrayAttr
@@ -15,7 +16,7 @@ from nvvm_lsp.ir.types import I32, ArrayType, StructType, Type, VectorType
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 # How `rawConstantIndices` marks the entries that an operand gives.
 FROM_OPERAND = -(1 << 31)
@@ -33,6 +34,8 @@ gep = family.op(
     "Computes an address, and reads no memory. The first index steps over whole elements of the type at the end; each "
     "further one steps into that type. Indices are signed. With `inbounds`, leaving the object is poison.",
 )
+
+gep.effects(effects.Computes("getelementptr"))
 
 
 @family.directive("GEPIndices")

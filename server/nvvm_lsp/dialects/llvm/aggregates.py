@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.constants import member_count
 from nvvm_lsp.dialects.emitter import Emitter, member_type
 from nvvm_lsp.dialects.family import Family
@@ -19,7 +20,7 @@ from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.cursor import SyntaxFault
 from nvvm_lsp.syntax.op_parser import OpParser, Typed
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 MEMBER_POSITION = Rule(
     "mlir/llvm-member-position",
@@ -108,6 +109,9 @@ shuffle = family.op(
     "llvm.shufflevector",
     "A vector of the lanes that the mask picks. Those of `v2` are numbered on from those of `v1`, and -1 is poison.",
 )
+
+extract.effects(effects.Computes("extract"))
+insert.effects(effects.Computes("insert"))
 
 
 @family.directive("ShuffleType")

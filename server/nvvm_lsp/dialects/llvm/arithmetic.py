@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.flags import opcode_of
@@ -9,7 +10,7 @@ from nvvm_lsp.ir.attributes import EnumAttr
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.syntax.op_parser import OpParser
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 _WRAPS = "It wraps around; with `overflow<nsw>` or `overflow<nuw>`, a signed or an unsigned overflow is poison."
 _BY_ZERO = "Dividing by zero is undefined."
@@ -66,12 +67,18 @@ family.cases(
 )
 
 
-@family.ops(_BINARY).lowering
+binary, others = family.ops(_BINARY), family.ops(_OTHERS)
+binary.variant_effects(lambda op: [effects.Computes(op.name.removeprefix("llvm."))])
+others["llvm.freeze"].effects(effects.Computes("copy"))
+others["llvm.select"].effects(effects.Computes("select"))
+
+
+@binary.lowering
 def _lower_binary(op: Statement, emit: Emitter) -> None:
     emit.define(emit.binary(opcode_of(emit), *emit.operands()))
 
 
-@family.ops(_OTHERS).lowering
+@others.lowering
 def _lower_others(op: Statement, emit: Emitter) -> None:
     emit.define(emit.instruction(emit.result_type, f"{opcode_of(emit)} {', '.join(map(str, emit.operands()))}"))
 
@@ -82,6 +89,8 @@ compare = family.ops(
         "llvm.fcmp": "Compares floats. With a NaN, a predicate that starts with `o` fails, and one with `u` holds.",
     }
 )
+
+compare["llvm.icmp"].effects(effects.Computes("icmp"))
 
 
 compare.form("$predicate $lhs `,` $rhs attr-dict `:` type($lhs)")

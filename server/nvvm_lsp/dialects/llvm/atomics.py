@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, limits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.flags import alignment_suffix
@@ -16,6 +18,8 @@ from nvvm_lsp.ir.types import I8, I16, I32, I64, IntegerType, PointerType, Type
 from nvvm_lsp.ir.wording import code_list
 
 family = Family()
+
+ACQUIRING = ("acquire", "acq_rel", "seq_cst")  # the orderings that acquire
 
 ATOMIC_TYPE = Rule(
     "mlir/llvm-atomic-type",
@@ -82,6 +86,8 @@ fence = family.op(
 )
 
 (update | exchange).limits(limits.Access("ptr", "this atomic", size=1, writes=True))
+
+fence.effects(effects.Fence("memory"))
 
 
 @(update | exchange | fence).requirement
@@ -154,3 +160,10 @@ def _lower_exchange(op: Statement, emit: Emitter) -> None:
 @fence.lowering
 def _lower_fence(op: Statement, emit: Emitter) -> None:
     emit.effect(f"fence{ordering_suffix(op, 'ordering')}")
+
+
+@(update | exchange).variant_effects
+def _atomic_effects(op: Statement) -> Iterator[effects.Effect]:
+    acquires = (op.case("ordering") or op.case("success_ordering")) in ACQUIRING or op.flag("volatile_")
+    yield effects.Reads("ptr", route="atomic", acquires=acquires)
+    yield effects.Writes("ptr", route="atomic")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common import switches
 from nvvm_lsp.dialects.common.branches import BRANCH_ARGUMENTS, check_edge, check_weights, declare_branches
 from nvvm_lsp.dialects.emitter import Emitter
@@ -18,7 +19,7 @@ from nvvm_lsp.ir.types import I32
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser
 
-family = Family()
+family = Family(effects=[])
 
 declare_branches(family, "llvm")
 
@@ -97,8 +98,10 @@ def _lower_blocktag(op: Statement, emit: Emitter) -> None:
     """It only names its block for `llvm.blockaddress`."""
 
 
-@family.op(
-    "llvm.unreachable", "Promises that no thread gets here. To stop one that does, use `llvm.intr.trap`."
-).lowering
+@(
+    family.op("llvm.unreachable", "Promises that no thread gets here. To stop one that does, use `llvm.intr.trap`.")
+    .effects(effects.Stops(fails=True))
+    .lowering
+)
 def _lower_unreachable(op: Statement, emit: Emitter) -> None:
     emit.effect("unreachable")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.functions import attributes_of
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, assembly_text, convergence
 from nvvm_lsp.dialects.family import Family
@@ -142,6 +143,8 @@ inline_asm = family.op(
     "f64, `n` for a constant. Several results come as a struct.\n\n"
     "Without `has_side_effects` it may be moved, merged or dropped.",
 )
+
+(call | call_intrinsic | inline_asm).effects(effects.Unknown())
 
 
 @inline_asm.rule

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.atomics import CLUSTERS
@@ -13,7 +14,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import SHARED_CLUSTER, address_space, bit_width, element_of, shape_of, with_element
 from nvvm_lsp.ir.types import PointerType, Type, VectorType
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 CAST = Rule(
     "mlir/llvm-cast",
@@ -56,6 +57,11 @@ change_space = family.op(
     "The same place as a generic pointer, or a generic pointer as one of the space that it points into: 1 global, "
     "3 shared, 4 constant, 5 local, 7 the cluster's shared memory. It is undefined where it points elsewhere.",
 )
+
+(extend["llvm.sext"] | convert["llvm.trunc"]).effects(effects.Computes("sext"))  # a narrower result wraps around
+extend["llvm.zext"].effects(effects.Computes("zext"))
+convert["llvm.ptrtoint"].effects(effects.Computes("ptrtoint"))
+(bitcast | change_space).effects(effects.Computes("copy"))
 
 
 @change_space.requirement

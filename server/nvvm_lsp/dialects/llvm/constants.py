@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.constants import aggregate, constant_value, member_count, member_types
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
@@ -26,7 +27,7 @@ from nvvm_lsp.ir.type_facts import element_of, is_vague, shape_of
 from nvvm_lsp.ir.types import ArrayType, DialectType, FloatType, IntegerType, PointerType, StructType, Type, VectorType
 from nvvm_lsp.ir.wording import counted
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 CONSTANT_TYPE = Rule(
     "mlir/llvm-constant-type",

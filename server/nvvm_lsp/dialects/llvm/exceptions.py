@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.branches import check_edge
 from nvvm_lsp.dialects.emitter import Emitter, poison
 from nvvm_lsp.dialects.family import Family
@@ -13,7 +14,7 @@ from nvvm_lsp.ir.statements import Kind, Statement
 from nvvm_lsp.ir.types import ArrayType
 from nvvm_lsp.syntax.op_parser import OpParser
 
-family = Family()
+family = Family(effects=[effects.Unknown()])
 
 _EXAMPLE = """
     llvm.func @work()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common import functions
 from nvvm_lsp.dialects.common.visibility import check_symbol_place, check_visibility
 from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, Parameter
@@ -112,6 +113,9 @@ def _lower_function(op: Statement, emit: Emitter) -> None:
 
 
 return_ = family.op("llvm.return", "Leaves the function, with its result if it has one.")
+
+function.effects()
+return_.effects(effects.Stops())
 
 
 @return_.context_rule

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.functions import body_of
 from nvvm_lsp.dialects.common.visibility import check_symbol_place, check_visibility
 from nvvm_lsp.dialects.emitter import Emitter
@@ -29,6 +30,9 @@ alias = family.op(
     "llvm.mlir.alias", "A second name for the address that its region returns. PTX has them for functions."
 )
 address = family.op("llvm.mlir.addressof", "The address of a global, in that global's address space, or of a function.")
+
+(variable | alias).effects()
+address.effects(effects.Computes())
 variable.rule(global_rules.check_variable)
 alias.rule(global_rules.check_alias)
 (variable | alias).context_rule(global_rules.check_initializer)

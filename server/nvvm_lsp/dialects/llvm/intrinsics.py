@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from nvvm_lsp.catalog.catalog import Catalog
+from nvvm_lsp.dialects import effects, limits
 from nvvm_lsp.dialects.common.constants import constant_value
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, poison
 from nvvm_lsp.dialects.family import Family
@@ -13,8 +16,8 @@ from nvvm_lsp.ir.attributes import FloatAttr, IntegerAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import global_name
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import with_element
-from nvvm_lsp.ir.types import I1, DialectType, StructType
+from nvvm_lsp.ir.type_facts import element_of, with_element
+from nvvm_lsp.ir.types import BF16, F16, F32, F64, I1, DialectType, PointerType, StructType
 
 family = Family()
 
@@ -33,6 +36,30 @@ _MATRIX = {
 }
 _CONSTRAINED = [f"experimental.constrained.{name}" for name in ("fpext", "fptrunc", "sitofp", "uitofp")]
 _REQUIREMENTS = dict.fromkeys(["llvm.intr.stacksave", "llvm.intr.stackrestore"], MOVING_STACK)
+_HINTS = (*_DROPPED, "assume", "lifetime.start", "lifetime.end", "invariant.start", "invariant.end", "prefetch")
+_TRAPS = ("trap", "ubsantrap")
+_APPROXIMATE = ("sin", "cos", "sincos", "tanh")
+_AS_IN_MATH = (
+    *_APPROXIMATE,
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "atan2",
+    "sinh",
+    "cosh",
+    "exp",
+    "exp2",
+    "log",
+    "log2",
+    "log10",
+)
+# Each intrinsic that may need a library, with the op to use in its place.
+REPLACEMENTS = {
+    **{name: f"math.{name}" for name in _AS_IN_MATH},
+    **{"pow": "math.powf", "powi": "math.fpowi", "exp10": "math.powf"},
+    **{"lround": "math.round", "llround": "math.round", "lrint": "math.roundeven", "llrint": "math.roundeven"},
+}
 _METADATA = DialectType("llvm.metadata")
 
 # Lowering sees only the default release, so that release's list is the one to cover.
@@ -107,6 +134,24 @@ def _constrained(op: Statement, emit: Emitter) -> None:
     emit_call(emit, global_name(emit.spec.intrinsic), arguments, attributes=["strictfp"])
 
 
+def _effects(op: Statement) -> Iterator[effects.Effect]:
+    name = op.name.removeprefix(_PREFIX)
+    if name in _TRAPS:
+        yield effects.Stops(fails=True)
+    elif op.results and op.operands and not any(isinstance(element_of(one), PointerType) for one in op.operand_types):
+        yield effects.Computes(name)
+    elif name not in _HINTS:
+        yield effects.Unknown()
+
+
+def _library_limits(op: Statement) -> Iterator[limits.Limit]:
+    name, element = op.name.removeprefix(_PREFIX), element_of(op.operands[0].type)
+    approximate = name in _APPROXIMATE and element != F64
+    has_instruction = name == "exp2" or (approximate and not {"afn", "fast"}.isdisjoint(op.cases("fastmathFlags")))
+    if element == F64 or (element in (F16, BF16, F32) and not has_instruction):
+        yield limits.NeedsLibrary(REPLACEMENTS[name], approximate)
+
+
 _SPECIAL = {
     **dict.fromkeys(_DROPPED, _drop),
     **dict.fromkeys(_MASKED, _masked),
@@ -115,3 +160,6 @@ _SPECIAL = {
 }
 for _name, _op in ops.items():
     _op.lowering(_SPECIAL.get(_name, _call))
+    _op.variant_effects(_effects)
+    if _name in REPLACEMENTS:
+        _op.variant_limits(_library_limits)

@@ -17,7 +17,7 @@ from nvvm_lsp.ir.statements import Kind, Statement
 from nvvm_lsp.ir.type_facts import is_vague
 from nvvm_lsp.ir.types import I32, PointerType
 
-family = Family()
+family = Family(effects=[])
 
 LINKER_OP = Rule(
     "mlir/llvm-linker-op",

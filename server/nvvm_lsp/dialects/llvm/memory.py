@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, limits
 from nvvm_lsp.dialects.common.constants import known_integer
 from nvvm_lsp.dialects.common.memrefs import natural_alignment
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.atomics import (
+    ACQUIRING,
     ATOMIC_ORDERING,
     access_requirement,
     check_atomic_type,
@@ -28,7 +29,6 @@ from nvvm_lsp.syntax.op_parser import OpParser
 
 family = Family()
 
-_WIDEST_ACCESS = 16  # in bytes; LLVM splits a wider one, on most chips
 
 # The metadata that each unit attribute of a load or store becomes.
 _HINTS = {
@@ -92,6 +92,8 @@ store = family.op(
     "Writes `value` at `addr`. The address must be a multiple of `alignment`, by default the type's own; a vector is "
     "written by one instruction only where that is its whole size.",
 )
+
+alloca.effects()
 (load | store).requirement(access_requirement)
 
 
@@ -129,7 +131,7 @@ def _lower_store(op: Statement, emit: Emitter) -> None:
     emit.effect(_access(emit, "store", str(emit.operand("value"))))
 
 
-@family.op("llvm.va_arg").lowering
+@family.op("llvm.va_arg").effects(effects.Unknown()).lowering
 def _lower_va_arg(op: Statement, emit: Emitter) -> None:
     emit.define(emit.instruction(emit.result_type, f"va_arg {emit.operand('arg')}, {type_text(emit.result_type)}"))
 
@@ -140,5 +142,17 @@ def _load_or_store_limits(op: Statement) -> Iterator[limits.Limit]:
     moved = op.result.type if op.results else op.type_of("value")
     alignment = op.integer("alignment") if op.flag("alignment") else natural_alignment(moved)
     yield limits.Access(
-        "addr", f"this access to {moved}", min(alignment, _WIDEST_ACCESS), size=1, writes=not op.results
+        "addr", f"this access to {moved}", min(alignment, limits.WIDEST_ACCESS), size=1, writes=not op.results
     )
+
+
+@(load | store).variant_effects
+def _access_effects(op: Statement) -> Iterator[effects.Effect]:
+    # A volatile access is how older kernels signal to each other, so it counts as an atomic one.
+    is_volatile, ordering = op.flag("volatile_"), op.case("ordering")
+    route: effects.Route = "atomic" if is_volatile or ordering not in ("", "not_atomic") else "plain"
+    if op.results:
+        width = effects.bytes_in_a_row(op.result.type)
+        yield effects.Reads("addr", "", width, route, acquires=is_volatile or ordering in ACQUIRING)
+    else:
+        yield effects.Writes("addr", "", effects.bytes_in_a_row(op.type_of("value")), route, value="value")

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.arith.floats import float_intrinsic, require_native_floats
 from nvvm_lsp.dialects.common import libdevice
 from nvvm_lsp.dialects.common.elementwise import by_lanes, define_by_lanes, define_by_rows
@@ -19,7 +20,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import bit_width
 from nvvm_lsp.ir.types import F64, I32, Type
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 
 class _Function(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common import libdevice
 from nvvm_lsp.dialects.common.elementwise import define_by_lanes, define_by_rows
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
@@ -10,7 +11,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import element_of
 from nvvm_lsp.ir.types import I1, I32, Type
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 bits = family.ops(
     {

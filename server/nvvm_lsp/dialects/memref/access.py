@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, limits
 from nvvm_lsp.dialects.common.indexing import check_index_count, counting_to, product
 from nvvm_lsp.dialects.common.memrefs import (
     Descriptor,
@@ -35,6 +36,9 @@ copy = family.op(
 
 load.limits(limits.element("memref"))
 store.limits(limits.element("memref", writes=True))
+
+prefetch.effects()
+copy.effects(effects.Reads("source", width=0), effects.Writes("target", width=0))
 
 
 @(load | store | prefetch).rule
@@ -101,3 +105,11 @@ def _lower_copy(op: Statement, emit: Emitter) -> None:
     with ExitStack() as loops:
         indices = [loops.enter_context(counting_to(emit, size)) for size in sizes]
         emit.store(emit.load(element, source.address(indices)), target.address(indices))
+
+
+@(load | store).variant_effects
+def _access_effects(op: Statement) -> Iterator[effects.Effect]:
+    if op.results:
+        yield effects.Reads("memref", "indices", effects.bytes_in_a_row(op.result.type))
+    else:
+        yield effects.Writes("memref", "indices", effects.bytes_in_a_row(op.type_of("value")), value="value")

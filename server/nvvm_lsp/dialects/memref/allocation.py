@@ -33,7 +33,7 @@ from nvvm_lsp.ir.types import I1, I8, I64, POINTER, MemRefType, PointerType, lis
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser
 
-family = Family()
+family = Family(effects=[])
 
 ALLOCA_SCOPE = Rule(
     "mlir/memref-alloca-scope",

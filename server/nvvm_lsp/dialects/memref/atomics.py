@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, limits
 from nvvm_lsp.dialects.common.indexing import check_index_count
 from nvvm_lsp.dialects.common.memrefs import Descriptor, memref_type
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
@@ -62,6 +62,12 @@ generic = family.op(
 yield_ = family.op("memref.atomic_yield", "Gives the new element of a `memref.generic_atomic_rmw`.")
 
 (simple | generic).limits(limits.element("memref", writes=True))
+
+(simple | generic).effects(
+    effects.Reads("memref", "indices", route="atomic", acquires=True),
+    effects.Writes("memref", "indices", route="atomic"),
+)
+yield_.effects()
 
 
 @simple.rule

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.index_lists import index_values, static_entries
 from nvvm_lsp.dialects.common.indexing import index
 from nvvm_lsp.dialects.common.memrefs import Descriptor, dimensions, from_fields, memref_type
@@ -26,7 +27,7 @@ from nvvm_lsp.ir.type_facts import GENERIC, SHARED, SHARED_CLUSTER, same_type
 from nvvm_lsp.ir.types import I8, I64, MemRefType, PointerType
 from nvvm_lsp.ir.wording import counted
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 CAST = Rule(
     "mlir/memref-cast",
@@ -57,6 +58,10 @@ view = family.op(
     "memory is divided. The offset must keep the elements aligned.",
 )
 reshape = family.op("memref.reshape", "Gives a row-major memref the shape that another, 1-D memref holds.")
+
+(cast | space_cast | reshape).effects(effects.Computes("copy"))
+reinterpret_cast.effects(effects.Computes("reinterpret"))
+view.effects(effects.Computes("view"))
 
 
 def _conflict(one: int | None, other: int | None) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.indexing import check_index_count
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
@@ -12,7 +13,7 @@ from nvvm_lsp.ir.types import INDEX, MemRefType
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser
 
-family = Family()
+family = Family(effects=[effects.Unknown()])
 
 DMA_OPERANDS = Rule(
     "mlir/memref-dma-operands",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.constants import constant_value
 from nvvm_lsp.dialects.common.memrefs import dimensions, from_pointer, memref_type
 from nvvm_lsp.dialects.common.symbols import defined_here, look_up
@@ -55,6 +56,9 @@ global_ = family.op(
 global_.rule(check_visibility)
 global_.context_rule(check_symbol_place)
 get_global = family.op("memref.get_global", "The memref of a `memref.global`.")
+
+global_.effects()
+get_global.effects(effects.Computes())
 
 
 @family.directive("GlobalMemrefOpTypeAndInitialValue")

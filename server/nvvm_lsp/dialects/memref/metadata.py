@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.indexing import index, number_in
 from nvvm_lsp.dialects.common.memrefs import Descriptor, dimensions, memref_type
 from nvvm_lsp.dialects.emitter import Emitter, poison
@@ -16,7 +17,7 @@ from nvvm_lsp.ir.type_facts import same_types
 from nvvm_lsp.ir.types import I64, INDEX, MemRefType, listed
 from nvvm_lsp.syntax.op_parser import OpParser
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 ALIGNMENT = Rule(
     "mlir/memref-alignment",
@@ -42,6 +43,8 @@ assume_alignment = family.op(
     "stores.",
 )
 distinct_objects = family.op("memref.distinct_objects", "Promises that these memrefs do not overlap, and returns them.")
+
+assume_alignment.effects(effects.Computes("copy"))
 
 
 @dim.lowering

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.index_lists import check_index_list, index_values, static_entries
 from nvvm_lsp.dialects.common.indexing import index, product, row_major_strides
 from nvvm_lsp.dialects.common.memrefs import Descriptor, dimensions, memref_type
@@ -24,7 +25,7 @@ from nvvm_lsp.ir.types import MemRefType, Shape
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 REGROUPING = Rule(
     "mlir/memref-regrouping",
@@ -42,6 +43,8 @@ collapse = family.op(
 transpose = family.op(
     "memref.transpose", "A view with its dimensions reordered. Only the strides change; no data moves."
 )
+
+(expand | collapse | transpose).effects(effects.Computes("copy"))
 
 
 def _groups(op: Statement) -> list[list[int]]:

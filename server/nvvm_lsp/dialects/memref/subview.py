@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.index_lists import index_values, read_index_list, static_entries
 from nvvm_lsp.dialects.common.indexing import linear_index, plus, times
 from nvvm_lsp.dialects.common.memrefs import Descriptor, dimensions, memref_type
@@ -15,7 +16,7 @@ from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import Shape
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 family.directive("DynamicIndexList")(read_index_list)
 
 SUBVIEW_BOUNDS = Rule(
@@ -31,6 +32,8 @@ subview = family.op(
     "A window into a memref, given as `[offsets] [sizes] [strides]`; nothing is copied. The strides are steps in the "
     "source's indices, so `1` takes every element. The result's type may leave out dimensions of size 1.",
 )
+
+subview.effects(effects.Computes("subview"))
 
 
 def _kept_dimensions(sizes: Shape, shape: Shape) -> list[int] | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.emitter import Emitter, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvgpu.memory import check_shared, dimensions, element_bits, indexed_address, memref_of
@@ -16,7 +16,7 @@ from nvvm_lsp.ir.type_facts import GENERIC, GLOBAL, SPACE_NAMES, address_space, 
 from nvvm_lsp.ir.types import I32, DialectType, MemRefType, PointerType, Type
 from nvvm_lsp.ir.wording import counted, one_of
 
-family = Family()
+family = Family(isa=f"{isa.MOVEMENT}-cp-async")
 _TOKEN = constant(0)  # a token only orders ops, so nothing reads its value
 
 _GIVEN = "%from: memref<64xf32>, %to: memref<64xf32, 3>, %i: index"
@@ -87,6 +87,10 @@ wait = family.op(
 )
 
 wait.limits(limits.pending_groups("numGroups"))
+
+copy.effects(effects.Starts("cp.async", "nvgpu.device_async_create_group", "nvgpu.device_async_wait"))
+copy.variant_effects(lambda op: [effects.Writes("dst", "dstIndices", _copy_bytes(op), "cp.async")])
+create_group.effects(effects.Commits("cp.async"))
 
 
 def _may_be_contiguous(memref: MemRefType) -> bool:
@@ -188,3 +192,8 @@ def _copy_limits(op: Statement) -> Iterator[limits.Limit]:
         # `COPY_SOURCE` speaks of a space that the type names.
         spaces = limits.IN_GLOBAL if address_space(op.type_of("src")) == GENERIC else ()
         yield limits.Access("src", "the source of this copy", size, spaces, "srcIndices", size)
+
+
+@wait.variant_effects
+def _wait_effects(op: Statement) -> Iterator[effects.Effect]:
+    yield effects.Awaits("cp.async", op.integer("numGroups") if op.has("numGroups") else 0, "numGroups")

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from nvvm_lsp.catalog.chips import Requirement, since
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvgpu.memory import check_shared, element_bits, indexed_address, memref_of
@@ -16,7 +18,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import VectorType
 from nvvm_lsp.ir.wording import counted
 
-family = Family()
+family = Family(isa=f"{isa.WARP_MATRIX}-ldmatrix")
 _REGISTER_BITS = 32
 
 _LOAD = "%m = nvgpu.ldmatrix %tile[%i, %i] {{numTiles = 4 : i32, transpose = {}}} : memref<16x16xi8, 3> -> vector<{}>"
@@ -95,3 +97,9 @@ def _lower_ldmatrix(op: Statement, emit: Emitter) -> None:
     row = emit.convert(VectorType(result.shape[1:], result.element))
     registers = emit.unpack(emit_ldmatrix(emit, _move(op), indexed_address(emit, "srcMemref", "indices")))
     emit.define(emit.pack(emit.result_type, [emit.cast("bitcast", register, row) for register in registers]))
+
+
+@ldmatrix.variant_effects
+def _ldmatrix_effects(op: Statement) -> Iterator[effects.Effect]:
+    yield effects.Reads("srcMemref", "indices", 16, lanes=8 * op.integer("numTiles"), for_warp=True)
+    yield effects.JoinsLanes()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from nvvm_lsp.catalog.chips import ANY_CHIP
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm import mbarrier_instructions as instructions
@@ -16,7 +16,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import SHARED, space_number
 from nvvm_lsp.ir.types import I32, I64, POINTER, DialectType, PointerType, Type
 
-family = Family()
+family = Family(isa=f"{isa.SYNCHRONIZATION}-mbarrier-init")
 
 GROUP_SPACE = Rule(
     "ptx/mbarrier-group-space",
@@ -82,11 +82,23 @@ wait_for_parity = family.op(
     requires=TRY_WAIT,
 )
 
+(arrive | arrive_nocomplete | expect_tx).isa(f"{isa.SYNCHRONIZATION}-mbarrier-arrive")
+(test_wait | wait_for_parity).isa(f"{isa.SYNCHRONIZATION}-mbarrier-test-wait-try-wait")
+
 # `GROUP_SPACE` speaks of the space once, where the group is created.
 (get | init | arrive | arrive_nocomplete | expect_tx | test_wait | wait_for_parity).limits(BARRIER_IN_GROUP)
 init.limits(limits.expected_arrivals("count"))
 arrive_nocomplete.limits(limits.arrivals("count"))
 expect_tx.limits(limits.transaction_bytes("txcount"))
+
+create.effects()
+get.effects(effects.Computes())
+init.effects(effects.Initializes("barriers", "mbarId"))
+(arrive | expect_tx).effects(effects.Arrives("barriers", "mbarId"))
+arrive_nocomplete.effects(effects.Arrives("barriers", "mbarId", count="count"))
+expect_tx.effects(effects.ExpectsBytes("barriers", "mbarId"))
+test_wait.effects(effects.AwaitsPhase("barriers", "mbarId", blocks=False))
+wait_for_parity.effects(effects.AwaitsPhase("barriers", "mbarId", parity="phaseParity"))
 
 
 @create.rule

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from nvvm_lsp.catalog.chips import Requirement, no_chip, since
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvgpu.mma_rules import check_element, check_fragments, check_selector, is_sparse, vector_of
@@ -19,7 +19,7 @@ from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import F16, F32, I32, IntegerType, Type, VectorType
 
-family = Family()
+family = Family(isa=f"{isa.WARP_MATRIX}-mma")
 
 dense = family.op(
     "nvgpu.mma.sync",
@@ -39,6 +39,10 @@ sparse = family.op(
     "dense `[m, n, k]`.",
     requires=since(80, ptx=71),
 )
+
+sparse.isa(f"{isa.WARP_MATRIX}-for-sparse-mma")
+
+(dense | sparse).effects(effects.JoinsLanes())
 
 sparse.rule(check_selector)
 (dense | sparse).rule(check_element)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import F32
 
-family = Family()
+family = Family(isa="floating-point-instructions-rcp")
 
 RCP_MODE = Rule(
     "mlir/rcp-mode",
@@ -38,6 +39,8 @@ rcp = family.op(
     "Only `{rounding = approx, ftz}` is accepted.",
     requires=ANY_CHIP,
 )
+
+rcp.effects(effects.Computes())
 
 
 @rcp.rule

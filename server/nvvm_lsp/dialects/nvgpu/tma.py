@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from nvvm_lsp.catalog.chips import ANY_CHIP, since
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.common.memrefs import Descriptor
 from nvvm_lsp.dialects.common.tensor_copies import tma_load, tma_store
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
@@ -16,12 +18,13 @@ from nvvm_lsp.dialects.nvvm.prefetch import TENSOR_MAP_PREFETCH, prefetch_tensor
 from nvvm_lsp.dialects.nvvm.proxy_fence import acquire_tensor_map
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
+from nvvm_lsp.ir.sizes import buffer_layout
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import SHARED
-from nvvm_lsp.ir.types import I32, PointerType
+from nvvm_lsp.ir.type_facts import SHARED, bit_width
+from nvvm_lsp.ir.types import I32, MemRefType, PointerType, Type
 from nvvm_lsp.ir.wording import counted
 
-family = Family()
+family = Family(isa="tensor-map")
 _MOST_DIMENSIONS = 5
 
 TMA_COORDINATES = Rule(
@@ -69,8 +72,12 @@ create = family.op(
     requires=ANY_CHIP,
 )
 
+(load | store).isa(f"{isa.MOVEMENT}-cp-async-bulk-tensor")
+
 load.limits(limits.tma_tile("dst", writes=True), BARRIER_IN_GROUP)
 store.limits(limits.tma_tile("src"))
+
+(prefetch | fence | create).effects()
 
 
 def _check_dimension_count(op: Statement, group: str, noun: str) -> Findings:
@@ -137,3 +144,22 @@ def _lower_create(op: Statement, emit: Emitter) -> None:
         "`nvgpu.tma.create.descriptor` calls the CUDA driver, so it can only run on the host; create the descriptor "
         "there and pass it to the kernel as an argument"
     )
+
+
+@load.variant_effects
+def _load_effects(op: Statement) -> Iterator[effects.Effect]:
+    size = _tile_bytes(op.type_of("dst"))
+    yield effects.Writes("dst", "", size or 1, "bulk")
+    yield effects.BringsBytes("barriers", "mbarId", op.has("multicastMask"), size)
+
+
+@store.variant_effects
+def _store_effects(op: Statement) -> Iterator[effects.Effect]:
+    yield effects.Reads("src", "", _tile_bytes(op.type_of("src")) or 1, "bulk")
+    yield effects.Starts("bulk")
+
+
+def _tile_bytes(tile: Type) -> int | None:
+    is_whole_bytes = isinstance(tile, MemRefType) and (bit_width(tile.element) or 8) >= 8
+    layout = buffer_layout(MemRefType(tile.shape, tile.element)) if isinstance(tile, MemRefType) else None
+    return layout.size if layout and is_whole_bytes else None

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, no_chip
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.common.memrefs import Descriptor
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, zero
 from nvvm_lsp.dialects.family import Family
@@ -22,12 +22,13 @@ from nvvm_lsp.dialects.nvvm.matrix.wgmma_instruction import (
     emit_wgmma_wait,
 )
 from nvvm_lsp.dialects.nvvm.matrix.wgmma_tables import FORMS, ROWS, WARPGROUP_SIZE, WGMMA
+from nvvm_lsp.dialects.nvvm.wgmma import PRODUCT
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import GENERIC, SHARED, address_space
 from nvvm_lsp.ir.types import F16, F32, I32, I64, DialectType, PointerType, StructType, Type, VectorType
 
-family = Family()
+family = Family(isa=isa.WARPGROUP_MATRIX)
 
 _STEP_BYTES = 32  # how far one instruction goes along k
 _ROW_BYTES = 128  # of a tile under the only swizzle that nvgpu has descriptors for
@@ -75,6 +76,13 @@ store = family.op(
 
 descriptor.limits(limits.Access("tensor", "a warpgroup's matrix", 16, limits.IN_SHARED))
 multiply.limits(limits.pending_groups("waitGroup"))
+
+descriptor.effects(effects.Computes("copy"))
+new_accumulator.effects(effects.Computes())
+multiply.effects(effects.Fence("wgmma"), *PRODUCT, effects.Commits("wgmma"), effects.JoinsLanes())
+# The row and the column of each thread's first element of the accumulator.
+_CORNERS = (tuple(n // 32 * 16 + n % 32 // 4 for n in range(128)), tuple(n % 4 * 2 for n in range(128)))
+store.effects(effects.Writes("dstMemref", for_warp=True, own_indices=_CORNERS))
 
 descriptor.rule(rules.check_descriptor)
 multiply.rule(rules.check_product)
@@ -196,3 +204,8 @@ def _first_element(emit: Emitter) -> tuple[LlvmValue, LlvmValue]:
     warp, lane = emit.binary("udiv", emit.binary("urem", thread, WARPGROUP_SIZE), 32), emit.binary("urem", thread, 32)
     row = emit.binary("add", emit.binary("mul", warp, 16), emit.binary("udiv", lane, 4))
     return row, emit.binary("mul", emit.binary("urem", lane, 4), 2)
+
+
+@multiply.variant_effects
+def _multiply_effects(op: Statement) -> Iterator[effects.Effect]:
+    yield effects.Awaits("wgmma", op.integer("waitGroup") if op.has("waitGroup") else 1, "waitGroup")

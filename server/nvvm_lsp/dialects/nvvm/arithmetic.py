@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, since
+from nvvm_lsp.dialects import effects, isa
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -10,7 +11,7 @@ from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import F32, I1, I32, VectorType
 
-family = Family()
+family = Family(isa=f"{isa.MOVEMENT}-prmt")
 
 TWO_WORD_MODES = ("default", "f4e", "b4e")
 
@@ -61,6 +62,12 @@ reciprocal = family.op(
     "a subnormal is infinite.",
     requires=ANY_CHIP,
 )
+
+dot["nvvm.dot.accumulate.4way"].isa("integer-arithmetic-instructions-dp4a")
+dot["nvvm.dot.accumulate.2way"].isa("integer-arithmetic-instructions-dp2a")
+reciprocal.isa("floating-point-instructions-rcp")
+
+(permute | dot | reciprocal).effects(effects.Computes())
 
 
 @permute.rule

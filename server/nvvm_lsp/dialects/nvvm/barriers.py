@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -11,7 +13,7 @@ from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import I1, I32
 
-family = Family()
+family = Family(isa=f"{isa.SYNCHRONIZATION}-bar")
 
 BARRIER_OPERANDS = Rule(
     "mlir/barrier-operands",
@@ -71,6 +73,9 @@ cluster = family.ops(
     requires=since(90, ptx=78),
 )
 
+warp_sync.isa(f"{isa.SYNCHRONIZATION}-bar-warp-sync")
+cluster.isa(f"{isa.SYNCHRONIZATION}-barrier-cluster")
+
 _THREADS = limits.Bounds("numberOfThreads", "a barrier's number of threads", 0, None, 32, rejected=True)
 (barrier | arrive).limits(
     limits.Bounds("barrierId", "a barrier's id", 0, 15, rejected=True), limits.ThreadCount("numberOfThreads")
@@ -78,6 +83,9 @@ _THREADS = limits.Bounds("numberOfThreads", "a barrier's number of threads", 0, 
 barrier.limits(_THREADS)
 arrive.limits(_THREADS._replace(low=32))
 warp_sync.limits(limits.LaneMask("mask"))
+
+barrier0.effects(effects.Barrier("block"))
+warp_sync.effects(effects.Barrier("warp", aligned=False), effects.JoinsLanes())
 
 
 @barrier.rule
@@ -135,3 +143,15 @@ def _cluster_requirement(op: Statement) -> Requirement:
 @cluster.lowering
 def _lower_cluster(op: Statement, emit: Emitter) -> None:
     emit.intrinsic(f"llvm.nvvm.barrier.{op.name.removeprefix('nvvm.')}{'.aligned' * op.flag('aligned')}")
+
+
+@(barrier | arrive).variant_effects
+def _block_barrier_effects(op: Statement) -> Iterator[effects.Effect]:
+    id_, count = (name * op.has(name) for name in ("barrierId", "numberOfThreads"))
+    yield effects.Barrier("block", waits=op.name == "nvvm.barrier", id=id_, count=count)
+
+
+@cluster.variant_effects
+def _cluster_effects(op: Statement) -> Iterator[effects.Effect]:
+    waits = op.name == "nvvm.cluster.wait"
+    yield effects.Barrier("cluster", arrives=not waits, waits=waits, aligned=op.flag("aligned"))

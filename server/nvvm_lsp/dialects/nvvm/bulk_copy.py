@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.common.intrinsic_arguments import cache_hint_arguments, multicast_arguments
 from nvvm_lsp.dialects.emitter import Emitter, constant
 from nvvm_lsp.dialects.family import Family
@@ -12,7 +12,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import SHARED, address_space
 from nvvm_lsp.ir.types import I64
 
-family = Family()
+family = Family(isa=f"{isa.MOVEMENT}-cp-async-bulk")
 BULK_COPIES = since(90, ptx=80)
 BLOCK_DESTINATION = since(90, ptx=86)  # before this, even a block's own memory was addressed through the cluster
 _ALIGNMENT = "Both addresses must be aligned to 16 bytes, and `size`, in bytes, must be a multiple of 16."
@@ -86,6 +86,11 @@ fill = family.op(
     requires=since(100, ptx=86),
 )
 
+commit.isa(f"{isa.MOVEMENT}-cp-async-bulk-commit-group")
+wait.isa(f"{isa.MOVEMENT}-cp-async-bulk-wait-group")
+prefetch.isa(f"{isa.MOVEMENT}-cp-async-bulk-prefetch")
+fill.isa(f"{isa.MOVEMENT}-st-bulk")
+
 _SOURCE = limits.Access("srcMem", "the source of a bulk copy", 16, size="size")
 _DESTINATION = limits.Access("dstMem", "the destination of a bulk copy", 16, size="size", writes=True)
 (load | share | store | prefetch).limits(
@@ -97,6 +102,16 @@ fill.limits(
     limits.Bounds("size", "the number of bytes to fill", 0, 1 << 24, 8),
     limits.Access("addr", "the memory to fill", 8, limits.IN_SHARED, size="size", writes=True),
 )
+
+commit.effects(effects.Commits("bulk"))
+wait.variant_effects(lambda op: [effects.Awaits("bulk", op.integer("group"), "group")])
+(load | share | store).effects(effects.Reads("srcMem", "", "size", "bulk"))
+(load | share).effects(effects.Writes("dstMem", "", "size", "bulk"))
+load.variant_effects(lambda op: [effects.BringsBytes("mbar", multicast=op.has("multicastMask"), count="size")])
+share.effects(effects.BringsBytes("mbar"))  # to another block
+store.effects(effects.Starts("bulk"))
+prefetch.effects()
+fill.effects(effects.Writes("addr", width="size"))
 
 
 @commit.lowering

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, families, since
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import I1, I32
 
-family = Family()
+family = Family(isa=f"{isa.SYNCHRONIZATION}-clusterlaunchcontrol-try-cancel")
 
 QUERY_RESULT_TYPE = Rule(
     "mlir/cluster-launch-query-type",
@@ -46,10 +46,16 @@ query = family.op(
     requires=since(100, ptx=86),
 )
 
+query.isa(f"{isa.SYNCHRONIZATION}-clusterlaunchcontrol-query-cancel")
+
 try_cancel.limits(
     limits.Access("smemAddress", "the response", 16, limits.IN_SHARED, size=16, writes=True),
     limits.mbarrier("mbarrier"),
 )
+
+try_cancel.effects(effects.Writes("smemAddress", "", 16, "bulk"))
+try_cancel.variant_effects(lambda op: [effects.BringsBytes("mbarrier", multicast=op.flag("multicast"), count=16)])
+query.effects(effects.Computes())
 
 
 @try_cancel.requirement

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import since
+from nvvm_lsp.dialects import effects, isa
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -10,7 +11,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import SHARED, SHARED_CLUSTER
 from nvvm_lsp.ir.types import POINTER, PointerType, Type
 
-family = Family()
+family = Family(isa=f"{isa.MOVEMENT}-mapa")
 
 MAPPED_POINTERS: dict[Type, Type] = {POINTER: POINTER, PointerType(SHARED): PointerType(SHARED_CLUSTER)}
 
@@ -29,6 +30,8 @@ map_address = family.op(
     "and after.",
     requires=since(90, ptx=78),
 )
+
+map_address.effects(effects.Computes())
 
 
 @map_address.rule

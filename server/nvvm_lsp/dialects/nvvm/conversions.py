@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, families, only, since
+from nvvm_lsp.dialects import effects, isa
 from nvvm_lsp.dialects.common.intrinsic_arguments import require_flat_vectors
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
@@ -12,7 +13,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import I8, I16, UNKNOWN
 from nvvm_lsp.ir.wording import code_list, nearest, one_of
 
-family = Family()
+family = Family(isa=f"{isa.MOVEMENT}-cvt")
 _FP8 = since(90, ptx=78) | since(89, ptx=81)
 _MICROSCALING = families(100, 110, 120, ptx=86)
 _STOCHASTIC = only("sm_100a", "sm_103a", ptx=87)
@@ -179,6 +180,8 @@ widening = family.ops(
     ),
     requires=_FP8,
 )
+
+(to_tf32 | to_halves | floats_to_f8 | floats_to_tiny | halves_to_f8 | stochastic | widening).effects(effects.Computes())
 narrowing = floats_to_f8 | floats_to_tiny | halves_to_f8
 
 

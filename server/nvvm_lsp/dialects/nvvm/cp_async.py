@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from nvvm_lsp.catalog.chips import since
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -14,7 +14,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import SHARED, address_space
 from nvvm_lsp.ir.wording import code_list, one_of
 
-family = Family()
+family = Family(isa=f"{isa.MOVEMENT}-cp-async")
 
 CP_ASYNC = since(80, ptx=70)
 COPY_SIZES = {"ca": (4, 8, 16), "cg": (16,)}  # in bytes, by cache modifier
@@ -76,8 +76,16 @@ arrive = family.op(
     requires=CP_ASYNC,
 )
 
+arrive.isa(f"{isa.SYNCHRONIZATION}-cp-async-mbarrier-arrive")
+
 wait.limits(limits.pending_groups("n"))
 arrive.limits(limits.mbarrier("addr"))
+
+copy.effects(effects.Starts("cp.async", "nvvm.cp.async.commit.group", "nvvm.cp.async.wait.group"))
+copy.variant_effects(lambda op: [effects.Writes("dst", "", op.integer("size"), "cp.async")])
+commit.effects(effects.Commits("cp.async"))
+wait.variant_effects(lambda op: [effects.Awaits("cp.async", op.integer("n"), "n")])
+arrive.variant_effects(lambda op: [effects.Arrives("addr", count=int(op.flag("noinc")), after_copies=True)])
 
 
 @copy.rule

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
+from nvvm_lsp.dialects import effects, isa
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm.proxy_fence import check_direction
@@ -10,7 +11,7 @@ from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.wording import code_list
 
-family = Family()
+family = Family(isa=f"{isa.SYNCHRONIZATION}-membar")
 
 RESTRICTED_SPACES = {"acquire": "cluster", "release": "cta"}  # the shared memory that each order covers
 _MEMBARS = {"cta": "membar.cta", "cluster": "fence.sc.cluster", "gpu": "membar.gl", "sys": "membar.sys"}
@@ -69,6 +70,10 @@ restricted_proxy = family.op(
     "`release` orders earlier accesses to this block's shared memory; `acquire` orders later ones to the cluster's.",
     requires=since(90, ptx=86),
 )
+
+(memory_barrier | cluster_fence | restricted).effects(effects.Fence("memory"))
+restricted_proxy.effects(effects.Fence("async proxy"))
+init_fence.effects()  # it orders only the inits, and still needs a barrier after it
 
 
 @memory_barrier.requirement

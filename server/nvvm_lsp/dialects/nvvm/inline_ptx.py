@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from nvvm_lsp.catalog.chips import ANY_CHIP
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm.ptx_text import syntax_slip
@@ -31,7 +32,7 @@ from nvvm_lsp.ir.types import (
 )
 from nvvm_lsp.ir.wording import counted
 
-family = Family()
+family = Family(isa="instruction-set")
 
 INLINE_PTX = Rule(
     "ptx/inline-ptx",
@@ -59,6 +60,8 @@ inline = family.op(
     "chip that it needs is not inferred.",
     requires=ANY_CHIP,
 )
+
+inline.effects(effects.Unknown(), effects.Overwrites("readWriteArgs"))
 
 
 def _register_type(type_: Type) -> Type:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm.matrix.fragment_rules import check_result
@@ -24,7 +24,7 @@ from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.wording import code_list, counted, one_of
 
-family = Family()
+family = Family(isa=f"{isa.WARP_MATRIX}-ldmatrix")
 
 _EXAMPLE = """
     nvvm.stmatrix %p, {registers} {{layout = #nvvm.mma_layout<row>,
@@ -76,8 +76,14 @@ store = family.op(
     requires=since(90, ptx=78),
 )
 
+store.isa("warp-level-matrix-store-instruction-stmatrix")
+
 load.limits(limits.matrix_row("ptr"))
 store.limits(limits.matrix_row("ptr", writes=True))
+
+(load | store).effects(effects.JoinsLanes())
+load.variant_effects(lambda op: [effects.Reads("ptr", width=16, lanes=8 * op.integer("num"), for_warp=True)])
+store.variant_effects(lambda op: [effects.Writes("ptr", width=16, lanes=8 * len(op.group("sources")), for_warp=True)])
 
 
 def _move(op: Statement) -> TileMove:

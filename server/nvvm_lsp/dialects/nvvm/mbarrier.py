@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm import mbarrier_instructions as instructions
@@ -15,7 +15,7 @@ from nvvm_lsp.ir.type_facts import SHARED_CLUSTER, address_space
 from nvvm_lsp.ir.types import I32
 from nvvm_lsp.ir.wording import code_list
 
-family = Family()
+family = Family(isa=f"{isa.SYNCHRONIZATION}-mbarrier-arrive")
 
 SCOPES = ("cta", "cluster")
 MBARRIER = since(80, ptx=70)
@@ -128,6 +128,15 @@ wait_for_parity = family.op(
     requires=TRY_WAIT,
 )
 
+init.isa(f"{isa.SYNCHRONIZATION}-mbarrier-init")
+invalidate.isa(f"{isa.SYNCHRONIZATION}-mbarrier-inval")
+_DROPPING = ("nvvm.mbarrier.arrive_drop", "nvvm.mbarrier.arrive_drop.nocomplete", "nvvm.mbarrier.arrive_drop.expect_tx")
+for _name in _DROPPING:
+    (arrive | arrive_nocomplete | drop_expect_tx)[_name].isa(f"{isa.SYNCHRONIZATION}-mbarrier-arrive-drop")
+byte_counts["nvvm.mbarrier.expect_tx"].isa(f"{isa.SYNCHRONIZATION}-mbarrier-expect-tx")
+byte_counts["nvvm.mbarrier.complete_tx"].isa(f"{isa.SYNCHRONIZATION}-mbarrier-complete-tx")
+(test_wait | try_wait | wait_for_parity).isa(f"{isa.SYNCHRONIZATION}-mbarrier-test-wait-try-wait")
+
 _COUNTING_BYTES = arrive_expect_tx | drop_expect_tx | byte_counts
 _PARITY = limits.Bounds("phase", "a parity", 0, 1, advice="pass the lowest bit of the phase's number")
 (init | invalidate | arrive | arrive_nocomplete | _COUNTING_BYTES).limits(limits.mbarrier("addr"))
@@ -136,6 +145,12 @@ init.limits(limits.expected_arrivals("count"))
 (arrive | arrive_nocomplete).limits(limits.arrivals("count"))
 _COUNTING_BYTES.limits(limits.transaction_bytes("txcount"))
 wait_for_parity.limits(_PARITY)
+
+init.effects(effects.Initializes("addr"))
+invalidate.effects(effects.Invalidates("addr"))
+(arrive_expect_tx | drop_expect_tx | byte_counts["nvvm.mbarrier.expect_tx"]).effects(effects.ExpectsBytes("addr"))
+byte_counts["nvvm.mbarrier.complete_tx"].effects(effects.BringsBytes("addr"))
+wait_for_parity.effects(effects.AwaitsPhase("addr", parity="phase"))
 
 
 def _is_remote(op: Statement) -> bool:
@@ -244,3 +259,13 @@ def _lower_wait_for_parity(op: Statement, emit: Emitter) -> None:
 def _test_wait_or_try_wait_limits(op: Statement) -> Iterator[limits.Limit]:
     if op.type_of("stateOrPhase") == I32:
         yield _PARITY._replace(name="stateOrPhase")
+
+
+@(arrive | arrive_nocomplete | arrive_expect_tx | drop_expect_tx).variant_effects
+def _arrival_effects(op: Statement) -> Iterator[effects.Effect]:
+    yield effects.Arrives("addr", count="count" if op.has("count") else 1, drops=op.name in _DROPPING)
+
+
+@(test_wait | try_wait).variant_effects
+def _test_effects(op: Statement) -> Iterator[effects.Effect]:
+    yield effects.AwaitsPhase("addr", parity="stateOrPhase" * (op.type_of("stateOrPhase") == I32), blocks=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects, isa
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm.matrix import mma_ops, mma_tables
 from nvvm_lsp.dialects.nvvm.matrix.fragment_rules import FRAGMENT_OPERANDS
@@ -19,7 +20,7 @@ from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.wording import code_list, one_of
 
-family = Family()
+family = Family(isa=f"{isa.WARP_MATRIX}-mma")
 
 _EXAMPLE = """
     %d = nvvm.mma.block_scale A[%a, %a, %a, %a] B[%b, %b] C[%c, %c, %c, %c]
@@ -81,6 +82,10 @@ sparse = family.op(
     "constant 0.\n\n" + _SCALES.format(4),
     requires=BLOCK_SCALED,
 )
+
+sparse.isa(f"{isa.WARP_MATRIX}-for-sparse-mma")
+
+(dense | sparse).effects(effects.JoinsLanes())
 declare_syntax(dense, scaled=True)
 dense.suggestions(mma_shapes(mma_tables.BLOCK_SCALED_FORMS.values(), scaled=True))
 declare_syntax(sparse, sparse=True, scaled=True)

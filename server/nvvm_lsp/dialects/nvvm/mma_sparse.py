@@ -5,13 +5,14 @@ from __future__ import annotations
 from functools import partial
 
 from nvvm_lsp.catalog.chips import since
+from nvvm_lsp.dialects import effects, isa
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm.matrix import mma_ops, mma_tables
 from nvvm_lsp.dialects.nvvm.matrix.mma_syntax import declare_syntax
 from nvvm_lsp.dialects.nvvm.matrix.mma_tables import ACCEPTED_SPARSE
 from nvvm_lsp.dialects.nvvm.matrix.suggestions import mma_shapes
 
-family = Family()
+family = Family(isa=f"{isa.WARP_MATRIX}-for-sparse-mma")
 
 family.cases("MMAKind", {"f8f6f4": "A and B may each hold 8-bit, 6-bit or 4-bit floats, one to a byte."})
 
@@ -26,6 +27,8 @@ mma = family.op(
     "those variants cannot be lowered.",
     requires=since(80, ptx=71),
 )
+
+mma.effects(effects.JoinsLanes())
 declare_syntax(mma, sparse=True)
 mma.suggestions(mma_shapes(mma_tables.SPARSE_FORMS, sparse=True))
 mma.rule(partial(mma_ops.check_unscaled, accepted=ACCEPTED_SPARSE))

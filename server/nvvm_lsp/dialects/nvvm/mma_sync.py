@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import since
+from nvvm_lsp.dialects import effects, isa
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm.matrix import mma_ops, mma_tables
 from nvvm_lsp.dialects.nvvm.matrix.fragments import shape_of
@@ -13,7 +14,7 @@ from nvvm_lsp.dialects.nvvm.matrix.suggestions import mma_shapes
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
 
-family = Family()
+family = Family(isa=f"{isa.WARP_MATRIX}-mma")
 
 MMA_LAYOUT = Rule(
     "mlir/mma-layout",
@@ -76,6 +77,8 @@ mma = family.op(
     "All 32 lanes must execute the same op together.",
     requires=since(70, ptx=64),
 )
+
+mma.effects(effects.JoinsLanes())
 declare_syntax(mma)
 mma.suggestions(mma_shapes(mma_tables.DENSE_FORMS))
 mma.details(lambda op: describe_mma(mma_ops.instruction_of(op)))

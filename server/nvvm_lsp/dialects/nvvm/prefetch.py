@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, chip_number, since
+from nvvm_lsp.dialects import isa
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -11,7 +12,7 @@ from nvvm_lsp.ir.type_facts import CONSTANT, GENERIC, GLOBAL, LOCAL, SPACE_NAMES
 from nvvm_lsp.ir.types import POINTER, PointerType
 from nvvm_lsp.ir.wording import code_list, one_of
 
-family = Family()
+family = Family(isa=f"{isa.MOVEMENT}-prefetch-prefetchu")
 
 TENSOR_MAP_PREFETCH = since(90, ptx=80)
 EVICTION_PRIORITIES = ("evict_normal", "evict_last")
@@ -57,6 +58,8 @@ prefetch = family.op(
     "kernel's argument.",
     requires=ANY_CHIP,
 )
+
+prefetch.effects()
 
 
 @prefetch.rule

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.common.constants import known_integer
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
@@ -12,7 +14,7 @@ from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Statement
 
-family = Family()
+family = Family(isa=f"{isa.SYNCHRONIZATION}-membar")
 _TENSOR_MAP_BYTES = 128
 
 PROXY_DIRECTION = Rule(
@@ -93,6 +95,8 @@ release = family.op(
 
 acquire.limits(limits.Access("addr", "the tensor map that this fence acquires", spaces=limits.IN_GLOBAL))
 
+(acquire | release).effects()  # they order only tensor maps
+
 
 @fence.rule
 def _check_fence(op: Statement) -> Findings:
@@ -155,3 +159,9 @@ def _lower_acquire(op: Statement, emit: Emitter) -> None:
 @release.lowering
 def _lower_release(op: Statement, emit: Emitter) -> None:
     emit.intrinsic(f"llvm.nvvm.fence.proxy.tensormap_generic.release.{op.case('scope')}")
+
+
+@fence.variant_effects
+def _fence_effects(op: Statement) -> Iterator[effects.Effect]:
+    if op.case("kind") not in ("alias", "async.global"):  # which leave shared memory out
+        yield effects.Fence("async proxy")

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import families, only
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.emitter import Emitter, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.wording import one_of
 
-family = Family()
+family = Family(isa="miscellaneous-instructions-setmaxnreg")
 
 REGISTER_COUNTS = range(24, 257, 8)
 
@@ -37,6 +38,8 @@ set_maximum = family.op(
     "entry, as from `nvvm.maxnreg`.",
     requires=only("sm_90a", ptx=80) | families(100, 110, 120, ptx=86),
 )
+
+set_maximum.effects(effects.JoinsLanes())
 
 
 @set_maximum.rule

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.attributes import DialectAttr
@@ -13,7 +14,7 @@ from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import I32, I64, IntegerType
 
-family = Family()
+family = Family(isa="special-registers")
 
 _PREFIX = "nvvm.read.ptx.sreg."
 CLUSTERS = since(90, ptx=78)
@@ -109,6 +110,17 @@ def _check_range(op: Statement) -> Findings:
             yield REGISTER_RANGE.at(op.span_of("range"), message)
 
 
+def register_effect(name: str) -> effects.Effect:
+    """Of reading a register such as "tid.x"."""
+    stem, _, axis = name.rpartition(".")
+    if stem in ("tid", "ntid"):
+        return effects.ReadsRegister("thread" if stem == "tid" else "block size", axis)
+    if name in ("laneid", "warpsize"):
+        return effects.ReadsRegister("lane" if name == "laneid" else "warp size")
+    is_shared_by_block = stem in _BY_AXIS or name in ("cluster.ctarank", "cluster.nctarank")
+    return effects.Computes() if is_shared_by_block else effects.ReadsRegister("other")
+
+
 def _lower(op: Statement, emit: Emitter) -> None:
     name = op.name.removeprefix(_PREFIX)
     own_type = REGISTERS[name].type
@@ -126,6 +138,6 @@ _WITHOUT_RANGE = ("lanemask", "envreg", "clock", "globaltimer", "dynamic", "tota
 
 for _name, _register in REGISTERS.items():
     _read = family.op(_PREFIX + _name, _register.doc, requires=_register.requires)
-    _read.lowering(_lower)
+    _read.effects(register_effect(_name)).lowering(_lower)
     if not _name.startswith(_WITHOUT_RANGE):
         _read.rule(_check_range)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import families
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, limits
 from nvvm_lsp.dialects.common.intrinsic_arguments import CTA_GROUPS, generic_address
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import SHARED, address_space
 
-family = Family()
+family = Family(isa="tcgen05-memory-alloc-manage-instructions")
 TCGEN05 = families(100, 110, ptx=86)
 _WHOLE_WARP = "A whole warp runs it with the same operands; with `cta_2`, one warp in each block of the pair."
 
@@ -69,6 +69,10 @@ commit = family.op(
     requires=TCGEN05,
 )
 
+fence.isa("tensorcore-5th-generation-instructions-tcgen05-fence")
+wait.isa("tcgen05-instructions-tcgen05-wait")
+commit.isa("tcgen-async-sync-operations-commit")
+
 _COLUMNS = limits.Bounds("nCols", "the number of columns", 32, 512, powers_of_two=True)
 alloc.limits(
     _COLUMNS,
@@ -76,6 +80,15 @@ alloc.limits(
 )
 dealloc.limits(_COLUMNS)
 commit.limits(limits.mbarrier("addr"))
+
+(alloc | dealloc | relinquish | commit).limits(limits.CtaGroup("group"))
+(alloc | dealloc | relinquish | wait).effects(effects.JoinsLanes())
+alloc.effects(
+    effects.TakesTensorMemory("nCols", "nvvm.tcgen05.dealloc"), effects.Writes("addr", width=4, for_warp=True)
+)
+dealloc.effects(effects.FreesTensorMemory("nCols"))
+fence.effects()  # it orders only tensor memory
+commit.variant_effects(lambda op: [effects.Arrives("addr", multicast=op.has("multicastMask"))])
 
 
 def group_suffix(op: Statement, attribute: str = "group") -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, families, no_chip, only
+from nvvm_lsp.dialects import effects, limits
 from nvvm_lsp.dialects.common.intrinsic_arguments import CTA_GROUPS, immediate, require_flat_vectors
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
@@ -13,7 +14,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import I32, I64, PointerType, VectorType
 from nvvm_lsp.ir.wording import code_list
 
-family = Family()
+family = Family(isa="tcgen05-mma-instructions-mma")
 
 # The intrinsics number the cases of each enum in this order.
 _KINDS = ("f16", "tf32", "f8f6f4", "i8")
@@ -150,6 +151,16 @@ descriptor = family.op(
     + "\n".join(f"| `{name}` | {first} | {width} |" for name, (first, width) in DESCRIPTOR_FIELDS.items()),
     requires=ANY_CHIP,
 )
+
+(plain["nvvm.tcgen05.mma.sp"] | block_scaled["nvvm.tcgen05.mma.sp.block_scale"]).isa("tcgen05-mma-instructions-mma-sp")
+stationary["nvvm.tcgen05.mma.ws"].isa("tcgen05-mma-instructions-mma-ws")
+stationary["nvvm.tcgen05.mma.ws.sp"].isa("tcgen05-mma-instructions-mma-ws-sp")
+descriptor.isa("tcgen05-shared-memory-descriptor")
+
+(plain | block_scaled).limits(limits.CtaGroup("ctaGroup"))
+stationary.limits(limits.CtaGroup(""))
+(plain | block_scaled | stationary).effects(effects.Reads("matrixB", route="tensor core"))
+descriptor.effects(effects.Computes())
 
 
 def _a_in_tensor_memory(op: Statement) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, no_chip, only
+from nvvm_lsp.dialects import effects, limits
 from nvvm_lsp.dialects.common.intrinsic_arguments import immediate, require_flat_vectors
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
@@ -13,7 +14,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import I1, Type, VectorType
 from nvvm_lsp.ir.wording import code_list
 
-family = Family()
+family = Family(isa="tcgen05-instructions-tcgen05-ld")
 
 # The i32 registers that each thread gets from one repeat of a load's or store's shape.
 REGISTERS = {"shape_16x64b": 1, "shape_16x128b": 2, "shape_16x256b": 4, "shape_32x32b": 1, "shape_16x32bx2": 1}
@@ -116,6 +117,15 @@ shift = family.op(
     "One thread runs it, and `nvvm.tcgen05.commit` tracks it. The lane in `taddr` must be a multiple of 32.",
     requires=only("sm_100a", "sm_101a", "sm_103a", "sm_110a", ptx=86),
 )
+
+store.isa("tcgen05-instructions-tcgen05-st")
+copy.isa("tensorcore-5th-generation-instructions-tcgen05-cp")
+shift.isa("tcgen05-instructions-tcgen05-shift")
+
+(copy | shift).limits(limits.CtaGroup("group"))
+(load | store).effects(effects.JoinsLanes())
+copy.effects(effects.Reads("smem_desc", route="tensor core"))
+shift.effects()  # no effect describes the contents of tensor memory
 
 
 def _length(type_: Type) -> int:

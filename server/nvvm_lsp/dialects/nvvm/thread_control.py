@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, since
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.emitter import Emitter, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import I16
 
-family = Family()
+family = Family(isa="miscellaneous-instructions-nanosleep")
 
 _EVENTS = range(16)
 _INTRINSICS = {
@@ -61,11 +61,19 @@ dependency = family.op(
     requires=since(90, ptx=78),
 )
 
+stops["nvvm.exit"].isa("control-flow-instructions-exit")
+stops["nvvm.breakpoint"].isa("miscellaneous-instructions-brkpt")
+event.isa("miscellaneous-instructions-pmevent")
+dependency.isa(f"{isa.SYNCHRONIZATION}-griddepcontrol")
+
 sleep.limits(
     limits.Bounds(
         "duration", "a sleep, in nanoseconds,", 0, 1_000_000, advice="a longer one is cut short, so sleep in a loop"
     )
 )
+
+stops["nvvm.exit"].effects(effects.Stops())
+(sleep | stops["nvvm.breakpoint"] | event | dependency).effects()
 
 
 @(sleep | stops).lowering

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, families, since
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.common.intrinsic_arguments import cache_hint_arguments, generic_address
 from nvvm_lsp.dialects.common.tensor_copies import FOUR_ROW_MODES, tensor_intrinsic, tma_load, tma_store
 from nvvm_lsp.dialects.emitter import Emitter
@@ -14,7 +16,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import SHARED, address_space
 from nvvm_lsp.ir.wording import code_list, counted
 
-family = Family()
+family = Family(isa=f"{isa.MOVEMENT}-cp-async-bulk-tensor")
 _BLACKWELL = families(100, 110, ptx=86)
 _GIVEN = "%map: !llvm.ptr, %tile: !llvm.ptr<3>, %x: i32, %y: i32, %z: i32, %dx: i16, %leader: i1, %policy: i64"
 
@@ -139,9 +141,16 @@ prefetch = family.op(
     requires=BULK_COPIES,
 )
 
+reduce.isa(f"{isa.MOVEMENT}-cp-reduce-async-bulk-tensor")
+prefetch.isa(f"{isa.MOVEMENT}-cp-async-bulk-prefetch-tensor")
+
 (load | store | reduce | prefetch).limits(limits.tensor_map("tmaDescriptor"))
 load.limits(limits.tma_tile("dstMem", writes=True), limits.mbarrier("mbar"))
 (store | reduce).limits(limits.tma_tile("srcMem"))
+
+load.effects(effects.Writes("dstMem", route="bulk"))
+(store | reduce).effects(effects.Reads("srcMem", route="bulk"), effects.Starts("bulk"))
+prefetch.effects()
 
 
 @reduce.rule
@@ -270,3 +279,8 @@ def _lower_prefetch(op: Statement, emit: Emitter) -> None:
     arguments = emit.operands("tmaDescriptor", "coordinates", "im2colOffsets")
     name = tensor_intrinsic("prefetch", op.case("mode"), emit.operands("coordinates"))
     emit.intrinsic(name, arguments + cache_hint_arguments(emit.optional("l2CacheHint")))
+
+
+@load.variant_effects
+def _load_effects(op: Statement) -> Iterator[effects.Effect]:
+    yield effects.BringsBytes("mbar", multicast=op.has("multicastMask") or op.case("group") == "cta_2")

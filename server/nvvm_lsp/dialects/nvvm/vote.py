@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import since
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import I1, I32
 
-family = Family()
+family = Family(isa=f"{isa.SYNCHRONIZATION}-vote-sync")
 
 VOTE_RESULT_TYPE = Rule(
     "mlir/vote-result-type",
@@ -39,6 +39,8 @@ vote = family.op(
 )
 
 vote.limits(limits.LaneMask("mask"))
+
+vote.effects(effects.JoinsLanes())
 
 
 @vote.rule

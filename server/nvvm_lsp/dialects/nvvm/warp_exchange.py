@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, families, since
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import F32, I1, I32, IntegerType, StructType, Type
 
-family = Family()
+family = Family(isa=f"{isa.MOVEMENT}-shfl-sync")
 
 SHUFFLE = since(30, ptx=60)
 INTEGER_REDUX = since(80, ptx=70)
@@ -107,11 +107,16 @@ elect = family.op(
     requires=since(90, ptx=80),
 )
 
+redux.isa(f"{isa.SYNCHRONIZATION}-redux-sync")
+match.isa(f"{isa.SYNCHRONIZATION}-match-sync")
+elect.isa(f"{isa.SYNCHRONIZATION}-elect-sync")
+
 (shfl | match).limits(limits.LaneMask("thread_mask"))
 redux.limits(limits.LaneMask("mask_and_clamp"))
 elect.limits(limits.LaneMask("membermask"))
 shfl.limits(
-    limits.Bounds("offset", "a shuffle's lane or distance", 0, 31, advice="only its low 5 bits count"),
+    # Only the low 5 bits count, so compilers write -1 for the last lane.
+    limits.Bounds("offset", "a shuffle's lane or distance", -32, 31, advice="only its low 5 bits count"),
     limits.Bounds(
         "mask_and_clamp",
         "a shuffle's last operand",
@@ -120,6 +125,9 @@ shfl.limits(
         advice="bits 0 to 4 are the clamp and bits 8 to 12 the segment mask; the member mask comes first",
     ),
 )
+
+(shfl | redux | match | elect).effects(effects.JoinsLanes())
+elect.effects(effects.ReadsRegister("elected"))
 
 
 def _with_flag(type_: Type) -> StructType:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import Requirement
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm.matrix import wgmma_tables
@@ -22,7 +22,13 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import StructType, Type
 from nvvm_lsp.ir.wording import one_of
 
-family = Family()
+family = Family(isa=isa.WARPGROUP_MATRIX)
+
+PRODUCT = (
+    effects.Reads("descriptorA", width=16, route="tensor core", for_warp=True),
+    effects.Reads("descriptorB", width=16, route="tensor core", for_warp=True),
+    effects.Starts("wgmma", "nvvm.wgmma.commit.group.sync.aligned", "nvvm.wgmma.wait.group.sync.aligned"),
+)
 
 _GIVEN = "%a: i64, %b: i64, %sum: !llvm.struct<(f32, f32, f32, f32)>"
 
@@ -100,25 +106,37 @@ mma = family.op(
     "and `nvvm.wgmma.wait.group.sync.aligned`.",
     requires=WGMMA,
 )
-family.op(
+fence = family.op(
     "nvvm.wgmma.fence.aligned",
     "Orders this warpgroup's earlier accesses to accumulator registers before the `nvvm.wgmma.mma_async` ops that "
     "follow. It is needed before the first of them, and again after any other op has touched the accumulator.\n\n"
     "It does not cover shared memory: ordinary stores to A or B need `nvvm.fence.proxy` with an `async` kind.",
     requires=WGMMA,
-).lowering(lambda op, emit: emit_wgmma_fence(emit))
-family.op(
+)
+commit = family.op(
     "nvvm.wgmma.commit.group.sync.aligned",
     "Closes a group of all the `nvvm.wgmma.mma_async` ops that this warpgroup has started since its last commit. It "
     "does not wait; `nvvm.wgmma.wait.group.sync.aligned` does, and only for committed groups.",
     requires=WGMMA,
-).lowering(lambda op, emit: emit_wgmma_commit(emit))
-family.op(
+)
+wait = family.op(
     "nvvm.wgmma.wait.group.sync.aligned",
     "Waits until at most the newest `group` committed groups of products are still running; 0 waits for all. The "
     "accumulators of the older groups can then be read, and their A and B overwritten.",
     requires=WGMMA,
-).limits(limits.pending_groups("group")).lowering(lambda op, emit: emit_wgmma_wait(emit, op.integer("group")))
+)
+
+fence.isa(f"{isa.WARPGROUP_MATRIX}-wgmma-fence")
+commit.isa(f"{isa.WARPGROUP_MATRIX}-wgmma-commit-group")
+wait.isa(f"{isa.WARPGROUP_MATRIX}-wgmma-wait-group")
+
+wait.limits(limits.pending_groups("group"))
+(mma | fence | commit | wait).effects(effects.JoinsLanes())
+mma.effects(*PRODUCT)
+fence.effects(effects.Fence("wgmma")).lowering(lambda op, emit: emit_wgmma_fence(emit))
+commit.effects(effects.Commits("wgmma")).lowering(lambda op, emit: emit_wgmma_commit(emit))
+wait.variant_effects(lambda op: [effects.Awaits("wgmma", op.integer("group"), "group")])
+wait.lowering(lambda op, emit: emit_wgmma_wait(emit, op.integer("group")))
 
 
 def _instruction(op: Statement) -> Wgmma:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import Requirement, since
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm.matrix.fragment_rules import FRAGMENT_OPERANDS, check_registers, check_result
@@ -23,7 +23,7 @@ from nvvm_lsp.ir.type_facts import address_space
 from nvvm_lsp.ir.types import F64
 from nvvm_lsp.ir.wording import one_of
 
-family = Family()
+family = Family(isa=isa.WARP_MATRIX)
 
 _EXAMPLE = """
     %a = nvvm.wmma.load %{pointer}, %stride {{m = 8 : i32, n = 8 : i32, k = {k} : i32,
@@ -80,6 +80,10 @@ mma = family.op(
 _MATRIX = limits.Access("ptr", "a wmma matrix", 16)
 load.limits(_MATRIX)
 store.limits(_MATRIX._replace(writes=True))
+
+(load | store | mma).effects(effects.JoinsLanes())
+load.effects(effects.Reads("ptr", for_warp=True))
+store.effects(effects.Writes("ptr", for_warp=True))
 
 
 def _shape(op: Statement) -> Shape:

@@ -15,7 +15,7 @@ from nvvm_lsp.ir.types import I64
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser
 
-family = Family()
+family = Family(effects=[])
 
 SWITCH_CASES = Rule(
     "mlir/scf-switch-cases",

@@ -15,7 +15,7 @@ from nvvm_lsp.ir.types import I64, INDEX
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import Argument, OpParser
 
-family = Family()
+family = Family(effects=[])
 
 MAPPING = Rule(
     "mlir/scf-forall-mapping",

@@ -13,7 +13,7 @@ from nvvm_lsp.ir.types import INDEX
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser, Typed
 
-family = Family()
+family = Family(effects=[])
 
 for_ = family.op(
     "scf.for",

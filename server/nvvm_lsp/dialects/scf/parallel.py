@@ -15,7 +15,7 @@ from nvvm_lsp.ir.type_facts import same_type
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser
 
-family = Family()
+family = Family(effects=[])
 
 _BOUNDS = {"=": "lowerBound", "to": "upperBound", "step": "step"}
 

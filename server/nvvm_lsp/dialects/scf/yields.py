@@ -7,7 +7,7 @@ from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.operations import Operation
 
-family = Family()
+family = Family(effects=[])
 
 family.op("scf.yield", "Ends a region of an scf op, and passes values to its next iteration or to its results.")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.indexing import index
 from nvvm_lsp.dialects.common.memrefs import Descriptor, dimensions, memref_type
 from nvvm_lsp.dialects.emitter import Emitter
@@ -15,13 +16,15 @@ from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import bit_width, element_of, shape_of, strided_layout
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 shape_cast = family.op("vector.shape_cast", "The same elements, in the same row-major order, in another shape.")
 bitcast = family.op(
     "vector.bitcast", "The same bits as other elements. Only the last dimension changes; lane 0 has the lowest bits."
 )
 type_cast = family.op("vector.type_cast", "Sees the last dimensions of a row-major memref as a vector element.")
+
+type_cast.effects(effects.Computes("copy"))
 
 
 @shape_cast.rule

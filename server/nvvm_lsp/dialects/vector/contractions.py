@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.permutations import picked_dimensions
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
@@ -19,7 +20,7 @@ from nvvm_lsp.ir.types import UNKNOWN, FloatType, IntegerType, Type, VectorType
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 _DOT = """
     %dot = vector.contract {{

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.index_lists import (
     check_index_list,
     index_values,
@@ -30,7 +31,7 @@ from nvvm_lsp.ir.type_facts import shape_of
 from nvvm_lsp.ir.types import ArrayType, VectorType
 from nvvm_lsp.ir.wording import counted
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 family.directive("DynamicIndexList")(read_index_list)
 
 extract = family.op(

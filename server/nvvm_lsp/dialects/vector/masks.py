@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.indexing import index
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, zero
 from nvvm_lsp.dialects.family import Family
@@ -54,6 +55,9 @@ constant_mask = family.op("vector.constant_mask", "A mask that is set where ever
 create_mask = family.op("vector.create_mask", "A mask that is set where every index is below its bound.")
 mask = family.op("vector.mask", "Runs the one op in its region only on the elements whose mask bit is set.")
 yield_ = family.op("vector.yield", "Gives the results of a `vector.mask`.")
+
+(constant_mask | create_mask).effects(effects.Computes())
+(mask | yield_).effects()
 
 
 def _check_count(op: Statement, name: str, given: int) -> Findings:

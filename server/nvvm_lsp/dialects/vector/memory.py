@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import partial
 
-from nvvm_lsp.dialects import limits
+from nvvm_lsp.dialects import effects, limits
 from nvvm_lsp.dialects.common.indexing import check_index_count, index, plus
 from nvvm_lsp.dialects.common.memrefs import (
     Descriptor,
@@ -46,8 +47,8 @@ compress_store = family.op("vector.compressstore", "Writes the lanes whose mask 
 gather = family.op("vector.gather", "Reads each unmasked lane from its own distance, in elements, past the indices.")
 scatter = family.op("vector.scatter", "Writes each unmasked lane to its own distance, in elements, past the indices.")
 
-load.limits(limits.element("base"))
-store.limits(limits.element("base", writes=True))
+(masked_load | expand_load | gather).effects(effects.Reads("base", width=0))
+(masked_store | compress_store | scatter).effects(effects.Writes("base", width=0))
 
 
 def _moved(op: Statement) -> str:
@@ -201,3 +202,21 @@ def _lower_masked_access(op: Statement, emit: Emitter) -> None:
         return
     result = from_rows(emit, vector.type, [masked_read(emit, *access, kind) for access in accesses])
     define_through_mask(emit, result)
+
+
+@(load | store).variant_limits
+def _access_limits(op: Statement) -> Iterator[limits.Limit]:
+    moved = op.result.type if op.results else op.type_of("valueToStore")
+    width, promised = effects.bytes_in_a_row(moved), op.integer("alignment") if op.flag("alignment") else 1
+    alignment = min(promised, width, limits.WIDEST_ACCESS)
+    yield limits.Access("base", f"this access to {moved}", alignment, (), "indices", width, writes=not op.results)
+
+
+@(load | store).variant_effects
+def _access_effects(op: Statement) -> Iterator[effects.Effect]:
+    if op.results:
+        yield effects.Reads("base", "indices", effects.bytes_in_a_row(op.result.type))
+    else:
+        yield effects.Writes(
+            "base", "indices", effects.bytes_in_a_row(op.type_of("valueToStore")), value="valueToStore"
+        )

@@ -12,7 +12,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import bit_width, element_of, shape_of
 from nvvm_lsp.ir.types import INDEX, FloatType, IntegerType, Type
 
-family = Family()
+family = Family(effects=[])
 
 _PUNCTUATION = {"no_punctuation": "", "newline": "\n", "comma": ", ", "open": "( ", "close": " )"}
 _MOST_NUMBERS = 32  # the device's `printf` takes no more arguments

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.vector.combining import check_kind, combined, combiner, folded, neutral_value
@@ -12,7 +13,7 @@ from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
 from nvvm_lsp.ir.statements import Statement
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 reduction = family.op(
     "vector.reduction",

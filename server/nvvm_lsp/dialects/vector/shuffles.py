@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.vector.rules import POSITION, SHAPE, check_result, extents, type_span, vector_of
@@ -12,7 +13,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import Type, VectorType
 from nvvm_lsp.syntax.op_parser import OpParser
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 shuffle = family.op(
     "vector.shuffle",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.vector.rules import POSITION, SHAPE, check_result, extents, type_span
@@ -15,7 +16,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import VectorType
 from nvvm_lsp.ir.wording import counted
 
-family = Family()
+family = Family(effects=[effects.Computes()])
 
 extract = family.op(
     "vector.extract_strided_slice",

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+from nvvm_lsp.dialects import effects, limits
 from nvvm_lsp.dialects.common.indexing import check_index_count
 from nvvm_lsp.dialects.common.permutations import picked_dimensions
 from nvvm_lsp.dialects.family import Family
@@ -13,7 +16,7 @@ from nvvm_lsp.ir.affine import AffineInput, linear_form
 from nvvm_lsp.ir.attributes import UNKNOWN_ATTRIBUTE, AffineMap, ArrayAttr, Attribute, IntegerAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import bit_width, element_of, shape_of
+from nvvm_lsp.ir.type_facts import bit_width, element_of, shape_of, strided_layout
 from nvvm_lsp.ir.types import I1, UNKNOWN, MemRefType, ShapedType, TensorType, Type, VectorType
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser
@@ -160,3 +163,27 @@ def _check_transfer(op: Statement) -> Findings:
     yield from _check_map(op)
     if op.has("mask") and op.type_of("mask") != (wanted := vector_of(mask_extents(op), I1)):
         yield TRANSFER.at(type_span(op, "mask"), f"the mask must be {wanted}, not {op.type_of('mask')}")
+
+
+@(read | write).variant_limits
+def _transfer_limits(op: Statement) -> Iterator[limits.Limit]:
+    if _is_in_bounds(op) and not op.has("mask") and isinstance(op.type_of("base"), MemRefType):
+        yield limits.element("base", writes=op.has("valueToStore"))
+
+
+@(read | write).variant_effects
+def _transfer_effects(op: Statement) -> Iterator[effects.Effect]:
+    base, vector, clipped = op.type_of("base"), op.type_of(vector_name(op.name)), not _is_in_bounds(op)
+    if not isinstance(base, MemRefType):
+        return
+    layout, map_ = strided_layout(base), op.attribute("permutation_map", AffineMap)
+    is_row = layout and layout.strides[-1:] == (1,) and picked_dimensions(map_) == [map_.dimensions - 1]
+    width = 0 if op.has("mask") else effects.bytes_in_a_row(vector if is_row and not clipped else base.element)
+    if op.has("valueToStore"):
+        yield effects.Writes("base", "indices", width, clipped=clipped, value="valueToStore")
+    else:
+        yield effects.Reads("base", "indices", width, clipped=clipped)
+
+
+def _is_in_bounds(op: Statement) -> bool:
+    return op.has("in_bounds") and all(op.integers("in_bounds"))

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from nvvm_lsp.catalog.chips import CHIPS, OLDEST_DEFAULT_CHIP, chip_number
 from nvvm_lsp.catalog.constraints import describe
 from nvvm_lsp.catalog.specs import AttributeSpec
+from nvvm_lsp.ide import snippets
 from nvvm_lsp.ide.completion.items import BEST, FORBIDDEN, UNLIKELY, USUAL, Completion, Place
 from nvvm_lsp.ide.snippets import Fields
 from nvvm_lsp.ir.attributes import Attribute, LocationAttr
-from nvvm_lsp.queries import op_forms, snippets
+from nvvm_lsp.queries import op_forms
 from nvvm_lsp.queries.partial_statement import A_KEY, A_TYPE, AN_ATTRIBUTE, EnumChoice
 from nvvm_lsp.queries.trials import objections
 

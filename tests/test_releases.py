@@ -188,7 +188,7 @@ def test_the_table_has_every_op_that_the_next_catalog_drops_or_requires_more_of(
 def test_an_op_from_a_later_release_names_the_setting():
     (found,) = under("19", in_function("%v = nvvm.vote.sync any %n, %b -> i1")).diagnostics()
     assert found.code == "mlir/unknown-op"
-    assert found.message.endswith("set `mlir-version` to 21")
+    assert found.message.endswith("set `mlir-version` to 21)")
     (found,) = under("22", in_function("%v = nvvm.quantum.leap %x : f32")).diagnostics()
     assert found.message.endswith("set `mlir-version` to `newer`")
 

@@ -1,7 +1,6 @@
 import re
 
 import pytest
-from nvvm_lsp.ide.isa_links import isa_link
 
 from nvvm_lsp.documents.toolchain import toolchain
 from nvvm_lsp.ide.hover import hover
@@ -56,7 +55,7 @@ def test_every_case_of_every_gpu_enum_has_a_meaning():
 
 
 def test_every_gpu_op_links_to_its_section_of_the_isa():
-    assert [name for name in GPU_OPS if "#" not in isa_link(name)] == ["nvvm.inline_ptx"]
+    assert [name for name in GPU_OPS if not toolchain("22").registry.op(name).isa_link] == []
 
 
 @pytest.mark.parametrize(

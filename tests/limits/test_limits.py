@@ -210,7 +210,7 @@ GUARDED = f"%in = arith.cmpi ult, %i, %i : index\nscf.if %in {{\n{LOAD}\n}}"
         (f"gpu.module @m [#rocdl.target] {{\n{HOST.format(LOAD)}\n}}", []),
         (f"gpu.module @m {{\n{HOST.format(GUARDED)}\n}}", []),
         ("func.func @f(%x: f32) -> f32 attributes {gpu.kernel} {\nreturn %x : f32\n}", []),
-        (kernel("llvm.br ^b\n^b:\n" + SHUFFLE.format(1, 1, 31), BLOCK), []),
+        (kernel("llvm.br ^b\n^b:\n" + SHUFFLE.format(1, 1, 31), BLOCK), [("ptx/member-mask", "warning")]),
     ],
 )
 def test_only_what_is_proved_of_device_code_is_reported(text, expected):

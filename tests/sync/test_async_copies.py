@@ -61,7 +61,11 @@ def test_each_cause_is_named_with_its_ops():
     for steps, cause, ops in [
         ("WAIT(0)", "in no group yet", [copy, wait]),
         ("COMMIT", "nothing has waited", [copy, commit]),
-        ("COMMIT | COMMIT | WAIT(2)", "newest 2 groups", [copy, commit, wait]),
+        (
+            "COMMIT | COMMIT | WAIT(2)",
+            "newest 2 groups in flight, and that includes the copy's; lower its count to 1",
+            [copy, commit, "2"],
+        ),
     ]:
         [(message, related)] = check(f"COPY(%own) | {steps} | READ(%own) {EARLY}")
         assert cause in message

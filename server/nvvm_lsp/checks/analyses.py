@@ -47,6 +47,7 @@ ANALYSES: tuple[Callable[[Function], Found], ...] = (
     launch_bounds.check_bounds,
     launch_bounds.check_launches,
     math_intrinsics.check_math_intrinsics,
+    memory_sizes.check_empty_buffers,
     memory_sizes.check_memory_sizes,
     operand_ranges.check_operand_ranges,
     participants.check_participants,

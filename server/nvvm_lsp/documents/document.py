@@ -165,8 +165,8 @@ class Document:
         for checker in self._function_checkers:
             while checker.pending:
                 checker.analyse_next()
-            found += dict.fromkeys(placed(*entry) for entries in checker.findings.values() for entry in entries)
-        return found
+            found += (placed(*entry) for entries in checker.findings.values() for entry in entries)
+        return list(dict.fromkeys(found))  # several functions may find the same fault in a global
 
     def findings(self) -> Iterator[tuple[Operation, Finding]]:
         """Those that follow each edit at once. Every `mlir/` finding is among them."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from nvvm_lsp.checks.targets import check_requirement
-from nvvm_lsp.ir.findings import Finding
+from nvvm_lsp.ir.findings import Finding, log_failure
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Kind, Statement
 from nvvm_lsp.queries.partial_statement import PartialStatement
@@ -14,7 +15,6 @@ from nvvm_lsp.syntax.cursor import CLOSERS, SyntaxFault
 from nvvm_lsp.syntax.tokens import TOKEN
 
 _LONGEST_TRIED = 4000
-_MISSING_PART = (SyntaxFault, LookupError)  # what asking for an operand or attribute that is not written yet raises
 
 
 def whole_statement(so_far: PartialStatement, text: str) -> Statement | None:
@@ -41,15 +41,26 @@ def _objection(so_far: PartialStatement, choice: str, after: str) -> Finding | N
     knowledge = so_far.document.toolchain.registry.op(parts.spec.name)
     parts.result_names.clear()
     # Rules expect a whole op. On this part of one, only what they say about the choice itself counts.
-    with suppress(*_MISSING_PART):
+    with _on_part_of_an_op():
         partial = known_statement(parts, generic=False)
         for rule in knowledge.rules if knowledge else ():
-            with suppress(*_MISSING_PART):
+            with _on_part_of_an_op():
                 finding = next(iter(rule(partial)), None)
                 if finding and finding.span.start < len(written) and finding.span.end > len(so_far.text):
                     return finding
         return _chip_objection(so_far, partial)
     return None
+
+
+@contextmanager
+def _on_part_of_an_op() -> Iterator[None]:
+    """A rule that asks for what is not written yet has no opinion. Any other failure costs only that opinion too."""
+    try:
+        yield
+    except (SyntaxFault, LookupError, AssertionError, ValueError):
+        pass
+    except Exception as error:
+        log_failure(error)
 
 
 def _chip_objection(so_far: PartialStatement, op: Statement) -> Finding | None:

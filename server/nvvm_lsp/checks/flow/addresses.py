@@ -56,20 +56,19 @@ class Addresses:
         return start.moved(element_distance(operand.type, self._values.indices(op, indices, pass_)))
 
     def derives_address(self, op: Operation) -> bool:
-        computes = self._function.find(op, Computes)
-        types = (*op.statement.operand_types[:1], *op.statement.result_types)
-        return bool(computes and computes.operation in _DERIVING) and all(isinstance(t, ADDRESS_TYPES) for t in types)
+        computes, statement = self._function.find(op, Computes), op.statement
+        if not (computes and computes.operation in _DERIVING and isinstance(statement.result.type, ADDRESS_TYPES)):
+            return False
+        source = statement.operands[0].type  # a cast between two kinds of address is some other pass's business
+        return type(source) is type(statement.result.type) or op.name != "builtin.unrealized_conversion_cast"
 
     def _inputs(self, instance: Instance) -> list[Instance | None]:
         value, pass_ = instance
         if merge := self._values.graph.merges.get(value.key):
             return self._values.merged(merge, pass_)
         op = value.defined_by
-        if op is None or not self.derives_address(op):
-            return []
-        source = op.statement.operands[0]
-        is_conversion = op.name == "builtin.unrealized_conversion_cast" and type(source.type) is not type(value.type)
-        return [] if is_conversion else [self._values.instance(op.value(source), pass_)]
+        is_derived = op and self.derives_address(op)
+        return [self._values.instance(op.value(op.statement.operands[0]), pass_)] if op and is_derived else []
 
     def _derive(self, instance: Instance, inputs: list[Address]) -> Address:
         value, pass_ = instance

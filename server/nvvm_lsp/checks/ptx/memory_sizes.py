@@ -1,9 +1,9 @@
-"""Kernels that use more static shared or constant memory than the chip has."""
+"""Kernels that use more shared or constant memory than the chip has, or than their buffer has."""
 
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import Target
-from nvvm_lsp.checks.facts.buffers import Buffer, buffer_of, first_attribution
+from nvvm_lsp.checks.facts.buffers import SYMBOL_READERS, Buffer, buffer_of, first_attribution, is_only_declared
 from nvvm_lsp.checks.facts.callees import SOURCES, used_by_callees
 from nvvm_lsp.checks.facts.device_code import is_device_code
 from nvvm_lsp.checks.facts.uses import matters
@@ -36,6 +36,21 @@ MEMORY_SIZE = Rule(
     wrong=_EXAMPLE.format(12289),
     right=_EXAMPLE.format(12288),
 )
+_POOL = """
+    memref.global {}@pool : memref<0xf32, 3>
+    func.func @step(%i: index, %x: f32) attributes {{gpu.kernel}} {{
+      %pool = memref.get_global @pool : memref<0xf32, 3>
+      memref.store %x, %pool[%i] : memref<0xf32, 3>
+      return
+    }}"""
+EMPTY_SHARED = Rule(
+    "ptx/empty-shared-buffer",
+    "A shared global of size zero stands for the launch's dynamic shared memory only if it is an external declaration. "
+    "A private, internal or defined one becomes a static buffer of one byte, so every access to it is out of bounds.",
+    severity="warning",
+    wrong=_POOL.format('"private" '),
+    right=_POOL.format(""),
+)
 _KIB = 1024
 _STATIC_SHARED, _MOST_SHARED, _MOST_CONSTANT = 48 * _KIB, 227 * _KIB, 64 * _KIB
 # What one block can have, static and dynamic together, where that is less than `_MOST_SHARED`.
@@ -63,6 +78,20 @@ def check_memory_sizes(function: Function) -> Found:
             kept = dict.fromkeys(buffer for buffer, value in candidates if not value or matters(function, value))
             if _total(set(kept)) > limit:
                 yield kernel, _too_much(kernel, list(kept), space, limit, chip)
+
+
+def check_empty_buffers(function: Function) -> Found:
+    for value in (value for op in function.named(*SYMBOL_READERS) for value in op.results()):
+        buffer = buffer_of(value)
+        is_static = buffer.kind == "dynamic shared" and not is_only_declared(buffer.op)
+        if is_static and is_device_code(function) and matters(function, value):
+            way_out = (
+                "public, with no initial value" if buffer.op.name == "memref.global" else "`external`, with no body"
+            )
+            message = (
+                f"this becomes one byte of static shared memory, not the launch's dynamic memory; make it {way_out}"
+            )
+            yield buffer.op, EMPTY_SHARED.at(buffer.span, message)
 
 
 def check_dynamic_shared(asked: int, span: Span, targets: list[Target]) -> Findings:

@@ -1,12 +1,8 @@
-"""What stands directly in a module and cannot work there: instructions, some shared buffers, a PTX version."""
+"""What stands directly in a module and cannot work there: instructions, initial values, a PTX version."""
 
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import CHIPS, ptx_text
-from nvvm_lsp.checks.facts.buffers import (
-    global_buffer,
-    is_only_declared,
-)
 from nvvm_lsp.checks.facts.device_code import is_for_nvptx
 from nvvm_lsp.checks.function import is_entry
 from nvvm_lsp.checks.targets import PTX_VERSION, TargetChoice
@@ -35,14 +31,6 @@ SHARED_INITIALIZER = Rule(
     wrong="llvm.mlir.global internal @count(0 : i32) {addr_space = 3 : i32} : i32",
     right="llvm.mlir.global internal @count() {addr_space = 3 : i32} : i32",
 )
-EMPTY_SHARED = Rule(
-    "ptx/empty-shared-buffer",
-    "A shared global of size zero stands for the launch's dynamic shared memory only if it is an external declaration. "
-    "A private, internal or defined one becomes a static buffer of one byte, so every access to it is out of bounds.",
-    severity="warning",
-    wrong='memref.global "private" @pool : memref<0xf32, 3>',
-    right="memref.global @pool : memref<0xf32, 3>",
-)
 _GARBAGE = ("llvm.mlir.undef", "llvm.mlir.poison", "llvm.return")
 
 
@@ -66,10 +54,6 @@ def check_module_member(op: Operation, choice: TargetChoice) -> Findings:
     if name := _shared_initial_value(op):
         message = "shared memory cannot have an initial value, so this is dropped; store it in the kernel"
         yield SHARED_INITIALIZER.at(statement.span_of(name), message)
-    if (buffer := global_buffer(op)) and buffer.kind == "dynamic shared" and not is_only_declared(op):
-        way_out = "public, without an initial value" if op.name == "memref.global" else "`external`, without a body"
-        message = f"this becomes one byte of static shared memory, not the launch's dynamic memory; make it {way_out}"
-        yield EMPTY_SHARED.at(buffer.span, message)
 
 
 def _shared_initial_value(op: Operation) -> str:

@@ -118,25 +118,27 @@ def _takers(flow: Flow, steps: list[Step[Barrier]]) -> tuple[int, bool] | None:
         arriving += rounded_up(warps.bit_count(), WARP_SIZE) * (not step.effect.waits)
         if not step.reach.uniform or (step.visit.pass_.repeats and not step.effect.waits and step.effect.count):
             return None
-    parts = {step.reach.threads | step.reach.returned for step in steps} - {flow.block.everyone}
+    parts = {step.reach.threads | step.reach.returned for step in steps if step.effect.arrives}
+    parts.discard(flow.block.everyone)
     return rounded_up(waiting.bit_count(), WARP_SIZE) + arriving, len(parts) == 1
 
 
 def check_absent_lanes(function: Function) -> Found:
     steps = [step for step in steps_in(function, LaneMask) if step.reach.split]
-    # Lanes on different paths may meet in two ops of the same kind.
+    # Lanes on different paths may meet in two ops of the same kind, or in a call.
     paths: dict[str, set[int]] = {}
     for step in steps:
         paths.setdefault(step.op.name, set()).add(step.reach.threads)
+    unseen = {step.reach.threads for step in flow_of(function).unknown} if steps else set()
 
     def check(step: Step[LaneMask]) -> Findings:
         flow, reach = flow_of(function), step.reach
         mask = flow.constant(step, step.effect.name)
         named = flow.block.in_each_warp(mask or 0) & flow.block.whole_warps(reach.threads)
         absent = named & ~reach.threads & ~(reach.finished if function.is_kernel else 0)
-        for others in paths[step.op.name]:
+        for others in paths[step.op.name] | unseen:
             absent &= -1 if others & reach.threads else ~others
-        if absent and reach.split and mask and not flow.unknown:
+        if absent and reach.split and mask:
             message = (
                 f"the member mask {mask % (1 << WARP_SIZE):#x} names lane {lowest(absent) % WARP_SIZE}, which does not "
                 "get here; move the op out of the branch, or name only the lanes that take it"

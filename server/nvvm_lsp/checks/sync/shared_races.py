@@ -114,6 +114,7 @@ def _reads_after(
             if is_new and (race := _race(flow, read, candidates)) and race[0].op not in reported:
                 write, reader, writer = race
                 reported |= {read.op, *(one.op for one in candidates)}
+                things &= ~pending.bits_at(read)  # one barrier publishes them all
                 place = "the wait for the copy" if in_flight else "the write"
                 message = (
                     f"thread {reader} reads here what thread {writer} wrote to `{buffer.name}`, "

@@ -57,7 +57,7 @@ all_reduce = family.op(
 )
 
 subgroup_reduce.effects(effects.JoinsLanes())
-all_reduce.effects(effects.Barrier("block"), effects.JoinsLanes())
+all_reduce.effects(effects.Barrier("block", aligned=False), effects.JoinsLanes())
 
 
 @family.directive("AllReduceOperation")

@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import subprocess
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -77,7 +79,18 @@ class Client:
         change = {"range": span, "text": text} if self._takes_ranges else {"text": "\n".join(self._lines)}
         return self._diagnostics_after("textDocument/didChange", {}, contentChanges=[change])
 
-    def peak_megabytes(self) -> float:
-        """On Linux."""
-        status = Path(f"/proc/{self._process.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+    def peak_megabytes(self) -> list[float]:
+        """Of the server, and then of each of its children once they are idle. On Linux."""
+        pid = self._process.pid
+        while any("State:\tR" in status for status in _statuses(f"PPid:\t{pid}\n")):
+            time.sleep(0.2)
+        statuses = [*_statuses(f"\nPid:\t{pid}\n"), *_statuses(f"PPid:\t{pid}\n")]
+        return [int(status.partition("VmHWM:")[2].split()[0]) / 1024 for status in statuses]
+
+
+def _statuses(line: str) -> Iterator[str]:
+    """Those of the processes whose status has that line."""
+    for path in Path("/proc").glob("[0-9]*/status"):
+        with suppress(OSError):  # the process has ended
+            if line in (status := path.read_text()):
+                yield status

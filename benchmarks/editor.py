@@ -29,7 +29,7 @@ class Figures(NamedTuple):
     open: float  # seconds from the start of the process to the first diagnostics
     edit: float
     complete: float
-    megabytes: float
+    megabytes: list[float]
 
 
 def generated(lines: int, lines_a_function: int = 200) -> str:
@@ -109,10 +109,11 @@ def main() -> None:
         ours, theirs = measure(NVVM_LSP, text), measure(UPSTREAM, text)
         cells = [f"{mine / other:.2f} ({mine * 1e3:,.1f} ms)" for mine, other in zip(ours[:3], theirs[:3], strict=True)]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
-    print("\n| lines | open | edit | peak memory |\n|---|---|---|---|")
+    print("\n| lines | open | edit | peak memory: server | analyses |\n|---|---|---|---|---|")
     for lines in (largest // 10, largest // 4, largest // 2, largest):
         ours = measure(NVVM_LSP, generated(lines))
-        print(f"| {lines:,} | {ours.open:.1f} s | {ours.edit * 1e3:.1f} ms | {ours.megabytes:.0f} MB |", flush=True)
+        memory = " | ".join(f"{megabytes:.0f} MB" for megabytes in ours.megabytes)
+        print(f"| {lines:,} | {ours.open:.1f} s | {ours.edit * 1e3:.1f} ms | {memory} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -87,3 +87,18 @@ def test_a_failure_of_llvm_is_reported_at_its_op(culprit, said):
     (found,) = refusals(text, target="sm_80")
     assert (found.code, found.span.start, said in found.message) == ("ptx/code-generation", text.index(culprit), True)
     assert "bar.warp.sync" in ptx(function("%n: i32", innocent, "llvm.func"))
+
+
+async def test_a_killed_process_is_replaced(worker):
+    process = stall(worker)
+    pending = asyncio.ensure_future(compiled(worker))
+    await asyncio.sleep(0.01)
+    process.kill()
+    assert "idle" in await pending
+
+
+async def test_a_process_that_is_killed_again_is_no_fault_of_the_code(worker, monkeypatch):
+    call = worker.child.call
+    monkeypatch.setattr(worker.child, "call", lambda *_: call(signal.raise_signal, signal.SIGKILL))
+    with pytest.raises(LoweringError, match="was killed"):
+        await compiled(worker)

@@ -26,9 +26,6 @@ def _job_count(text: str) -> int:
     return int(text)
 
 
-_ALLOCATIONS_A_COLLECTION = 20_000  # start-up makes many objects and little garbage
-
-
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="nvvm-lsp", description="Check, complete and compile MLIR for NVIDIA GPUs.")
     parser.add_argument("--version", action="version", version=f"nvvm-lsp {__version__}")
@@ -83,7 +80,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main() -> int:
-    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+    interpreter.take_over()
     streams.prepare()
     try:
         return _run()
@@ -103,7 +100,6 @@ def main() -> int:
 def _run() -> int:
     try:
         arguments = _parser().parse_args()
-        interpreter.take_over()
         if arguments.command != "serve":  # its children clean up for it, and a thread that reads would hold up an exit
             lifetime.exit_on_termination()
         status: int = import_module(f"nvvm_lsp.cli.{arguments.command}").run(arguments)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from itertools import accumulate
 
 from nvvm_lsp.ir.spans import Span
 
@@ -13,7 +14,8 @@ _LINE_END = re.compile(r"\r\n?|\n")
 class LineTable:
     def __init__(self, text: str) -> None:
         self._text = text
-        self._starts = [0, *(match.end() for match in _LINE_END.finditer(text))]
+        lines = text.replace("\r\n", " \n").replace("\r", "\n").split("\n")  # much faster than searching
+        self._starts = list(accumulate([len(line) + 1 for line in lines[:-1]], initial=0))
 
     def update(self, text: str, replaced: Span) -> None:
         """`text` is the new text, and `replaced` the span of the old one that changed."""

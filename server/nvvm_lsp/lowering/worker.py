@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import tempfile
+from typing import Any
 
 from nvvm_lsp.lowering.codegen import compile_module
 from nvvm_lsp.lowering.rules import LoweringError
@@ -34,8 +35,7 @@ class Worker:
         async with self._turn:
             said_before = self._errors.seek(0, 2)
             try:
-                call = self.child.call(compile_module, ir, chip, ptx, emit, level, libdevice)
-                return await asyncio.wait_for(call, self.time_limit)
+                return await asyncio.wait_for(self._ask(ir, chip, ptx, emit, level, libdevice), self.time_limit)
             except TimeoutError:
                 raise LoweringError(f"LLVM did not finish within {self.time_limit:g} seconds") from None
             except ImportError as error:
@@ -47,6 +47,14 @@ class Worker:
                     raise LoweringError(f"the process that runs LLVM {error}") from None
                 self._errors.seek(said_before)
                 raise CodeGenerationError(self._errors.read().decode(errors="replace") or f"LLVM {error}") from None
+
+    async def _ask(self, *arguments: Any) -> str:
+        try:
+            return await self.child.call(compile_module, *arguments)
+        except ChildEndedError as error:
+            if not error.was_killed:
+                raise
+        return await self.child.call(compile_module, *arguments)  # it may have been killed while it was idle
 
     async def stop(self) -> None:
         await self.child.stop()

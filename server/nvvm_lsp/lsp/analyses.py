@@ -23,7 +23,7 @@ class Analyses:
     """This is the one place that drops work: an answer about a buffer that has changed since is thrown away."""
 
     def __init__(self, report: Callable[[Buffer, list[Diagnostic]], None]) -> None:
-        self.child, self._report = Child(), report
+        self.child, self._report = Child(in_background=True), report
         self._waiting: dict[Buffer, None] = {}  # the last comes first
         self._copied: set[str] = set()  # the URIs that the child has
         self._closed: list[str] = []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import os
 import pickle
 import signal
 import sys
@@ -17,6 +18,7 @@ from nvvm_lsp.processes.lifetime import GRACE_SECONDS
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_BACKGROUND_NICENESS = 5
 
 
 class ChildEndedError(Exception):
@@ -37,10 +39,13 @@ class ChildEndedError(Exception):
 class Child:
     """It starts with the first call, and again after it has ended. It never outlives its parent."""
 
-    def __init__(self, *, errors: IO[bytes] | None = None, cleans_up: bool = True) -> None:
-        """`errors` takes its standard error. Unless it `cleans_up`, `stop` kills it at once."""
+    def __init__(self, *, errors: IO[bytes] | None = None, cleans_up: bool = True, in_background: bool = False) -> None:
+        """`errors` takes its standard error. Unless it `cleans_up`, `stop` kills it at once.
+
+        With `in_background`, it gives way to the parent where they share a processor.
+        """
         self.process: Process | None = None
-        self._errors, self._cleans_up = errors, cleans_up
+        self._errors, self._cleans_up, self._in_background = errors, cleans_up, in_background
         self._turn = asyncio.Lock()
 
     @property
@@ -73,6 +78,9 @@ class Child:
         # -P keeps the user's working folder, with whatever Python files it has, off the import path.
         command = (sys.executable, "-P", "-m", "nvvm_lsp.processes.child_main", *log)
         self.process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=self._errors)
+        if self._in_background and sys.platform != "win32":
+            with suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, self.process.pid, _BACKGROUND_NICENESS)
         return self.process
 
     async def stop(self) -> None:

@@ -12,12 +12,14 @@ from contextlib import contextmanager
 
 _LARGE_TEXT = 200_000  # characters
 _FRAMES = 15_000  # 30 for each level of nesting that the parser allows
+_ALLOCATIONS_A_COLLECTION = 20_000  # start-up and parsing make many objects and little garbage
 _owns_process = False
 
 
 def take_over() -> None:
     global _owns_process
     _owns_process = True
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
 
 

@@ -29,6 +29,7 @@ class Graph:
             if latches := [source for source in node.predecessors if source.rank >= node.rank]:
                 self._gather(Loop(node, latches))
         self.nodes.sort(key=lambda node: [*(loop.header.rank for loop in loops_around(node)[::-1]), node.rank])
+        self.has_loops = any(node.loop for node in self.nodes)
         self.node_of: dict[Operation, Node] = {}
         self.position_in_node: dict[Operation, int] = {}
         for rank, node in enumerate(self.nodes):

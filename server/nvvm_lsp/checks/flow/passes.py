@@ -63,11 +63,7 @@ class Visit(Record, frozen=False):
     successors: list[Visit] = field(default_factory=list)
 
 
-class Instance(NamedTuple):
-    """A value in the pass that defines it."""
-
-    value: Value
-    pass_: Pass
+Instance = tuple[Value, Pass]  # a value in the pass that defines it
 
 
 class Tracer(Generic[Fact]):
@@ -81,7 +77,10 @@ class Tracer(Generic[Fact]):
         self._facts: dict[object, Fact] = {}
 
     def trace(self, instance: Instance) -> Fact:
-        facts, stack, opened = self._facts, [instance], dict[object, list[Instance | None]]()
+        facts = self._facts
+        if (known_fact := facts.get(_key(instance))) is not None:
+            return known_fact
+        stack, opened = [instance], dict[object, list[Instance | None]]()
         while stack:
             if (key := _key(stack[-1])) in facts:
                 stack.pop()

@@ -56,13 +56,16 @@ class Flow:
         self.function, self.values, self.addresses = function, values_of(function), addresses_of(function)
         self.graph, self.block = self.values.graph, self.values.block
         self.visits = Unrolling(self.values).visits
+        self._steps: dict[type, list[Step[Any]]] = {}
         self._visits_of: dict[Node, list[Visit]] = {}
         for visit in self.visits:
             self._visits_of.setdefault(visit.node, []).append(visit)
 
-    def steps(self, kind: type[T], where: Callable[[Statement, T], object] | None = None) -> list[Step[T]]:
+    def steps(self, kind: type[T]) -> list[Step[T]]:
         """Those with an effect or limit of that class, in order. An op that never runs has none."""
-        return self.steps_of(self.function.declaring(kind, where))
+        if kind not in self._steps:
+            self._steps[kind] = self.steps_of(self.function.declaring(kind))
+        return self._steps[kind]
 
     def steps_of(self, declared: Iterable[tuple[Operation, T]]) -> list[Step[T]]:
         found, node_of, positions = [], self.graph.node_of, self.graph.position_in_node
@@ -138,7 +141,9 @@ flow_of = query(Flow)
 
 
 def steps_in(function: Function, kind: type[T], where: Callable[[Statement, T], object] | None = None) -> list[Step[T]]:
-    """As `Flow.steps`, but the function is not walked where it has no such op."""
+    """Those of `Flow.steps` for which `where` holds. A function without such an op is not walked."""
+    if where is None:
+        return flow_of(function).steps(kind) if function.has(kind) else []
     declared = function.declaring(kind, where)
     return flow_of(function).steps_of(declared) if declared else []
 
@@ -147,7 +152,10 @@ def proven(steps: Iterable[Step[T]], check: Callable[[Step[T]], Findings]) -> Fo
     """The first finding on each op's effect, if it is in a pass that surely runs the op, or if every pass has one."""
     by_effect: dict[object, list[Step[T]]] = {}
     for step in steps:
-        by_effect.setdefault((step.op, id(step.effect)), []).append(step)
+        if step.visit.pass_.loop:
+            by_effect.setdefault((step.op, id(step.effect)), []).append(step)
+        elif finding := next(check(step), None):  # its only step
+            yield step.op, finding
     for own in by_effect.values():
         yield from _first_proven(own, check)
 

@@ -38,6 +38,7 @@ class Values:
         self._overwritten = overwritten(function)
         self._tracer: Tracer[Sum] = Tracer(self._inputs, self._derive)
         self._comparisons: dict[object, Sum] = {}
+        self._registers: dict[ReadsRegister, Sum | None] = {}
 
     @cached_property
     def block(self) -> ThreadBlock:
@@ -94,9 +95,9 @@ class Values:
         return self._as_sum(sums.folded(operation, tuple(operand.known for operand in operands), width, result_width))
 
     def instance(self, value: Value | None, pass_: Pass) -> Instance | None:
-        if value is None or value.key in self._overwritten:
+        if value is None or (self._overwritten and value.key in self._overwritten):
             return None
-        return Instance(value, pass_.current(self.graph.loop_of(value)))
+        return value, pass_.current(self.graph.loop_of(value)) if self.graph.has_loops else pass_
 
     def merged(self, merge: Merge, pass_: Pass) -> list[Instance | None]:
         """What the paths that really lead there give a merge; nothing where those are not known."""
@@ -132,8 +133,9 @@ class Values:
         effect = effect_behind(self.function, value)
         if isinstance(effect, ReadsRegister) and (op is None or op in self.graph.node_of):
             among_some = op and op.statement.has("membermask") and self.operand(op, "membermask", pass_).exact != -1
-            numbers = None if among_some else self.block.read(effect)
-            return self._as_sum(numbers) or unknown(value)
+            if effect not in self._registers:
+                self._registers[effect] = self._as_sum(self.block.read(effect))
+            return (None if among_some else self._registers[effect]) or unknown(value)
         if not (op and inputs and isinstance(effect, Computes)):
             return unknown(value)
         if effect.operation == "affine":

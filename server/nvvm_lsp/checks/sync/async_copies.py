@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from nvvm_lsp.checks.facts.buffers import Buffer
 from nvvm_lsp.checks.flow.memory import accesses, by_buffer, footprint, users_of
 from nvvm_lsp.checks.flow.pending import Pending
-from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of
+from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of, steps_in
 from nvvm_lsp.checks.function import Found, Function, note, query
 from nvvm_lsp.checks.sync.examples import example_kernel
 from nvvm_lsp.checks.sync.groups import Explainer, in_flight, waits_of
@@ -53,7 +53,7 @@ def copies_of(function: Function) -> Copies | None:
     if not starts or not (reads := _reads(function)):
         return None
     flow = flow_of(function)
-    reports = flow.steps(Arrives, lambda _, arrival: arrival.after_copies)
+    reports = steps_in(flow.function, Arrives, lambda _, arrival: arrival.after_copies)
     ends = [*reports, *flow.steps(AwaitsPhase)] if reports else []
     return Copies(starts, reads, in_flight(flow, "cp.async", starts, reads, ends))
 

@@ -29,11 +29,11 @@ def in_flight(
 
 
 def commits_of(flow: Flow, queue: Queue) -> list[Step[Commits]]:
-    return flow.steps(Commits, lambda _, commit: commit.queue == queue)
+    return [step for step in flow.steps(Commits) if step.effect.queue == queue]
 
 
 def waits_of(flow: Flow, queue: Queue) -> list[Step[Awaits]]:
-    return flow.steps(Awaits, lambda _, wait: wait.queue == queue)
+    return [step for step in flow.steps(Awaits) if step.effect.queue == queue]
 
 
 class Explainer:

@@ -36,8 +36,8 @@ def check_ignored_tests(function: Function) -> Found:
         return  # a broken op may use anything
     flow, reported = flow_of(function), set[Operation]()
     ends: list[Step[Any]] = [
-        *flow.steps(Barrier, lambda _, barrier: barrier.scope == "block"),
-        *flow.steps(AwaitsPhase, lambda _, wait: wait.blocks),
+        *steps_in(flow.function, Barrier, lambda _, barrier: barrier.scope == "block"),
+        *steps_in(flow.function, AwaitsPhase, lambda _, wait: wait.blocks),
     ]
     users = flow.steps(Touches)
     pending = Pending(flow, ignored, users, ends + list(set(tests).difference(ignored)))

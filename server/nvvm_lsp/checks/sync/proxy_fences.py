@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from nvvm_lsp.checks.flow.memory import accesses, by_buffer, footprint
 from nvvm_lsp.checks.flow.pending import Pending
-from nvvm_lsp.checks.flow.steps import flow_of
+from nvvm_lsp.checks.flow.steps import flow_of, steps_in
 from nvvm_lsp.checks.function import Found, Function, note
 from nvvm_lsp.checks.sync.examples import example_kernel
 from nvvm_lsp.dialects.effects import (
@@ -40,7 +40,7 @@ def check_proxy_fences(function: Function) -> Found:
     if not reads or not (writes := accesses(function, Writes, "plain")):
         return
     flow, reported = flow_of(function), set[Operation]()
-    fences = flow.steps(Fence, lambda _, fence: fence.kind == "async proxy")
+    fences = steps_in(flow.function, Fence, lambda _, fence: fence.kind == "async proxy")
     # The writers may have their fence on a path that the reading thread does not take.
     partial_fences = [fence.position for fence in fences if not flow.all_threads_agree([fence])]
     writes = [write for write in writes if write.position > max(partial_fences[-1:], default=-1)]

@@ -10,7 +10,7 @@ from nvvm_lsp.checks.facts.uses import matters
 from nvvm_lsp.checks.flow.graph import loops_around
 from nvvm_lsp.checks.flow.memory import A, accesses, buffer_at, by_buffer, footprint, users_of
 from nvvm_lsp.checks.flow.pending import Pending
-from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of, in_order
+from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of, in_order, steps_in
 from nvvm_lsp.checks.flow.thread_block import lowest
 from nvvm_lsp.checks.function import Found, Function, note
 from nvvm_lsp.checks.sync.async_copies import copies_of
@@ -79,14 +79,14 @@ def _orderings(flow: Flow) -> list[Step[Any]]:
     """The steps that can order one thread's accesses before another's. With atomics, threads can build a barrier."""
     function = flow.function
     found: list[Step[Any]] = [
-        *flow.steps(Barrier, lambda _, one: one.scope != "warp"),
+        *steps_in(flow.function, Barrier, lambda _, one: one.scope != "warp"),
         *flow.steps(Arrives),
         *flow.steps(AwaitsPhase),
     ]
-    atomics = flow.steps(Reads, lambda _, read: read.route == "atomic")
+    atomics = steps_in(flow.function, Reads, lambda _, read: read.route == "atomic")
     if heeded := [read for read in atomics if any(matters(function, value) for value in read.op.results())]:
         found += [
-            *flow.steps(Fence, lambda _, fence: fence.kind == "memory"),
+            *steps_in(flow.function, Fence, lambda _, fence: fence.kind == "memory"),
             *(read for read in heeded if read.effect.acquires),
         ]
     return found

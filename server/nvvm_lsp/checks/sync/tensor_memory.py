@@ -33,7 +33,7 @@ def check_tensor_memory(function: Function) -> Found:
     if not function.is_kernel or not (allocations := steps_in(function, TakesTensorMemory)):
         return
     flow = flow_of(function)
-    releases, ends = flow.steps(FreesTensorMemory), flow.steps(Stops, lambda _, stop: not stop.fails)
+    releases, ends = flow.steps(FreesTensorMemory), steps_in(flow.function, Stops, lambda _, stop: not stop.fails)
     pending = Pending(flow, allocations, ends, releases)
     # Where only some warps end, others may free the memory.
     ends = [end for end in ends if not (releases or flow.unknown) or flow.all_threads_agree([end])]

@@ -89,7 +89,7 @@ def _check_warpgroup(flow: Flow, product: Step[Starts]) -> Findings:
 
 def _check_fence(flow: Flow, products: list[Step[Starts]]) -> Found:
     bare = [step for step in products if flow.function.is_kernel and not flow.function.find(step.op, Fence)]
-    pending = Pending[Starts](flow, [], bare, flow.steps(Fence, lambda _, fence: fence.kind == "wgmma"))
+    pending = Pending[Starts](flow, [], bare, steps_in(flow.function, Fence, lambda _, fence: fence.kind == "wgmma"))
     message = f"no fence comes before this wgmma; put `{_FENCE}` after the last write to its accumulator"
     return proven(
         bare, lambda step: iter([UNFENCED.at(step.op.statement.name_span, message)] * pending.none_finished(step))

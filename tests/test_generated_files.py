@@ -1,4 +1,3 @@
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -10,28 +9,21 @@ from support.judges import tool
 ROOT = Path(__file__).parent.parent
 
 
-def test_the_catalog_is_current():
+def regenerate(*arguments):
+    done = subprocess.run([sys.executable, ROOT / "grammar/regenerate.py", *arguments], capture_output=True, text=True)
+    return done.returncode, done.stderr
+
+
+def test_the_catalogs_are_current():
     tool("llvm-tblgen-22")
     tool("mlir-opt-22")
-    done = subprocess.run(
-        [sys.executable, ROOT / "grammar/regenerate_catalog.py", "--check"], capture_output=True, text=True
-    )
-    assert (done.returncode, done.stderr) == (0, "")
+    status, said = regenerate("--check", "--only", "catalog")
+    assert (status, "MLIR 22" in said) == (0, False), said
 
 
-def test_the_parse_tables_are_current():
-    done = subprocess.run(
-        [sys.executable, ROOT / "grammar/regenerate_tables.py", "--check"], capture_output=True, text=True
-    )
-    assert (done.returncode, done.stderr) == (0, "")
-
-
-def test_the_index_of_families_is_current(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "grammar")
-    generator = runpy.run_path(str(ROOT / "grammar/regenerate_family_index.py"))
-    assert generator["INDEX"].read_text(encoding="utf-8") == generator["index"](), (
-        "run grammar/regenerate_family_index.py"
-    )
+@pytest.mark.parametrize("kind", ["tables", "families", "rules"])
+def test_the_other_generated_files_are_current(kind):
+    assert regenerate("--check", "--only", kind) == (0, "")
 
 
 def test_the_generator_refuses_a_gpu_constraint_that_it_does_not_understand(monkeypatch):
@@ -42,8 +34,3 @@ def test_the_generator_refuses_a_gpu_constraint_that_it_does_not_understand(monk
     assert constraints.translate(None, predicate, strict=False) == constraints.ANYTHING
     with pytest.raises(records.NotUnderstoodError, match="isPrime"):
         constraints.translate(None, predicate, strict=True)
-
-
-def test_the_rules_page_is_current():
-    generator = runpy.run_path(str(ROOT / "docs/generate_rules.py"))
-    assert generator["PAGE"].read_text(encoding="utf-8") == generator["page"](), "run docs/generate_rules.py"

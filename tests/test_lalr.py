@@ -22,7 +22,7 @@ class Trees:
 def both(request):
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(GRAMMAR_FOLDER)
-        generator = runpy.run_path(str(GRAMMAR_FOLDER / "regenerate_tables.py"))
+        generator = runpy.run_path(str(GRAMMAR_FOLDER / "generators/tables.py"))
     return Grammar(request.param, Trees()), generator["compiled"](request.param)
 
 

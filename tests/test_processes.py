@@ -69,10 +69,10 @@ def test_the_child_follows_edits_and_its_findings_move_with_their_text(server):
 def test_requests_are_answered_while_the_analyses_stand_still(server):
     analyses = open_racy(server)
     os.kill(analyses, signal.SIGSTOP)
-    server.edit(URI, 2, READ_LINE, "nvvm.barier\n")
+    server.edit(URI, 2, READ_LINE, "nvvm.cp.async.commit_group\n")
     assert server.published(URI, 2) == [("mlir/unknown-op", READ_LINE), ("sync/shared-race", READ_LINE + 1)]
     params = {"textDocument": {"uri": URI}, "range": WHOLE, "context": {"diagnostics": []}}
-    assert "Change to `nvvm.barrier`" in [
+    assert "Change to `nvvm.cp.async.commit.group`" in [
         one["title"] for one in server.request("textDocument/codeAction", params)["result"]
     ]
     server.edit(URI, 3, READ_LINE, "llvm.load %mirror : !llvm.ptr<3> -> f32\n", replaced_lines=2)

@@ -16,7 +16,7 @@ from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.syntax.language import CustomDirective, LiteralSyntax, OpSyntax
 
 _PACKAGE = "nvvm_lsp.dialects"
-INDEX = Path(__file__).with_name("index.json")  # the modules that declare each name; see `regenerate_family_index.py`
+INDEX = Path(__file__).with_name("index.json")  # the modules that declare each name; `grammar/regenerate.py` writes it
 
 
 def modules_in(package: str) -> Iterator[ModuleType]:

@@ -9,7 +9,6 @@ import zlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 from lsprotocol import types as lsp
@@ -21,6 +20,7 @@ from nvvm_lsp.documents.lowering import Lowered, LoweringError, RejectedError, R
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.lsp import lowering_jobs
 from nvvm_lsp.lsp.buffers import Buffer
+from nvvm_lsp.lsp.protocol import LargeResult
 from nvvm_lsp.lsp.server import REQUEST_FAILED, Server
 from nvvm_lsp.processes.child import ChildEndedError
 
@@ -50,8 +50,8 @@ def _request(server: Server, arguments: tuple[Any, ...]) -> tuple[Buffer, Reques
     )
 
 
-async def _lower(server: Server, buffer: Buffer, request: Request) -> tuple[Lowered, list[dict[str, Any]]]:
-    """The result, and its line map."""
+async def _lower(server: Server, buffer: Buffer, request: Request) -> tuple[Lowered, str]:
+    """The result, and its line map in JSON."""
     text, settings = buffer.document.text, buffer.document.settings
     try:
         return await server.lowering.call(lowering_jobs.lower_text, text, settings, request, buffer.encoding)
@@ -94,7 +94,7 @@ def _output_file(folder: Path, uri: str, emit: str, text: str) -> Path:
 
 def register(server: Server) -> None:
     @server.command(LOWER)
-    async def lower_buffer(*arguments: Any) -> SimpleNamespace:
+    async def lower_buffer(*arguments: Any) -> LargeResult:
         buffer, request = _request(server, arguments)
         lowered, lines = await _lower(server, buffer, request)
         result = {
@@ -114,9 +114,8 @@ def register(server: Server) -> None:
                 }
                 for kernel, registers, stores, loads, shared in lowered.resources
             ],
-            "lines": lines,
         }
-        return SimpleNamespace(**result)  # pygls would walk a dictionary's entries in Python, and hold up the server
+        return LargeResult(result, "lines", lines)
 
     @server.command(SHOW)
     async def show(*arguments: Any) -> str:

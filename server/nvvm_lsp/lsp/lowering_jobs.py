@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import atexit
+import json
 import tempfile
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from nvvm_lsp.config.settings import Settings
 from nvvm_lsp.documents.document import Document
@@ -25,8 +25,8 @@ def _llvm() -> tuple[asyncio.Runner, Worker]:
     return runner, worker
 
 
-def lower_text(text: str, settings: Settings, request: Request, encoding: str) -> tuple[Lowered, list[dict[str, Any]]]:
-    """The result, and in place of its `origins` the line map as the protocol has it."""
+def lower_text(text: str, settings: Settings, request: Request, encoding: str) -> tuple[Lowered, str]:
+    """The result, and in place of its `origins` the line map in JSON."""
     (runner, worker), document = _llvm(), Document(text, settings)
     lowered = runner.run(lower(document, request, worker))
 
@@ -34,9 +34,8 @@ def lower_text(text: str, settings: Settings, request: Request, encoding: str) -
         return dict(zip(("line", "character"), position_in(encoding, document, offset), strict=True))
 
     ranges = {span: {"start": position(span.start), "end": position(span.end)} for span in {*lowered.origins.values()}}
-    return replace(lowered, origins={}), [
-        {"line": line, "range": ranges[span]} for line, span in lowered.origins.items()
-    ]
+    lines = [{"line": line, "range": ranges[span]} for line, span in lowered.origins.items()]
+    return replace(lowered, origins={}), json.dumps(lines)
 
 
 def lower_excerpt(excerpt: Excerpt) -> Instructions | None:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import argparse
 import sys
 from pathlib import Path
 
 from catalog_generator.definitions import definition_facts
 from catalog_generator.ops import op_facts
 from catalog_generator.records import Json, NotUnderstoodError, Records
-from generated_files import CHECK_HELP, in_sections, write_or_check
+from generators.json_layout import in_sections
+from nvvm_grammar import FOLDER
 
-CATALOG = Path(__file__).parent / "nvvm_grammar" / "catalog"
+CATALOG = FOLDER / "catalog"
+OLDER_MLIR = FOLDER.parents[1] / ".older-mlir"  # where `.ci/run` installs the older releases
 SOURCES = {
     "affine": ["Dialect/Affine/IR/AffineOps.td"],
     "arith": ["Dialect/Arith/IR/ArithOps.td"],
@@ -52,19 +53,19 @@ def dialect_facts(dialect: str, tblgen: str, include: Path) -> dict[str, Json]:
     return facts
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--release", default="22")
-    parser.add_argument("--tblgen", help="default: llvm-tblgen-RELEASE")
-    parser.add_argument("--include", type=Path, help="default: /usr/lib/llvm-RELEASE/include")
-    parser.add_argument("--check", action="store_true", help=CHECK_HELP)
-    arguments = parser.parse_args()
-    tblgen = arguments.tblgen or f"llvm-tblgen-{arguments.release}"
-    include = arguments.include or Path(f"/usr/lib/llvm-{arguments.release}/include")
-    folder = CATALOG / arguments.release
-    texts = {folder / f"{dialect}.json": in_sections(dialect_facts(dialect, tblgen, include)) for dialect in SOURCES}
-    return write_or_check(texts, __file__, check=arguments.check)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def texts() -> dict[Path, str]:
+    """For each release that has a folder in the catalog. One that is not installed is left as it is."""
+    found = {}
+    for folder in sorted(CATALOG.glob("[0-9]*")):
+        homes = (OLDER_MLIR / folder.name, Path(f"/usr/lib/llvm-{folder.name}"))
+        home = next((home for home in homes if (home / "include/mlir").is_dir()), None)
+        if home is None:
+            print(
+                f"left out the catalog of MLIR {folder.name}, which is in neither {homes[0]} nor {homes[1]}",
+                file=sys.stderr,
+            )
+            continue
+        for dialect in SOURCES:
+            facts = dialect_facts(dialect, str(home / "bin/llvm-tblgen"), home / "include")
+            found[folder / f"{dialect}.json"] = in_sections(facts)
+    return found

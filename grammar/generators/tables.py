@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import argparse
-import sys
+from pathlib import Path
 from typing import Any
 
 from lark import Lark
@@ -12,7 +11,7 @@ from lark.lexer import PatternStr
 from lark.parsers.lalr_analysis import Shift
 
 from catalog_generator.records import Json
-from generated_files import CHECK_HELP, in_sections, write_or_check
+from generators.json_layout import in_sections
 from nvvm_grammar import FOLDER
 
 STARTS = {
@@ -70,13 +69,5 @@ def _number(known: list[Any], item: object) -> int:
     return known.index(item)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--check", action="store_true", help=CHECK_HELP)
-    check = parser.parse_args().check
-    texts = {FOLDER / "tables" / f"{name}.json": in_sections(table_facts(name)) for name in STARTS}
-    return write_or_check(texts, __file__, check=check)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+def texts() -> dict[Path, str]:
+    return {FOLDER / "tables" / f"{name}.json": in_sections(table_facts(name)) for name in STARTS}

@@ -1,4 +1,4 @@
-"""Writes rules.md from the manual that each rule carries."""
+"""Writes docs/rules.md from the manual that each rule carries."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ from pathlib import Path
 
 from nvvm_lsp.config.manual import all_rules, rule_manual
 
-PAGE = Path(__file__).with_name("rules.md")
+PAGE = Path(__file__).parents[2] / "docs/rules.md"
 _INTRODUCTION = """\
 # Rules
 
-<!-- Written by docs/generate_rules.py. To change it, edit the rule in the source. -->
+<!-- Written by grammar/regenerate.py. To change it, edit the rule in the source. -->
 
 `nvvm-lsp explain CODE` prints any entry of this page. A code's group says who would object:
 
@@ -23,9 +23,5 @@ _INTRODUCTION = """\
 """
 
 
-def page() -> str:
-    return "\n".join([_INTRODUCTION, *(rule_manual(rule, "##") for rule in all_rules().values())])
-
-
-if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+def texts() -> dict[Path, str]:
+    return {PAGE: "\n".join([_INTRODUCTION, *(rule_manual(rule, "##") for rule in all_rules().values())])}

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from types import ModuleType
 
-from generated_files import one_entry_a_line
+from generators.json_layout import one_entry_a_line
 from nvvm_lsp.dialects.family import Family, Ops
 from nvvm_lsp.dialects.registry import INDEX, modules_in
 
@@ -32,7 +33,7 @@ def require_own_ops(module: ModuleType, owners: dict[object, str]) -> None:
             raise SystemExit(f"{owner} and {module.__name__} share {declared}")
 
 
-def index() -> str:
+def texts() -> dict[Path, str]:
     modules_by_name: dict[str, list[str]] = {}
     owners: dict[object, str] = {}
     for module in modules_in(_PACKAGE):
@@ -40,8 +41,4 @@ def index() -> str:
         path = module.__name__.removeprefix(f"{_PACKAGE}.")
         for name in declared_names(getattr(module, "family", Family()), path.partition(".")[0]):
             modules_by_name.setdefault(name, []).append(path)
-    return one_entry_a_line(modules_by_name) + "\n"
-
-
-if __name__ == "__main__":
-    INDEX.write_text(index(), encoding="utf-8")
+    return {INDEX: one_entry_a_line(modules_by_name) + "\n"}

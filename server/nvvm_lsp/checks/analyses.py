@@ -20,6 +20,7 @@ from nvvm_lsp.checks.ptx import (
     sparse_metadata,
 )
 from nvvm_lsp.checks.sync import (
+    absent_lanes,
     async_copies,
     cluster_barriers,
     colliding_stores,
@@ -54,11 +55,11 @@ ANALYSES: tuple[Callable[[Function], Found], ...] = (
     register_budget.check_register_budget,
     register_ranges.check_register_ranges,
     sparse_metadata.check_sparse_metadata,
+    absent_lanes.check_absent_lanes,
     async_copies.check_bulk_loads,
     async_copies.check_copies,
     cluster_barriers.check_cluster_waits,
     colliding_stores.check_colliding_stores,
-    divergent_barriers.check_absent_lanes,
     divergent_barriers.check_barriers,
     mbarrier_bytes.check_bytes,
     mbarrier_counts.check_counts,

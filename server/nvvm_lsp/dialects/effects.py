@@ -38,7 +38,8 @@ class Computes(Effect):
 
     `operation` is set where the analyses can follow it: an integer instruction or intrinsic by LLVM's name, such as
     "add", "icmp", "zext" or "smin"; "copy" for the first operand under another type; "extract" and "insert" for a
-    member of a struct; "affine"; "ptrtoint"; or one that gives an address: "getelementptr", "subview", "view", "reinterpret".
+    member of a struct; "affine"; "ptrtoint"; or one that gives an address:
+    "getelementptr", "subview", "view", "reinterpret".
     """
 
     operation: str = ""

@@ -21,7 +21,7 @@ def ignore_interrupts() -> None:
 
 
 def end_process() -> None:
-    """From a thread that has seen the parent go. A main thread that is inside LLVM hears no signal, so it is cut off."""
+    """For a thread that has seen the parent go. If the process has not cleaned up in time, it is cut off."""
     os.kill(os.getpid(), signal.SIGTERM)
     time.sleep(GRACE_SECONDS)
     os._exit(1)

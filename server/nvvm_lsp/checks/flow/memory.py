@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 from nvvm_lsp.checks.facts.buffers import Buffer
 from nvvm_lsp.checks.flow.addresses import ADDRESS_TYPES, element_distance
+from nvvm_lsp.checks.flow.pending import Pending
 from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of, steps_in
 from nvvm_lsp.checks.flow.sums import Sum, Terms, by_thread
 from nvvm_lsp.checks.flow.thread_block import members
@@ -21,6 +22,7 @@ from nvvm_lsp.ir.type_facts import GLOBAL, address_space, bit_width, shape_of
 from nvvm_lsp.ir.types import MemRefType
 
 A = TypeVar("A", bound=Touches)
+B = TypeVar("B", bound=Touches)
 Meeting = tuple[int, int, int]  # the threads of one step at a place, those of another step there, and that one's start
 
 
@@ -59,12 +61,15 @@ def buffer_at(flow: Flow, step: Step[Touches]) -> Buffer | None:
     return address and address.buffer
 
 
-def by_buffer(flow: Flow, steps: Iterable[Step[A]]) -> dict[Buffer | None, list[Step[A]]]:
-    grouped: dict[Buffer | None, list[Step[A]]] = {}
-    for step in steps:
-        if buffer := buffer_at(flow, step):
-            grouped.setdefault(buffer, []).append(step)
-    return grouped
+def suspects(flow: Flow, pending: Pending[A], uses: list[Step[B]]) -> Iterator[tuple[Buffer, Step[B], int]]:
+    """Each use at which an access to its own buffer is pending, with that buffer and all such accesses as bits."""
+    uses, things = list(filter(pending.bits_at, uses)), dict[Buffer | None, int]()
+    for start in pending.starts if uses else ():
+        buffer = buffer_at(flow, start)
+        things[buffer] = things.get(buffer, 0) | pending.bits([start])
+    for use in uses:
+        if (buffer := buffer_at(flow, use)) and pending.bits_at(use) & things.get(buffer, 0):
+            yield buffer, use, things[buffer]
 
 
 @query
@@ -84,9 +89,7 @@ def users_of(function: Function) -> dict[Buffer | None, set[tuple[Operation, str
     return users
 
 
-@query
-def _footprints(_function: Function) -> dict[Step[Touches], Footprint | None]:
-    return {}
+_footprints = query(lambda _: dict[object, Footprint | None]())
 
 
 def footprint(flow: Flow, step: Step[Touches]) -> Footprint | None:

@@ -11,7 +11,7 @@ from operator import or_
 from typing import Any, Generic, TypeVar
 
 from nvvm_lsp.checks.flow.passes import Visit
-from nvvm_lsp.checks.flow.steps import Flow, Step
+from nvvm_lsp.checks.flow.steps import Flow, Step, Steps
 
 T = TypeVar("T")
 _ENTRY = 1  # the bit of the function's own start
@@ -26,9 +26,9 @@ class Pending(Generic[T]):
         self,
         flow: Flow,
         starts: list[Step[T]],
-        watched: Iterable[Step[Any]],
-        ends: Iterable[Step[Any]] = (),
-        commits: Iterable[Step[Any]] = (),
+        watched: Steps,
+        ends: Steps = (),
+        commits: Steps = (),
         waits: Mapping[Step[Any], int] | None = None,
     ) -> None:
         """Finds the state just before each watched step.
@@ -36,7 +36,7 @@ class Pending(Generic[T]):
         `ends` finish everything, as does any unknown op. A commit closes a group of all that has started, and a wait
         finishes all groups but its number of the newest.
         """
-        self._starts, self._numbers = starts, {step: number for number, step in enumerate(starts, 1)}
+        self.starts, self._numbers = starts, {step: number for number, step in enumerate(starts, 1)}
         self._states: dict[int, _State] = {}
         waits = waits or {}
         self._events: dict[Visit, list[tuple[int, int, int]]] = {}
@@ -78,7 +78,7 @@ class Pending(Generic[T]):
             oldest, newest = (things & -things).bit_length() - 1, things.bit_length() - 1
             numbers |= {oldest, newest}
             things &= ~(1 << oldest | 1 << newest)
-        return [start for number in sorted(numbers) if (start := self._starts[number - 1]).goes_with(step)]
+        return [start for number in sorted(numbers) if (start := self.starts[number - 1]).goes_with(step)]
 
     def none_finished(self, step: Step[Any], things: int = _ENTRY) -> bool:
         """Without `things`: whether nothing at all has ended since the function began."""

@@ -19,7 +19,7 @@ from nvvm_lsp.checks.flow.values import values_of
 from nvvm_lsp.checks.function import Found, Function, query
 from nvvm_lsp.dialects.effects import Unknown
 from nvvm_lsp.ir.dominance import Dominators
-from nvvm_lsp.ir.findings import Findings
+from nvvm_lsp.ir.findings import Finding, Findings, Related, Rule
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.statements import Statement
@@ -43,12 +43,19 @@ class Step(Generic[E], Record, eq=False):
         """Whether this very pass runs the op, given that the op is not dead code."""
         return self.visit.pass_.is_sure and self.reach.doubt is None
 
+    def report(self, rule: Rule, message: str, *related: Related) -> tuple[Operation, Finding]:
+        """A finding at the operand that the effect names, or else at the op's name."""
+        return self.op, rule.at(self.op.statement.span_of(getattr(self.effect, "name", "")), message, related=related)
+
     def goes_with(self, other: Step[Any]) -> bool:
         """Whether some run has both steps, given that neither op is dead code and that a loop can run twice."""
         one, two = self.reach, other.reach
         is_related = one.conditions <= two.conditions or two.conditions <= one.conditions
         is_trusted = one.doubt is two.doubt or self.visit.pass_ is other.visit.pass_
         return is_related and is_trusted and bool(one.threads and two.threads)
+
+
+Steps = Iterable[Step[Any]]
 
 
 class Flow:
@@ -61,11 +68,11 @@ class Flow:
         for visit in self.visits:
             self._visits_of.setdefault(visit.node, []).append(visit)
 
-    def steps(self, kind: type[T]) -> list[Step[T]]:
+    def steps(self, kind: type[T], where: Callable[[T], object] | None = None) -> list[Step[T]]:
         """Those with an effect or limit of that class, in order. An op that never runs has none."""
         if kind not in self._steps:
             self._steps[kind] = self.steps_of(self.function.declaring(kind))
-        return self._steps[kind]
+        return [step for step in self._steps[kind] if where is None or where(step.effect)]
 
     def steps_of(self, declared: Iterable[tuple[Operation, T]]) -> list[Step[T]]:
         found, node_of, positions = [], self.graph.node_of, self.graph.position_in_node
@@ -109,7 +116,7 @@ class Flow:
         """The threads that exist in every launch, and run the step whenever any thread does."""
         return step.reach.threads if self.function.is_kernel and self.block.is_exact and step.reach.uniform else 0
 
-    def all_threads_agree(self, steps: Iterable[Step[Any]]) -> bool:
+    def all_threads_agree(self, steps: Steps) -> bool:
         """Whether each of the steps runs in all threads of the block or in none."""
         everyone = self.block.everyone
         return all(step.reach.uniform and step.reach.threads == everyone for step in steps)
@@ -141,9 +148,7 @@ flow_of = query(Flow)
 
 
 def steps_in(function: Function, kind: type[T], where: Callable[[Statement, T], object] | None = None) -> list[Step[T]]:
-    """Those of `Flow.steps` for which `where` holds. A function without such an op is not walked."""
-    if where is None:
-        return flow_of(function).steps(kind) if function.has(kind) else []
+    """As `Flow.steps`, but a function without such an op is not walked."""
     declared = function.declaring(kind, where)
     return flow_of(function).steps_of(declared) if declared else []
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from nvvm_lsp.checks.flow import sums
 from nvvm_lsp.checks.flow.graph import graph_of
 from nvvm_lsp.checks.flow.nodes import COUNTED_LOOPS, Loop, Merge
 from nvvm_lsp.checks.flow.passes import Instance, Pass, Tracer
-from nvvm_lsp.checks.flow.sums import Numbers, Sum, unknown
+from nvvm_lsp.checks.flow.sums import FOLDED, Numbers, Sum, by_thread, folded, linear, unknown
 from nvvm_lsp.checks.flow.thread_block import ThreadBlock, block_of, effect_behind
 from nvvm_lsp.checks.flow.uniformity import overwritten
 from nvvm_lsp.checks.function import Function, query
@@ -22,7 +21,7 @@ from nvvm_lsp.ir.types import INDEX, IntegerType, Type
 
 _NARROWEST_SUM = 32  # narrower arithmetic wraps on purpose too often for a sum to describe it
 _WIDEST_MERGE = 8
-_FOLLOWED = sums.FOLDED | {"icmp", "affine"}
+_FOLLOWED = FOLDED | {"icmp", "affine"}
 
 
 def width_of(type_: Type) -> int | None:
@@ -82,7 +81,7 @@ class Values:
         return self._comparisons[key]
 
     def compute(self, operation: str, operands: list[Sum], width: int, result_width: int) -> Sum | None:
-        if len(operands) == 2 and (found := sums.linear(operation, operands[0], operands[1], width)) is not None:
+        if len(operands) == 2 and (found := linear(operation, operands[0], operands[1], width)) is not None:
             if not found.terms:
                 return Sum(wrapped(found.constant, width))
             if width >= _NARROWEST_SUM and found.is_small:
@@ -92,7 +91,7 @@ class Values:
         if any(operand.unknown for operand in operands):
             keeps_value = operation in ("sext", "zext", "copy") and min(width, result_width) >= _NARROWEST_SUM
             return operands[0] if keeps_value else None
-        return self._as_sum(sums.folded(operation, tuple(operand.known for operand in operands), width, result_width))
+        return self._as_sum(folded(operation, tuple(operand.known for operand in operands), width, result_width))
 
     def instance(self, value: Value | None, pass_: Pass) -> Instance | None:
         if value is None or (self._overwritten and value.key in self._overwritten):
@@ -109,7 +108,7 @@ class Values:
     def _as_sum(self, numbers: Numbers | None) -> Sum | None:
         """What the one warp that is followed agrees on need not hold for the rest of a block of unknown size."""
         is_constant = numbers and len(numbers) > 1 and self.block.is_exact and len(set(numbers)) == 1
-        return sums.by_thread(numbers[:1] if is_constant else numbers) if numbers else None
+        return by_thread(numbers[:1] if is_constant else numbers) if numbers else None
 
     def _inputs(self, instance: Instance) -> list[Instance | None]:
         value, pass_ = instance

@@ -4,25 +4,17 @@ from __future__ import annotations
 
 from nvvm_lsp.checks.facts.buffers import has_known_buffers
 from nvvm_lsp.checks.facts.device_code import is_device_code
-from nvvm_lsp.checks.flow.steps import Step, flow_of, proven, steps_in
-from nvvm_lsp.checks.flow.thread_block import BLOCK_SIZES
+from nvvm_lsp.checks.flow import BLOCK_SIZES, Step, flow_of, proven, steps_in
 from nvvm_lsp.checks.function import Found, Function
 from nvvm_lsp.checks.ptx.address_spaces import check_space
 from nvvm_lsp.checks.ptx.alignment import check_alignment
 from nvvm_lsp.checks.ptx.bounds import check_extent, check_indices
-from nvvm_lsp.dialects.effects import (
-    Touches,
-)
+from nvvm_lsp.dialects.effects import Touches
 from nvvm_lsp.dialects.gpu.ids import WARP_SIZE
-from nvvm_lsp.dialects.limits import (
-    Access,
-)
+from nvvm_lsp.dialects.limits import Access
 from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import (
-    CONSTANT,
-    address_space,
-)
+from nvvm_lsp.ir.type_facts import CONSTANT, address_space
 
 
 def check_accesses(function: Function) -> Found:

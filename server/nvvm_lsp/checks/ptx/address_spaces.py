@@ -4,22 +4,12 @@ from __future__ import annotations
 
 from nvvm_lsp.checks.facts.buffers import Buffer
 from nvvm_lsp.checks.facts.device_code import is_device_code
-from nvvm_lsp.checks.flow.steps import Step, flow_of, proven
+from nvvm_lsp.checks.flow import Step, flow_of, proven
 from nvvm_lsp.checks.function import Found, Function
-from nvvm_lsp.dialects.limits import (
-    IN_SHARED,
-    Access,
-)
+from nvvm_lsp.dialects.limits import IN_SHARED, Access
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.operations import Operation
-from nvvm_lsp.ir.type_facts import (
-    CONSTANT,
-    GENERIC,
-    PARAMETER,
-    SHARED_CLUSTER,
-    SPACE_NAMES,
-    address_space,
-)
+from nvvm_lsp.ir.type_facts import CONSTANT, GENERIC, PARAMETER, SHARED_CLUSTER, SPACE_NAMES, address_space
 from nvvm_lsp.ir.wording import one_of
 
 _INVALIDATE = "%p = llvm.addrspacecast %{} to !llvm.ptr\nnvvm.mbarrier.inval %p : !llvm.ptr"

@@ -4,13 +4,8 @@ from __future__ import annotations
 
 import math
 
-from nvvm_lsp.checks.flow.addresses import Address
-from nvvm_lsp.checks.flow.steps import Flow, Step
-from nvvm_lsp.checks.flow.thread_block import lowest, members
-from nvvm_lsp.checks.flow.uniformity import is_uniform
-from nvvm_lsp.dialects.limits import (
-    Access,
-)
+from nvvm_lsp.checks.flow import Address, Flow, Step, is_uniform, lowest, members
+from nvvm_lsp.dialects.limits import Access
 from nvvm_lsp.ir.findings import Findings, Rule
 
 _EXAMPLE = """
@@ -48,7 +43,8 @@ def check_alignment(flow: Flow, step: Step[Access], address: Address, threads: i
     first, varying = lowest(threads), (f for symbol, f in offset.unknown if not is_uniform(flow.function, symbol.value))
     certain = math.gcd(wanted, *varying)
     if (other := next((one for one in members(threads) if (known[one] - known[first]) % certain), None)) is not None:
-        message = f"{needs}, but the addresses of threads {first} and {other} are {abs(known[other] - known[first])} bytes apart"
+        apart = abs(known[other] - known[first])
+        message = f"{needs}, but the addresses of threads {first} and {other} are {apart} bytes apart"
         advice = f"; pad the rows to a multiple of {wanted} bytes" * (access.by_whole_warp or bool(access.indices))
         yield MISALIGNED.at(span, message + advice, related=[buffer.note()])
     if not offset.unknown and known[first] % math.gcd(wanted, buffer.alignment):

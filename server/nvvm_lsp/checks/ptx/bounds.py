@@ -2,17 +2,10 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.flow.addresses import Address
-from nvvm_lsp.checks.flow.steps import Flow, Step
-from nvvm_lsp.checks.flow.sums import Sum
-from nvvm_lsp.checks.flow.thread_block import members
-from nvvm_lsp.dialects.limits import (
-    Access,
-)
+from nvvm_lsp.checks.flow import Address, Flow, Step, Sum, members
+from nvvm_lsp.dialects.limits import Access
 from nvvm_lsp.ir.findings import Findings, Rule
-from nvvm_lsp.ir.type_facts import (
-    shape_of,
-)
+from nvvm_lsp.ir.type_facts import shape_of
 from nvvm_lsp.ir.types import DialectType
 from nvvm_lsp.ir.wording import counted
 

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.checks.function import Found, Function, note
-from nvvm_lsp.dialects.limits import (
-    CtaGroup,
-)
+from nvvm_lsp.dialects.limits import CtaGroup
 from nvvm_lsp.ir.findings import Rule
 from nvvm_lsp.ir.operations import Operation
 

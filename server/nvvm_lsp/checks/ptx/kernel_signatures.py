@@ -10,10 +10,7 @@ from nvvm_lsp.checks.facts.device_code import is_device_code
 from nvvm_lsp.checks.function import Found, Function, is_entry
 from nvvm_lsp.dialects.common.functions import attributes_of, signature_of
 from nvvm_lsp.dialects.common.symbols import defined_here
-from nvvm_lsp.ir.attributes import (
-    SymbolRef,
-    TypeAttr,
-)
+from nvvm_lsp.ir.attributes import SymbolRef, TypeAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.sizes import Layout, layout_of, packed_size
 from nvvm_lsp.ir.statements import Statement

@@ -7,19 +7,12 @@ from itertools import islice
 
 from nvvm_lsp.catalog.chips import Target, chip_number
 from nvvm_lsp.checks.facts.device_code import is_device_code, is_for_nvptx
-from nvvm_lsp.checks.flow.steps import Step, flow_of, proven, steps_in
-from nvvm_lsp.checks.flow.thread_block import BLOCK_SIZES, MOST_THREADS, stated_sizes
+from nvvm_lsp.checks.flow import BLOCK_SIZES, MOST_THREADS, Step, flow_of, proven, stated_sizes, steps_in
 from nvvm_lsp.checks.function import Found, Function, is_entry, is_kernel, note
 from nvvm_lsp.checks.ptx.memory_sizes import check_dynamic_shared
 from nvvm_lsp.dialects.gpu.ids import AXES
-from nvvm_lsp.dialects.limits import (
-    Launch,
-)
-from nvvm_lsp.ir.attributes import (
-    DenseArrayAttr,
-    IntegerAttr,
-    SymbolRef,
-)
+from nvvm_lsp.dialects.limits import Launch
+from nvvm_lsp.ir.attributes import DenseArrayAttr, IntegerAttr, SymbolRef
 from nvvm_lsp.ir.findings import Finding, Findings, Rule
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.spans import Span
@@ -145,7 +138,7 @@ def _check_against_kernel(level: str, sizes: Sizes, spans: list[Span], kernel: O
     name = {"block": "nvvm.maxntid", "cluster": "nvvm.cluster_max_blocks"}.get(level, "")
     total, most = math.prod(size or 1 for size in sizes), math.prod(_numbers(kernel.statement, name))
     if kernel.statement.has(name) and total > most > 0:
-        message = f"this {level} has {total} {'threads' if level == 'block' else 'blocks'}, but the kernel allows at most {most}"
+        message = f"this {level} has a size of {total}, but the kernel allows at most {most}"
         yield LAUNCH_LIMIT.at(spans[0], message, related=[note(kernel, "it says so here", name)], severity="warning")
 
 

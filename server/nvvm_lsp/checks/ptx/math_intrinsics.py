@@ -4,16 +4,12 @@ from __future__ import annotations
 
 from nvvm_lsp.checks.facts.device_code import is_device_code
 from nvvm_lsp.checks.facts.uses import matters
-from nvvm_lsp.checks.flow.steps import Step, proven, steps_in
+from nvvm_lsp.checks.flow import Step, proven, steps_in
 from nvvm_lsp.checks.function import Found, Function
-from nvvm_lsp.dialects.limits import (
-    NeedsLibrary,
-)
+from nvvm_lsp.dialects.limits import NeedsLibrary
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.operations import Operation
-from nvvm_lsp.ir.type_facts import (
-    element_of,
-)
+from nvvm_lsp.ir.type_facts import element_of
 
 _EXAMPLE = "%y = {}\nllvm.store %y, %out : f32, !llvm.ptr"
 MATH_INTRINSIC = Rule(

@@ -11,12 +11,7 @@ from nvvm_lsp.checks.function import Found, Function, is_entry
 from nvvm_lsp.ir.findings import Finding, Findings, Rule
 from nvvm_lsp.ir.operations import Operation, Value
 from nvvm_lsp.ir.spans import Span
-from nvvm_lsp.ir.type_facts import (
-    CONSTANT,
-    SHARED,
-    SPACE_NAMES,
-    address_space,
-)
+from nvvm_lsp.ir.type_facts import CONSTANT, SHARED, SPACE_NAMES, address_space
 
 _EXAMPLE = """
     llvm.mlir.global internal @tile() {{addr_space = 3 : i32}} : !llvm.array<{} x f32>

@@ -6,15 +6,10 @@ from nvvm_lsp.catalog.chips import CHIPS, ptx_text
 from nvvm_lsp.checks.facts.device_code import is_for_nvptx
 from nvvm_lsp.checks.function import is_entry
 from nvvm_lsp.checks.targets import PTX_VERSION, TargetChoice
-from nvvm_lsp.ir.attributes import (
-    ElementsAttr,
-)
+from nvvm_lsp.ir.attributes import ElementsAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.operations import Operation, Region
-from nvvm_lsp.ir.type_facts import (
-    SHARED,
-    address_space,
-)
+from nvvm_lsp.ir.type_facts import SHARED, address_space
 
 OUTSIDE_FUNCTION = Rule(
     "ptx/outside-function",

@@ -3,14 +3,10 @@
 from __future__ import annotations
 
 from nvvm_lsp.checks.facts.device_code import is_device_code
-from nvvm_lsp.checks.flow.steps import Step, flow_of, proven, steps_in
+from nvvm_lsp.checks.flow import Step, flow_of, proven, steps_in
 from nvvm_lsp.checks.function import Found, Function
-from nvvm_lsp.dialects.limits import (
-    Bounds,
-)
-from nvvm_lsp.ir.attributes import (
-    IntegerAttr,
-)
+from nvvm_lsp.dialects.limits import Bounds
+from nvvm_lsp.ir.attributes import IntegerAttr
 from nvvm_lsp.ir.findings import Findings, Rule, Severity
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.wording import one_of

@@ -5,14 +5,10 @@ from __future__ import annotations
 from functools import partial
 
 from nvvm_lsp.checks.facts.device_code import is_device_code
-from nvvm_lsp.checks.flow.steps import Step, flow_of, proven, steps_in
-from nvvm_lsp.checks.flow.thread_block import MOST_THREADS, lowest
+from nvvm_lsp.checks.flow import MOST_THREADS, Step, flow_of, lowest, proven, steps_in
 from nvvm_lsp.checks.function import Found, Function
 from nvvm_lsp.dialects.gpu.ids import WARP_SIZE
-from nvvm_lsp.dialects.limits import (
-    LaneMask,
-    ThreadCount,
-)
+from nvvm_lsp.dialects.limits import LaneMask, ThreadCount
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.sizes import rounded_up
 
@@ -55,7 +51,8 @@ def _check_mask(function: Function, step: Step[LaneMask]) -> Findings:
     if mask == 0:
         yield MEMBER_MASK.at(span, "this member mask is empty, but must have each lane that runs the op; -1 has all")
     if mask and (missing := flow.certain_threads(step) & ~flow.block.in_each_warp(mask)):
-        message = f"lane {lowest(missing) % WARP_SIZE} runs this op, but the member mask {mask % (1 << WARP_SIZE):#x} leaves it out"
+        lane, bits = lowest(missing) % WARP_SIZE, mask % (1 << WARP_SIZE)
+        message = f"lane {lane} runs this op, but the member mask {bits:#x} leaves it out"
         yield MEMBER_MASK.at(span, f"{message}; -1 has all lanes", related=flow.block.notes)
 
 

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.flow.values import values_of
+from nvvm_lsp.checks.flow import flow_of
 from nvvm_lsp.checks.function import Found, Function, is_entry
-from nvvm_lsp.dialects.effects import (
-    Unknown,
-)
+from nvvm_lsp.dialects.effects import Unknown
 from nvvm_lsp.dialects.gpu.ids import WARP_SIZE
-from nvvm_lsp.ir.attributes import (
-    IntegerAttr,
-)
+from nvvm_lsp.ir.attributes import IntegerAttr
 from nvvm_lsp.ir.findings import Related, Rule
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.sizes import rounded_up
@@ -37,7 +33,7 @@ def check_register_budget(function: Function) -> Found:
     kernel = function.op
     if not changes or not is_entry(kernel):
         return
-    start = _registers_at_entry(kernel, values_of(function).block.limit)
+    start = _registers_at_entry(kernel, flow_of(function).block.limit)
     if start is None:
         message = (
             "`ptxas` ignores this, since it cannot tell how many registers the kernel starts with; give the kernel "

@@ -2,16 +2,10 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.flow.steps import Step, flow_of, proven, steps_in
-from nvvm_lsp.checks.flow.thread_block import members
+from nvvm_lsp.checks.flow import Step, flow_of, members, proven, steps_in
 from nvvm_lsp.checks.function import Found, Function
-from nvvm_lsp.dialects.effects import (
-    ReadsRegister,
-)
-from nvvm_lsp.ir.attributes import (
-    DialectAttr,
-    IntegerAttr,
-)
+from nvvm_lsp.dialects.effects import ReadsRegister
+from nvvm_lsp.ir.attributes import DialectAttr, IntegerAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
 

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of, proven, steps_in
+from nvvm_lsp.checks.flow import Flow, Step, flow_of, proven, steps_in
 from nvvm_lsp.checks.function import Found, Function
-from nvvm_lsp.dialects.limits import (
-    SparsePositions,
-)
-from nvvm_lsp.ir.attributes import (
-    ElementsAttr,
-)
+from nvvm_lsp.dialects.limits import SparsePositions
+from nvvm_lsp.ir.attributes import ElementsAttr
 from nvvm_lsp.ir.elements import UndecodableError, decode
 from nvvm_lsp.ir.findings import Findings, Rule
 

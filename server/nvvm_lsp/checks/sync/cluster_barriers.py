@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.flow.pending import Pending
-from nvvm_lsp.checks.flow.steps import Step, flow_of, proven, steps_in
+from nvvm_lsp.checks.flow import Pending, Step, flow_of, proven, steps_in
 from nvvm_lsp.checks.function import Found, Function, note
 from nvvm_lsp.checks.sync.examples import example_kernel
-from nvvm_lsp.dialects.effects import (
-    Barrier,
-)
+from nvvm_lsp.dialects.effects import Barrier
 from nvvm_lsp.ir.findings import Findings, Rule
 
 WAIT_WITHOUT_ARRIVE = Rule(

@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from nvvm_lsp.checks.facts.buffers import has_known_buffers
-from nvvm_lsp.checks.flow.memory import accesses, buffer_at, footprint
-from nvvm_lsp.checks.flow.passes import Pass
-from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of, proven
-from nvvm_lsp.checks.flow.sums import Numbers, Sum
-from nvvm_lsp.checks.flow.thread_block import members
-from nvvm_lsp.checks.flow.uniformity import is_uniform
+from nvvm_lsp.checks.flow import (
+    Flow,
+    Numbers,
+    Pass,
+    Step,
+    Sum,
+    accesses,
+    buffer_at,
+    flow_of,
+    footprint,
+    is_uniform,
+    members,
+    proven,
+)
 from nvvm_lsp.checks.function import Found, Function
 from nvvm_lsp.checks.sync.shared_races import SHARED_RACE
-from nvvm_lsp.dialects.effects import (
-    Computes,
-    Reads,
-    Writes,
-)
+from nvvm_lsp.dialects.effects import Computes, Reads, Writes
 from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.operations import Value
-from nvvm_lsp.ir.type_facts import (
-    SHARED,
-    element_of,
-)
+from nvvm_lsp.ir.type_facts import SHARED, element_of
 from nvvm_lsp.ir.types import FloatType
 
 _LONGEST_ORIGIN = 8  # ops between a load and the store of what it gave
@@ -49,7 +50,7 @@ def check_colliding_stores(function: Function) -> Found:
 
 
 def _origins(flow: Flow, value: Value | None, pass_: Pass) -> Numbers | None:
-    """A number for each thread that differs where the value does: the value itself, or the address it is loaded from."""
+    """A number for each thread that differs where the value does: the value itself, or its address in memory."""
     function = flow.function
     for _ in range(_LONGEST_ORIGIN):
         if value is None or (op := value.defined_by) is None:

@@ -1,18 +1,12 @@
-"""Barriers and warp-level ops that only some of their threads get to."""
+"""Barriers that only some of their threads get to."""
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of, proven, steps_in
-from nvvm_lsp.checks.flow.thread_block import lowest
+from nvvm_lsp.checks.flow import Flow, Step, flow_of, proven, steps_in
 from nvvm_lsp.checks.function import Found, Function, note
 from nvvm_lsp.checks.sync.examples import example_kernel
-from nvvm_lsp.dialects.effects import (
-    Barrier,
-)
+from nvvm_lsp.dialects.effects import Barrier
 from nvvm_lsp.dialects.gpu.ids import WARP_SIZE
-from nvvm_lsp.dialects.limits import (
-    LaneMask,
-)
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.sizes import rounded_up
 
@@ -35,25 +29,6 @@ DIVERGENT_BARRIER = Rule(
     right=example_kernel(_EXAMPLE.replace("INSIDE", "").replace("AFTER", "nvvm.barrier")),
     severity="warning",
 )
-_SHUFFLE = """
-    %all = llvm.mlir.constant(-1 : i32) : i32
-    %half = llvm.mlir.constant(65535 : i32) : i32
-    %lanes = llvm.mlir.constant(16 : i32) : i32
-    %thread = nvvm.read.ptx.sreg.tid.x : i32
-    %is_low = llvm.icmp "ult" %thread, %lanes : i32
-    scf.if %is_low {
-      nvvm.bar.warp.sync MASK : i32
-    }
-    nvvm.barrier
-"""
-ABSENT_LANES = Rule(
-    "sync/absent-lanes",
-    "A shuffle, a vote or any other op with a member mask waits for every lane in the mask that has not returned. "
-    "Where a branch keeps some of those lanes away, the result is undefined and the warp can hang.",
-    wrong=example_kernel(_SHUFFLE.replace("MASK", "%all")),
-    right=example_kernel(_SHUFFLE.replace("MASK", "%half")),
-    severity="warning",
-)
 
 
 def check_barriers(function: Function) -> Found:
@@ -65,9 +40,8 @@ def check_barriers(function: Function) -> Found:
     for step in barriers:
         partners.setdefault(_identity(flow, step), []).append(step)
     takers = {identity: _takers(flow, steps) for identity, steps in partners.items()}
-    last_of_all = [
-        step for step in barriers if step.effect.waits and not step.effect.count and step.reach.threads == everyone
-    ][-1:]
+    common = [step for step in barriers if step.effect.waits and step.reach.threads == everyone]
+    last_of_all = [step for step in common if not step.effect.count][-1:]
 
     def check(step: Step[Barrier]) -> Findings:
         reach, barrier, span = step.reach, step.effect, step.op.statement.name_span
@@ -93,10 +67,8 @@ def check_barriers(function: Function) -> Found:
                 message = f"this barrier needs {needed} threads, but at most {count} get to it, so it never opens"
                 yield DIVERGENT_BARRIER.at(step.op.statement.span_of(barrier.count), message, related=related)
         elif is_alone and any(flow.graph.always_leads_to(step.visit.node, one.visit.node) for one in last_of_all):
-            message = (
-                f"this barrier is for all threads of the {barrier.scope}, but only {reach.threads.bit_count()} of a "
-                f"block's {flow.block.size} get here, while the others wait at a later barrier; move it out of the branch"
-            )
+            message = f"this barrier is for all threads of the {barrier.scope}, but only {reach.threads.bit_count()} of"
+            message += f" a block's {flow.block.size} get here, while the others wait at a later one; move it out"
             advice = ", or give it an id and a thread count" * (barrier.scope == "block")
             related.append(note(last_of_all[0].op, "a later barrier of all threads"))
             yield DIVERGENT_BARRIER.at(span, message + advice, related=related)
@@ -110,7 +82,7 @@ def _identity(flow: Flow, step: Step[Barrier]) -> object:
 
 
 def _takers(flow: Flow, steps: list[Step[Barrier]]) -> tuple[int, bool] | None:
-    """The most threads that one barrier can count at once, and whether just one set of them ever parts from the rest."""
+    """The most threads that one barrier counts at once, and whether only one part of the block has it to itself."""
     waiting = arriving = 0
     for step in steps:
         warps = flow.block.whole_warps(step.reach.threads)
@@ -121,29 +93,3 @@ def _takers(flow: Flow, steps: list[Step[Barrier]]) -> tuple[int, bool] | None:
     parts = {step.reach.threads | step.reach.returned for step in steps if step.effect.arrives}
     parts.discard(flow.block.everyone)
     return rounded_up(waiting.bit_count(), WARP_SIZE) + arriving, len(parts) == 1
-
-
-def check_absent_lanes(function: Function) -> Found:
-    steps = [step for step in steps_in(function, LaneMask) if step.reach.split]
-    # Lanes on different paths may meet in two ops of the same kind, or in a call.
-    paths: dict[str, set[int]] = {}
-    for step in steps:
-        paths.setdefault(step.op.name, set()).add(step.reach.threads)
-    unseen = {step.reach.threads for step in flow_of(function).unknown} if steps else set()
-
-    def check(step: Step[LaneMask]) -> Findings:
-        flow, reach = flow_of(function), step.reach
-        mask = flow.constant(step, step.effect.name)
-        named = flow.block.in_each_warp(mask or 0) & flow.block.whole_warps(reach.threads)
-        absent = named & ~reach.threads & ~(reach.finished if function.is_kernel else 0)
-        for others in paths[step.op.name] | unseen:
-            absent &= -1 if others & reach.threads else ~others
-        if absent and reach.split and mask:
-            message = (
-                f"the member mask {mask % (1 << WARP_SIZE):#x} names lane {lowest(absent) % WARP_SIZE}, which does not "
-                "get here; move the op out of the branch, or name only the lanes that take it"
-            )
-            span = step.op.statement.span_of(step.effect.name)
-            yield ABSENT_LANES.at(span, message, related=[note(reach.split, "the threads part here")])
-
-    yield from proven(steps, check)

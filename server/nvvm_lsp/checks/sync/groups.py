@@ -3,71 +3,46 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
 
-from nvvm_lsp.checks.flow.pending import Pending
-from nvvm_lsp.checks.flow.steps import Flow, Step, in_order
+from nvvm_lsp.checks.flow import Flow, Pending, Step, Steps, in_order
 from nvvm_lsp.checks.function import note
-from nvvm_lsp.dialects.effects import (
-    Awaits,
-    Commits,
-    Queue,
-    Starts,
-)
+from nvvm_lsp.dialects.effects import Awaits, Commits, Queue, Starts
 from nvvm_lsp.ir.findings import Related
 from nvvm_lsp.ir.wording import counted
 
-
-def in_flight(
-    flow: Flow, queue: Queue, starts: list[Step[Any]], uses: list[Step[Any]], ends: Iterable[Step[Any]] = ()
-) -> Pending[Any]:
-    waits = waits_of(flow, queue)
-    return Pending(
-        flow, starts, [*uses, *waits], ends, commits_of(flow, queue), {wait: wait.effect.groups for wait in waits}
-    )
+T = TypeVar("T")
 
 
-def commits_of(flow: Flow, queue: Queue) -> list[Step[Commits]]:
-    return [step for step in flow.steps(Commits) if step.effect.queue == queue]
+class Groups(Pending[T]):
+    """What is in flight in one queue at each of the `uses`."""
 
+    def __init__(self, flow: Flow, queue: Queue, starts: list[Step[T]], uses: Steps, ends: Steps = ()) -> None:
+        self._function, self._noun = flow.function, "wgmma" if queue == "wgmma" else "copy"
+        self.commits = flow.steps(Commits, lambda commit: commit.queue == queue)
+        self.waits = flow.steps(Awaits, lambda wait: wait.queue == queue)
+        counts = {wait: wait.effect.groups for wait in self.waits}
+        super().__init__(flow, starts, [*uses, *self.waits], ends, self.commits, counts)
 
-def waits_of(flow: Flow, queue: Queue) -> list[Step[Awaits]]:
-    return [step for step in flow.steps(Awaits) if step.effect.queue == queue]
-
-
-class Explainer:
-    """Says what is missing between a start and a use that it is still in flight at."""
-
-    def __init__(self, flow: Flow, queue: Queue, pending: Pending[Any], noun: str) -> None:
-        self._flow, self._pending, self._noun = flow, pending, noun
-        self._commits, self._waits = commits_of(flow, queue), waits_of(flow, queue)
-
-    def cause(self, start: Step[Any], use: Step[Any]) -> tuple[str, list[Related]]:
-        advice = self._flow.function.find(start.op, Starts)
+    def cause(self, start: Step[T], use: Step[Any]) -> tuple[str, list[Related]]:
+        """What is missing between a start and a use at which it is still in flight."""
+        advice, related = self._function.find(start.op, Starts), [note(start.op, f"the {self._noun}")]
         assert advice is not None
-        related = [note(start.op, f"the {self._noun}")]
-        commit = _between(self._commits, start, use)[:1] if self._pending.commits_since(start, use) else []
-        wait = _between(self._waits, (commit or [start])[0], use)[-1:]
-        committing = (
-            self._commits[0].op.name if self._commits and self._commits[0].op is not start.op else advice.commit
-        )
-        awaiting = self._waits[0].op.name if self._waits else advice.wait
+        commit = _between(self.commits, start, use)[:1] if self.commits_since(start, use) else []
+        wait = _between(self.waits, (commit or [start])[0], use)[-1:]
+        awaiting = next((one.op.name for one in self.waits if one.op.name != start.op.name), advice.wait)
         if not commit:
             related += [note(one.op, "this waits only for committed groups") for one in wait]
-            way_out = f"`{committing}` before the wait" if wait else f"`{committing}` and `{awaiting}`"
+            way_out = f"`{advice.commit}` " + ("before the wait" if wait else f"and `{awaiting}`")
             return f"it is in no group yet, so no wait covers it; add {way_out}", related
         related += [note(one.op, "its group is committed here") for one in commit if one.op is not start.op]
         if not wait:
             return f"nothing has waited for its group; add `{awaiting}`", related
-        op, count, allowed = wait[0].op, wait[0].effect.name, counted(wait[0].effect.groups, "group")
-        newer = self._pending.commits_since(start, wait[0]) - 1 if op is not start.op else 0
-        related.append(note(op, f"this count leaves {allowed} in flight", count))
-        way_out = f"lower its count to {max(newer, 0)}" if op is not start.op else f"give it `{count} = 0`"
-        return (
-            f"the wait leaves the newest {allowed} in flight, and that includes the {self._noun}'s; {way_out}",
-            related,
-        )
+        op, name, allowed = wait[0].op, wait[0].effect.name, counted(wait[0].effect.groups, "group")
+        newer = max(self.commits_since(start, wait[0]) - 1, 0)
+        way_out = f"give it `{name} = 0`" if op is start.op else f"lower its count to {newer}"
+        cause = f"the wait leaves the newest {allowed} in flight, and that includes the {self._noun}'s; {way_out}"
+        return cause, [*related, note(op, f"this count leaves {allowed} in flight", name)]
 
 
 def _between(steps: list[Step[Any]], first: Step[Any], last: Step[Any]) -> list[Step[Any]]:

@@ -4,15 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of
+from nvvm_lsp.checks.flow import Flow, Step, flow_of
 from nvvm_lsp.checks.function import Found, Function, note
 from nvvm_lsp.checks.sync.examples import example_kernel
 from nvvm_lsp.checks.sync.mbarrier_uses import having, mbarriers_of
-from nvvm_lsp.dialects.effects import (
-    Arrives,
-    AwaitsPhase,
-    Initializes,
-)
+from nvvm_lsp.dialects.effects import Arrives, AwaitsPhase, Initializes
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.wording import counted

@@ -2,17 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from nvvm_lsp.checks.facts.uses import matters
-from nvvm_lsp.checks.flow.pending import Pending
-from nvvm_lsp.checks.flow.steps import Step, flow_of, steps_in
+from nvvm_lsp.checks.flow import Pending, flow_of, steps_in
 from nvvm_lsp.checks.function import Found, Function, note
-from nvvm_lsp.dialects.effects import (
-    AwaitsPhase,
-    Barrier,
-    Touches,
-)
+from nvvm_lsp.dialects.effects import AwaitsPhase, Barrier, Touches
 from nvvm_lsp.ir.findings import Rule
 from nvvm_lsp.ir.operations import Operation
 
@@ -35,18 +28,10 @@ def check_ignored_tests(function: Function) -> Found:
     if not ignored or not all(op.statement.is_valid for ops in function.ops.values() for op in ops):
         return  # a broken op may use anything
     flow, reported = flow_of(function), set[Operation]()
-    ends: list[Step[Any]] = [
-        *steps_in(flow.function, Barrier, lambda _, barrier: barrier.scope == "block"),
-        *steps_in(flow.function, AwaitsPhase, lambda _, wait: wait.blocks),
-    ]
-    users = flow.steps(Touches)
-    pending = Pending(flow, ignored, users, ends + list(set(tests).difference(ignored)))
-    for user in users:
-        for test in pending.at(user):
-            if test.op not in reported:
-                reported.add(test.op)
-                message = (
-                    "this does not block, and nothing uses its result; repeat it in a loop until the result is true"
-                )
-                related = [note(user.op, "this runs whether or not the phase is over")]
-                yield test.op, IGNORED_TEST.at(test.op.statement.name_span, message, related=related)
+    ends = [*flow.steps(Barrier, lambda one: one.scope == "block"), *flow.steps(AwaitsPhase, lambda one: one.blocks)]
+    pending = Pending(flow, ignored, users := flow.steps(Touches), [*ends, *set(tests).difference(ignored)])
+    for user, test in ((one, start) for one in users for start in pending.at(one) if start.op not in reported):
+        reported.add(test.op)
+        message = "this does not block, and nothing uses its result; repeat it in a loop until the result is true"
+        related = [note(user.op, "this runs whether or not the phase is over")]
+        yield test.op, IGNORED_TEST.at(test.op.statement.name_span, message, related=related)

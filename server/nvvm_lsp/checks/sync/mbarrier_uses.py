@@ -6,14 +6,9 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeVar
 
 from nvvm_lsp.checks.facts.buffers import Buffer
-from nvvm_lsp.checks.flow.memory import pattern_of, users_of
-from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of, steps_in
-from nvvm_lsp.checks.flow.sums import Sum
+from nvvm_lsp.checks.flow import Flow, Step, Sum, flow_of, pattern_of, users_of
 from nvvm_lsp.checks.function import Function, query
-from nvvm_lsp.dialects.effects import (
-    OnMbarrier,
-    Touches,
-)
+from nvvm_lsp.dialects.effects import OnMbarrier, Touches
 
 T = TypeVar("T")
 
@@ -30,10 +25,10 @@ class Barriers(NamedTuple):
 
 @query
 def mbarriers_of(function: Function) -> list[Barriers]:
-    steps = steps_in(function, OnMbarrier)
-    if not steps:
+    if not function.has(OnMbarrier):
         return []
-    flow, offsets = flow_of(function), dict[Buffer, dict[Step[OnMbarrier], Sum]]()
+    flow = flow_of(function)
+    steps, offsets = flow.steps(OnMbarrier), dict[Buffer, dict[Step[OnMbarrier], Sum]]()
     is_closed = flow.sees_everything and not any(step.effect.multicast for step in steps)
     for step in steps:
         address = flow.address(step, step.effect.name, step.effect.indices)

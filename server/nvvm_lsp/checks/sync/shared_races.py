@@ -2,35 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Any
 
-from nvvm_lsp.checks.facts.buffers import Buffer, has_known_buffers
+from nvvm_lsp.checks.facts.buffers import has_known_buffers
 from nvvm_lsp.checks.facts.uses import matters
-from nvvm_lsp.checks.flow.graph import loops_around
-from nvvm_lsp.checks.flow.memory import A, accesses, buffer_at, by_buffer, footprint, users_of
-from nvvm_lsp.checks.flow.pending import Pending
-from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of, in_order, steps_in
-from nvvm_lsp.checks.flow.thread_block import lowest
+from nvvm_lsp.checks.flow import (
+    Flow,
+    Pending,
+    Step,
+    accesses,
+    buffer_at,
+    flow_of,
+    footprint,
+    in_order,
+    loops_around,
+    lowest,
+    suspects,
+    users_of,
+)
 from nvvm_lsp.checks.function import Found, Function, note
 from nvvm_lsp.checks.sync.async_copies import copies_of
 from nvvm_lsp.checks.sync.examples import example_kernel
-from nvvm_lsp.checks.sync.groups import waits_of
-from nvvm_lsp.dialects.effects import (
-    Arrives,
-    AwaitsPhase,
-    Barrier,
-    Fence,
-    JoinsLanes,
-    Reads,
-    Touches,
-    Writes,
-)
-from nvvm_lsp.ir.findings import Finding, Related, Rule
+from nvvm_lsp.dialects.effects import Arrives, AwaitsPhase, Barrier, Fence, JoinsLanes, Reads, Writes
+from nvvm_lsp.ir.findings import Rule
 from nvvm_lsp.ir.operations import Operation
-from nvvm_lsp.ir.type_facts import (
-    SHARED,
-)
+from nvvm_lsp.ir.type_facts import SHARED
 
 _EXAMPLE = """
     %last = llvm.mlir.constant(127 : i32) : i32
@@ -55,98 +51,62 @@ SHARED_RACE = Rule(
 
 
 def check_races(function: Function) -> Found:
-    is_possible = function.is_kernel and function.has(Reads) and function.has(Writes)
-    if not is_possible or not has_known_buffers(function):
+    if not (function.is_kernel and has_known_buffers(function) and (reads := accesses(function, Reads, "plain"))):
         return
-    flow = flow_of(function)
-    reads, stores = accesses(function, Reads, "plain"), accesses(function, Writes, "plain")
-    if flow.block.size == 1 or not reads:
-        return
-    orderings, copies, reported = _orderings(flow), copies_of(function), set[Operation]()
-    yield from _reads_after(flow, Pending(flow, stores, reads, orderings), stores, reads, reported)
-    if copies and flow.all_threads_agree(waits := waits_of(flow, "cp.async")):
+    flow, stores, reported = flow_of(function), accesses(function, Writes, "plain"), set[Operation]()
+    orderings, (copies, _) = _orderings(flow), copies_of(function) or (None, None)
+    yield from _reads_after(flow, Pending(flow, stores, reads, orderings), None, reads, reported)
+    if copies and flow.all_threads_agree(copies.waits):
         # A wait closes a group of copies, which the next barrier publishes.
-        through_mbarrier = any(arrival.after_copies for _, arrival in function.declaring(Arrives))
-        ends, publishing = (orderings, {}) if through_mbarrier else ([], dict.fromkeys(orderings, 0))
-        unpublished = Pending(flow, copies.starts, reads, ends, waits, publishing)
-        yield from _reads_after(flow, unpublished, copies.starts, reads, reported, copies.in_flight)
-    yield from _writes_after(
-        flow, reads, sorted(stores + (copies.starts if copies else []), key=in_order), orderings, reported
-    )
+        ends = orderings if flow.steps(Arrives, lambda arrival: arrival.after_copies) else []
+        unpublished = Pending(flow, copies.starts, reads, ends, copies.waits, dict.fromkeys(orderings, 0))
+        yield from _reads_after(flow, unpublished, copies, reads, reported)
+    writes = sorted(stores + (copies.starts if copies else []), key=in_order)
+    yield from _writes_after(flow, Pending(flow, reads, writes, orderings), writes, reported)
 
 
 def _orderings(flow: Flow) -> list[Step[Any]]:
     """The steps that can order one thread's accesses before another's. With atomics, threads can build a barrier."""
-    function = flow.function
-    found: list[Step[Any]] = [
-        *steps_in(flow.function, Barrier, lambda _, one: one.scope != "warp"),
-        *flow.steps(Arrives),
-        *flow.steps(AwaitsPhase),
-    ]
-    atomics = steps_in(flow.function, Reads, lambda _, read: read.route == "atomic")
-    if heeded := [read for read in atomics if any(matters(function, value) for value in read.op.results())]:
-        found += [
-            *steps_in(flow.function, Fence, lambda _, fence: fence.kind == "memory"),
-            *(read for read in heeded if read.effect.acquires),
-        ]
-    return found
-
-
-def _shared(flow: Flow, steps: Iterable[Step[A]]) -> dict[Buffer, list[Step[A]]]:
-    return {buffer: own for buffer, own in by_buffer(flow, steps).items() if buffer and buffer.space == SHARED}
+    barriers = flow.steps(Barrier, lambda barrier: barrier.scope != "warp")
+    atomics = flow.steps(Reads, lambda read: read.route == "atomic")
+    heeded = [read for read in atomics if any(matters(flow.function, value) for value in read.op.results())]
+    fences = flow.steps(Fence, lambda fence: heeded and fence.kind == "memory")
+    acquiring = [read for read in heeded if read.effect.acquires]
+    return [*barriers, *flow.steps(Arrives), *flow.steps(AwaitsPhase), *fences, *acquiring]
 
 
 def _reads_after(
     flow: Flow,
     pending: Pending[Writes],
-    writes: list[Step[Writes]],
+    copies: Pending[Writes] | None,
     reads: list[Step[Reads]],
     reported: set[Operation],
-    in_flight: Pending[Writes] | None = None,
 ) -> Found:
-    """Copies that are still `in_flight` have a rule of their own."""
-    suspects = _shared(flow, filter(pending.bits_at, reads))
-    for buffer, own in _shared(flow, writes).items() if suspects else ():
-        things = pending.bits(own)
-        for read in suspects.get(buffer, ()):
-            candidates = pending.at(read, things & ~(in_flight.bits_at(read) if in_flight else 0))
-            is_new = read.op not in reported and any(write.op not in reported for write in candidates)
-            if is_new and (race := _race(flow, read, candidates)) and race[0].op not in reported:
-                write, reader, writer = race
-                reported |= {read.op, *(one.op for one in candidates)}
-                things &= ~pending.bits_at(read)  # one barrier publishes them all
-                place = "the wait for the copy" if in_flight else "the write"
-                message = (
-                    f"thread {reader} reads here what thread {writer} wrote to `{buffer.name}`, "
-                    f"with no barrier after {place}; add one"
-                )
-                yield _at(read, message, note(write.op, f"thread {writer} writes it here"))
+    """The `copies` that are still in flight have a rule of their own."""
+    told = 0  # the writes that a barrier before a reported read would publish
+    for buffer, read, things in suspects(flow, pending, reads):
+        things &= pending.bits_at(read) & ~told & ~(copies.bits_at(read) if copies else 0)
+        candidates = pending.at(read, things) if buffer.space == SHARED and read.op not in reported else []
+        if (race := _race(flow, read, candidates)) and race[0].op not in reported:
+            (write, reader, writer), told = race, told | things
+            reported |= {read.op, write.op}
+            place = "the wait for the copy" if copies else "the write"
+            message = f"thread {reader} reads here what thread {writer} wrote to `{buffer.name}`, with no barrier after"
+            related = note(write.op, f"thread {writer} writes it here")
+            yield read.report(SHARED_RACE, f"{message} {place}; add one", related)
 
 
-def _writes_after(
-    flow: Flow,
-    reads: list[Step[Reads]],
-    writes: list[Step[Writes]],
-    orderings: list[Step[Any]],
-    reported: set[Operation],
-) -> Found:
-    pending = Pending(flow, reads, writes, orderings)
-    suspects = _shared(flow, filter(pending.bits_at, writes))
-    for buffer, own in _shared(flow, reads).items() if suspects else ():
-        things = pending.bits(own)
-        for write in suspects.get(buffer, ()):
-            candidates = [] if write.op in reported else pending.at(write, things)
-            for read in (read for read in reversed(candidates) if read.op not in reported):
-                if (race := _race(flow, read, [write])) and not _stores_the_same_again(flow, write, read):
-                    reported |= {write.op, *(one.op for one in candidates)}
-                    _, reader, writer = race
-                    when = " in an earlier pass" * _is_of_earlier_pass(read, write)
-                    message = (
-                        f"thread {writer} overwrites here what thread {reader} may still be reading from "
-                        f"`{buffer.name}`{when}; put a barrier after the read"
-                    )
-                    yield _at(write, message, note(read.op, f"thread {reader} reads it here"))
-                    break
+def _writes_after(flow: Flow, pending: Pending[Reads], writes: list[Step[Writes]], reported: set[Operation]) -> Found:
+    for buffer, write, things in suspects(flow, pending, writes):
+        candidates = pending.at(write, things) if buffer.space == SHARED and write.op not in reported else []
+        for read in (read for read in reversed(candidates) if read.op not in reported):
+            if (race := _race(flow, read, [write])) and not _stores_the_same_again(flow, write, read):
+                reported |= {write.op, *(one.op for one in candidates)}
+                (_, reader, writer), when = race, " in an earlier pass" * _is_of_earlier_pass(read, write)
+                message = f"thread {writer} overwrites here what thread {reader} may still be reading"
+                message += f" from `{buffer.name}`{when}; put a barrier after the read"
+                yield write.report(SHARED_RACE, message, note(read.op, f"thread {reader} reads it here"))
+                break
 
 
 def _is_of_earlier_pass(read: Step[Reads], write: Step[Writes]) -> bool:
@@ -164,13 +124,9 @@ def _stores_the_same_again(flow: Flow, write: Step[Writes], read: Step[Reads]) -
     return all(op is write.op or not flow.function.find(op, Writes) for op, _ in users)
 
 
-def _at(step: Step[Touches], message: str, *related: Related) -> tuple[Operation, Finding]:
-    return step.op, SHARED_RACE.at(step.op.statement.span_of(step.effect.name), message, related=related)
-
-
 def _race(flow: Flow, read: Step[Reads], writes: list[Step[Writes]]) -> tuple[Step[Writes], int, int] | None:
     """A write, a thread that reads its bytes without writing any there itself, and the writing thread."""
-    here = footprint(flow, read)
+    here = footprint(flow, read) if writes else None
     if here is None or not (here.shift_is_uniform and read.reach.uniform):
         return None
     meetings: list[tuple[Step[Writes], int, int, int]] = []

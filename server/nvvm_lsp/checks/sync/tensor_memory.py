@@ -2,15 +2,10 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.checks.flow.pending import Pending
-from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of, steps_in
+from nvvm_lsp.checks.flow import Flow, Pending, Step, flow_of, steps_in
 from nvvm_lsp.checks.function import Found, Function, note
 from nvvm_lsp.checks.sync.examples import example_kernel
-from nvvm_lsp.dialects.effects import (
-    FreesTensorMemory,
-    Stops,
-    TakesTensorMemory,
-)
+from nvvm_lsp.dialects.effects import FreesTensorMemory, Stops, TakesTensorMemory
 from nvvm_lsp.ir.findings import Rule
 
 _ALLOCATING = """
@@ -33,31 +28,24 @@ def check_tensor_memory(function: Function) -> Found:
     if not function.is_kernel or not (allocations := steps_in(function, TakesTensorMemory)):
         return
     flow = flow_of(function)
-    releases, ends = flow.steps(FreesTensorMemory), steps_in(flow.function, Stops, lambda _, stop: not stop.fails)
+    releases, ends = flow.steps(FreesTensorMemory), flow.steps(Stops, lambda stop: not stop.fails)
     pending = Pending(flow, allocations, ends, releases)
     # Where only some warps end, others may free the memory.
     ends = [end for end in ends if not (releases or flow.unknown) or flow.all_threads_agree([end])]
-    leaks = {taken.op: (taken.effect.release, end.op) for end in ends for taken in pending.at(end)}
-    for op, (release, end) in leaks.items():
-        message = f"the kernel can end with this tensor memory still allocated; free it with `{release}`"
-        yield op, TENSOR_MEMORY_LEAK.at(op.statement.name_span, message, related=[note(end, "the kernel ends here")])
-    freed = [_columns(flow, step) for step in releases if not step.visit.pass_.repeats]
-    if (
-        leaks
-        or not (flow.sees_everything and flow.block.is_exact and releases)
-        or len(freed) < len(releases)
-        or 0 in freed
-    ):
-        return
+    leaks = {taken.op: (taken, end.op) for end in ends for taken in pending.at(end)}
+    for leak, end_op in leaks.values():
+        message = f"the kernel can end with this tensor memory still allocated; free it with `{leak.effect.release}`"
+        yield leak.report(TENSOR_MEMORY_LEAK, message, note(end_op, "the kernel ends here"))
+    freed = [_columns(flow, step) for step in releases]
     taken = sum(flow.constant(step, step.effect.columns) or 0 for step in allocations if not step.reach.conditions)
-    if taken > sum(freed):
-        op, related = allocations[-1].op, [note(step.op, "this frees some") for step in releases]
+    if not leaks and flow.sees_everything and flow.block.is_exact and freed and all(freed) and taken > sum(freed):
         message = f"the kernel allocates {taken} columns of tensor memory, but frees at most {sum(freed)}"
-        yield op, TENSOR_MEMORY_LEAK.at(op.statement.name_span, message, related=related)
+        yield allocations[-1].report(
+            TENSOR_MEMORY_LEAK, message, *(note(one.op, "this frees some") for one in releases)
+        )
 
 
 def _columns(flow: Flow, release: Step[FreesTensorMemory]) -> int:
-    """Those that all of its warps free; 0 where that is not known."""
-    return max(flow.constant(release, release.effect.columns) or 0, 0) * sum(
-        map(bool, flow.block.groups(release.reach.threads))
-    )
+    """How many all of its warps free; 0 where that is not known."""
+    each = 0 if release.visit.pass_.repeats else max(flow.constant(release, release.effect.columns) or 0, 0)
+    return each * sum(map(bool, flow.block.groups(release.reach.threads)))

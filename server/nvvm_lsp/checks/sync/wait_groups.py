@@ -5,14 +5,9 @@ from __future__ import annotations
 from operator import or_
 from typing import Any, NamedTuple
 
-from nvvm_lsp.checks.flow.passes import Visit
-from nvvm_lsp.checks.flow.steps import Step, flow_of, in_order
+from nvvm_lsp.checks.flow import Step, Visit, flow_of, in_order
 from nvvm_lsp.checks.function import Function, query
-from nvvm_lsp.checks.sync.groups import commits_of, waits_of
-from nvvm_lsp.dialects.effects import (
-    Awaits,
-    Commits,
-)
+from nvvm_lsp.dialects.effects import Awaits, Commits
 from nvvm_lsp.ir.operations import Operation
 
 _DEEPEST = 16  # a wait that allows more groups gets no answer
@@ -33,10 +28,11 @@ class Waited(NamedTuple):
 def waited_groups(function: Function) -> dict[Operation, Waited]:
     """Without the waits where a caller or an unknown op may have committed the group in question."""
     flow = flow_of(function)
-    waits = [wait for wait in waits_of(flow, "cp.async") if 0 <= wait.effect.groups <= _DEEPEST]
+    waits = flow.steps(Awaits, lambda wait: wait.queue == "cp.async" and 0 <= wait.groups <= _DEEPEST)
     depth = max((wait.effect.groups for wait in waits), default=0) + 1
     events: dict[Visit, list[Step[Any]]] = {}
-    for step in sorted([*waits, *commits_of(flow, "cp.async"), *flow.unknown], key=in_order):
+    commits = flow.steps(Commits, lambda commit: commit.queue == "cp.async")
+    for step in sorted([*waits, *commits, *flow.unknown], key=in_order):
         events.setdefault(step.visit, []).append(step)
     histories: dict[Operation, _History] = {}
 

@@ -5,17 +5,11 @@ from __future__ import annotations
 from functools import partial
 from itertools import islice
 
-from nvvm_lsp.checks.flow.nodes import Merge
-from nvvm_lsp.checks.flow.pending import Pending
-from nvvm_lsp.checks.flow.steps import Flow, Step, flow_of, proven, steps_in
+from nvvm_lsp.checks.flow import Flow, Merge, Pending, Step, flow_of, proven, steps_in
 from nvvm_lsp.checks.function import Found, Function, note
 from nvvm_lsp.checks.sync.examples import example_kernel
-from nvvm_lsp.checks.sync.groups import Explainer, in_flight
-from nvvm_lsp.dialects.effects import (
-    Computes,
-    Fence,
-    Starts,
-)
+from nvvm_lsp.checks.sync.groups import Groups
+from nvvm_lsp.dialects.effects import Computes, Fence, Starts
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Operand
@@ -89,21 +83,23 @@ def _check_warpgroup(flow: Flow, product: Step[Starts]) -> Findings:
 
 def _check_fence(flow: Flow, products: list[Step[Starts]]) -> Found:
     bare = [step for step in products if flow.function.is_kernel and not flow.function.find(step.op, Fence)]
-    pending = Pending[Starts](flow, [], bare, steps_in(flow.function, Fence, lambda _, fence: fence.kind == "wgmma"))
-    message = f"no fence comes before this wgmma; put `{_FENCE}` after the last write to its accumulator"
-    return proven(
-        bare, lambda step: iter([UNFENCED.at(step.op.statement.name_span, message)] * pending.none_finished(step))
-    )
+    pending = Pending[Starts](flow, [], bare, flow.steps(Fence, lambda fence: fence.kind == "wgmma"))
+
+    def check(step: Step[Starts]) -> Findings:
+        if pending.none_finished(step):
+            message = f"no fence comes before this wgmma; put `{_FENCE}` after the last write to its accumulator"
+            yield UNFENCED.at(step.op.statement.name_span, message)
+
+    return proven(bare, check)
 
 
 def _check_results(flow: Flow, products: list[Step[Starts]]) -> Found:
     uses = _uses_of_results(flow, products)
-    pending, reported = in_flight(flow, "wgmma", products, list(uses)), set[Operation]()
-    explainer = Explainer(flow, "wgmma", pending, "wgmma")
+    groups, reported = Groups(flow, "wgmma", products, uses), set[Operation]()
     for use, product in uses.items():
-        if product.op not in reported and pending.at(use, pending.bits([product])):
+        if product.op not in reported and groups.at(use, groups.bits([product])):
             reported.add(product.op)
-            cause, related = explainer.cause(product, use)
+            cause, related = groups.cause(product, use)
             message = f"this uses the result of a wgmma that may still run: {cause}"
             yield use.op, IN_FLIGHT.at(use.effect.span, message, related=related)
 
@@ -122,15 +118,17 @@ def _uses_of_results(flow: Flow, products: list[Step[Starts]]) -> dict[Step[Oper
             if position in by_position:
                 sources |= {result.key: by_position[position] for result in op.results()}
             elif sources and not (op.regions or "terminator" in op.statement.traits or op in unknown):
-                held = [
-                    (one, sources[v.key]) for one in op.statement.operands if (v := op.value(one)) and v.key in sources
-                ]
+                given = ((one, op.value(one)) for one in op.statement.operands)
+                held = [(one, sources[value.key]) for one, value in given if value and value.key in sources]
                 operation = (function.find(op, Computes) or Computes()).operation if held else ""
                 if operation in ("copy", "extract"):  # these only give the registers other names
                     sources |= {result.key: held[0][1] for result in op.results()}
                 elif held and operation != "insert":  # the other members of that struct may be ready
                     uses[Step(op, held[0][0], visit, position, visit.reach)] = held[0][1]
-        for merge in (merge for node in visit.node.successors for merge in merges.get(node, ())):
-            if (given := merge.inputs.get(visit.node)) and given.key in sources:
-                sources[merge.value.key] = sources[given.key]
+        for following in visit.successors:
+            for merge in merges.get(following.node, ()):
+                if (passed := merge.inputs.get(visit.node)) and passed.key in sources:
+                    sources[merge.value.key] = sources[passed.key]
+                elif visit is following.sources[0]:  # what an earlier pass left there is gone
+                    sources.pop(merge.value.key, None)
     return uses

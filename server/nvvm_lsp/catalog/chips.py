@@ -60,7 +60,7 @@ class Requirement(Record):
         return Requirement(self.chips & other.chips, max(self.ptx, other.ptx), self.reason or other.reason, latecomers)
 
     def __or__(self, other: Requirement) -> Requirement:
-        """For an instruction that came to further chips later."""
+        """Joins the chips of both, for an instruction that came to further chips in a later PTX version."""
         chips, ptx = self.chips | other.chips, min(self.ptx, other.ptx)
         firsts = ((chip, min(side.ptx_on(chip) for side in (self, other) if chip in side.chips)) for chip in chips)
         late = frozenset((chip, first) for chip, first in firsts if first > max(ptx, CHIPS[chip]))
@@ -74,7 +74,7 @@ class Requirement(Record):
         return [chip for chip in CHIPS if chip in self.chips]
 
     def oldest_chip(self, ptx: int | None = None) -> str | None:
-        """From sm_75 on where there is one, and within a PTX version if one is given."""
+        """The oldest chip that has it: from sm_75 on where there is one, and within a PTX version if one is given."""
         fitting = [chip for chip in self.ordered_chips if ptx is None or max(CHIPS[chip], self.ptx_on(chip)) <= ptx]
         return next((chip for chip in fitting if chip_number(chip) >= OLDEST_DEFAULT_CHIP), None) or (
             fitting[-1] if fitting else None
@@ -105,7 +105,7 @@ def families(*numbers: int, ptx: int = 0) -> Requirement:
 
 
 def no_chip(reason: str) -> Requirement:
-    """For a variant that MLIR accepts and PTX lacks."""
+    """The requirement of a variant that MLIR accepts and PTX lacks."""
     return Requirement(frozenset(), reason=reason)
 
 

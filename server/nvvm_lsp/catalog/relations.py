@@ -12,7 +12,7 @@ from nvvm_lsp.ir.types import I1, DialectType, FunctionType, ShapedType, StructT
 
 
 def derive(kind: str, source: Type) -> tuple[Type, ...] | None:
-    """None where the source is not a type that the derivation applies to."""
+    """Returns None where the source is not a type that the derivation applies to."""
     match kind, source:
         case "identity", _:
             return (source,)

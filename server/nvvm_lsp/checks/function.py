@@ -114,5 +114,5 @@ def functions_in(ops: Iterable[Operation]) -> Iterator[Operation]:
 
 
 def note(op: Operation, message: str, part: str = "") -> Related:
-    """At one of the op's operands or attributes, or else at its name."""
+    """A related place at one of the op's operands or attributes, or else at its name."""
     return Related(op, op.statement.span_of(part), message)

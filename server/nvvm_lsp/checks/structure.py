@@ -94,7 +94,7 @@ def _only_mistakes_follow(op: Operation) -> bool:
 
 
 def check_awaited_operand(op: Operation) -> Findings:
-    """For an op that ends where an operand may follow. The finding is at the next op, as MLIR's is."""
+    """Checks an op that ends where an operand may follow. The finding is at the next op, as MLIR's is."""
     following = op.following
     if op.location or following is None or not following.names or following.statement.holes[0].start:
         return
@@ -128,7 +128,7 @@ def needs_terminator(region: Region, owner: OpSpec) -> bool:
 
 
 def check_last(op: Operation, parent: OpSpec) -> Findings:
-    """For a known op at the end of a block."""
+    """Checks a known op that ends a block."""
     if "terminator" in op.statement.traits or not needs_terminator(op.region, parent) or braces_in_doubt(op):
         return
     if not any("terminator" in other.statement.traits for other in op.block.operations):  # else reported there

@@ -50,7 +50,7 @@ def _is_repository(folder: Path) -> bool:
 
 
 def _ignores_above(folder: Path) -> Iterator[Patterns]:
-    """Up to the repository's root. Outside a repository, a `.gitignore` further up is some other project's."""
+    """The `.gitignore` files up to the repository's root. Outside a repository, those above are not ours."""
     roots = (height for height, outer in enumerate(folder.parents, 1) if _is_repository(outer))
     for outer in folder.parents[: next(roots, 0)]:
         yield from _ignores_in(outer)

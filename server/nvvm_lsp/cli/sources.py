@@ -15,7 +15,7 @@ from nvvm_lsp.config.settings import KEYS, Choices, Settings, parse_choices
 
 
 def sources_in(arguments: Namespace) -> list[Source]:
-    """In the order of the paths; a folder stands for the .mlir files below it. Raises `UsageError`."""
+    """The files to work on, in the order of the paths; a folder stands for its .mlir files. Raises `UsageError`."""
     flags, by_file = _flags(arguments), dict[str, Source]()
     try:
         projects = _projects(arguments)

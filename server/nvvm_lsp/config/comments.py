@@ -71,7 +71,7 @@ def comment_start(text: str, line_start: int) -> int:
 
 
 def _marked_comments(text: str) -> Iterator[tuple[re.Match[str], int]]:
-    """Each with an offset in the line that it speaks of: its own or, where that has no code, the next that has."""
+    """Our comments, each with an offset in the line that it is about: its own, or else the next with code."""
     searched = 0
     for marked in _MARKED.finditer(text) if COMMENT_MARK in text else ():
         line_start = max(text.rfind(end, searched, marked.start()) for end in "\r\n") + 1

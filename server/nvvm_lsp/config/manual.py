@@ -18,7 +18,7 @@ _MODULES = ("lowering.rules", "releases.rules", "config.comments", "documents.ex
 
 @cache
 def all_rules() -> dict[str, Rule]:
-    """By code, sorted."""
+    """Every rule, by code and sorted."""
     modules = [module for package in _PACKAGES for module in modules_in(f"nvvm_lsp.{package}")]
     modules += [import_module(f"nvvm_lsp.{name}") for name in _MODULES]
     rules: dict[str, Rule] = {}
@@ -40,7 +40,7 @@ def parse_rule_names(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def rule_manual(rule: Rule, heading: str = "#") -> str:
-    """In Markdown."""
+    """The rule's manual in Markdown."""
     parts = [f"{heading} {rule.code}", f"Severity: {rule.severity}.", rule.manual]
     if rule.wrong:
         parts += [

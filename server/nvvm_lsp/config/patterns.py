@@ -17,7 +17,9 @@ class Patterns:
         self._patterns = [(GitIgnoreSpecPattern(line.removesuffix("/")), line.endswith("/")) for line in lines]
 
     def verdict(self, path: Path, *, is_folder: bool) -> bool | None:
-        """For an absolute path itself: True where it matches, False where a `!` line takes it back, else None."""
+        """Whether an absolute path itself matches: True, False if a `!` line takes it back, or None if no line has
+        it.
+        """
         if self._folder not in path.parents:
             return None
         relative = path.relative_to(self._folder).as_posix()

@@ -53,12 +53,12 @@ class Projects:
 
 
 def absolute(path: Path) -> Path:
-    """Without `..`, and with links as they are: a file belongs to the project that it is reached through."""
+    """The path without `..` and with links kept: a file belongs to the project that it is reached through."""
     return Path(os.path.normpath(path.absolute()))
 
 
 def read_project(file: Path) -> Project | None:
-    """None for a `pyproject.toml` without our table. Raises `ConfigurationError`."""
+    """Returns None for a `pyproject.toml` without our table. Raises `ConfigurationError`."""
     try:
         return _parse(absolute(file), file.read_bytes())
     except OSError as error:

@@ -17,7 +17,7 @@ _MISTAKEN_KEYS = {"chip": "target", "arch": "target", "ptx": "ptx-version", "rel
 
 
 def names_covering(code: str) -> tuple[str, ...]:
-    """From the most specific. Only its own name covers `internal`, so that no failure is hidden by accident."""
+    """The names that select a rule, most specific first. Only its own covers `internal`, so none is hidden."""
     return (code,) if code == "internal" else (code, code.partition("/")[0], EVERY_RULE)
 
 
@@ -65,14 +65,14 @@ class Settings(Record):
 
     @classmethod
     def layered(cls, flags: Choices, defaults: Iterable[Choices] = ()) -> Settings:
-        """Of the defaults, an earlier one comes before a later one."""
+        """Combines the sources. The flags win, and an earlier default wins over a later one."""
         settings = cls(override=flags.target, release=flags.release or DEFAULT_RELEASE, flags=flags)
         for choices in reversed(tuple(defaults)):
             settings = settings.preferring(choices)
         return settings
 
     def preferring(self, choices: Choices) -> Settings:
-        """With one more source, which only the flags come before."""
+        """These settings with one more source, which wins over all but the flags."""
         return replace(
             self,
             fallback=choices.target.otherwise(self.fallback),
@@ -86,7 +86,7 @@ class Settings(Record):
 
 
 def parse_choices(values: Iterable[tuple[str, object]]) -> Choices:
-    """None stands for a setting that is absent. Raises `ValueError` with a message for the user."""
+    """Reads keys with their values, of which None is an absent one. Raises `ValueError` with a user's message."""
     choices = Choices()
     for key, value in values:
         choices = choices if value is None else choices.with_setting(key, value)
@@ -100,7 +100,7 @@ def check_key(key: str, allowed: tuple[str, ...]) -> None:
 
 
 def parse_target(chip: object, ptx_version: object) -> Target:
-    """From the user's spellings, either of which may be absent. Raises `ValueError` with a message for the user."""
+    """Reads a chip and a PTX version, either of which may be absent. Raises `ValueError` with a user's message."""
     return Target(parse_chip(str(chip)) if chip else None, parse_ptx_version(str(ptx_version)) if ptx_version else None)
 
 

@@ -123,7 +123,7 @@ class Emitter(ABC):
 
     @abstractmethod
     def users(self, value: Value) -> list[Operation]:
-        """In the order of the text."""
+        """The ops that use the value, in the order of the text."""
 
     def value(self, operand: Operand) -> LlvmValue:
         found = self.operation.value(operand)
@@ -137,7 +137,7 @@ class Emitter(ABC):
         return self.value(self.operation.statement.operand(name))
 
     def operands(self, *names: str) -> list[LlvmValue]:
-        """Those of the named groups, which may be absent or variadic; with no name, all."""
+        """The values of the named groups of operands, which may be absent or variadic; with no name, all."""
         op = self.operation.statement
         return [self.value(one) for one in ([o for name in names for o in op.group(name)] if names else op.operands)]
 
@@ -146,7 +146,7 @@ class Emitter(ABC):
 
     @property
     def result_type(self) -> Type:
-        """Of the op's first result, converted; void where it has none."""
+        """The converted type of the op's first result; void where it has none."""
         results = self.operation.statement.results
         return self.convert(results[0].type) if results else VOID
 

@@ -20,7 +20,7 @@ INDEX = Path(__file__).with_name("index.json")  # the modules that declare each 
 
 
 def modules_in(package: str) -> Iterator[ModuleType]:
-    """Without `pkgutil`, which would import `inspect`, and that is slow."""
+    """Imports every module of a package. It avoids `pkgutil`, which would import the slow `inspect`."""
     for member in sorted(Path(importlib.import_module(package).__path__[0]).glob("[a-z]*"), key=str):
         if member.suffix == ".py":
             yield importlib.import_module(f"{package}.{member.stem}")
@@ -55,11 +55,11 @@ class Registry:
         self._ops: dict[str, OpKnowledge] = {}
 
     def declaring(self, name: str) -> Family:
-        """As one, the families that say anything about an op, attribute, type or `dialect.Directive`."""
+        """Merges the families that say anything about an op, attribute, type or `dialect.Directive`."""
         return _families(tuple(self._index.get(name, ())))
 
     def dialect(self, name: str) -> Family:
-        """As one, all the families of a dialect in the catalog. That is slow to load, so the checks avoid it."""
+        """Merges all the families of a dialect. That is slow to load, so the checks avoid it."""
         return _dialect(name)
 
     def op(self, name: str) -> OpKnowledge | None:

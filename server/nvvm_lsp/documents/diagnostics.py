@@ -31,7 +31,7 @@ class Diagnostic(NamedTuple):
 
 
 def placed(op: Operation | None, finding: Finding) -> Diagnostic:
-    """Without an operation, the finding's span is in the document already."""
+    """The finding with its spans in the document. Without an operation, its own span is there already."""
     related = tuple((other.locate(span), shortened(message)) for other, span, message in finding.related)
     span = op.locate(finding.span) if op else finding.span
     message = shortened(finding.message)  # advice may have been added to it

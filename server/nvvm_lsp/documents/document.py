@@ -102,7 +102,7 @@ class Document:
             ]
 
     def _update(self, checkers: list[SectionChecker], edits: _Edits) -> bool:
-        """False where the edits touch what the whole file depends on."""
+        """Brings the tree up to date in place. Returns False if the edits touch what the whole file depends on."""
         old, growth = edits.analysed_text, len(self.text) - len(edits.analysed_text)
         lines = whole_lines(old, Span(edits.unchanged_head, len(old) - edits.unchanged_tail))
         touched = f"{old[lines.start : lines.end]}\n{self.text[lines.start : lines.end + growth]}"
@@ -134,7 +134,7 @@ class Document:
         return op if op and offset <= op.span.end else region.owner
 
     def operations_in(self, span: Span) -> Iterator[Operation]:
-        """Those whose text meets the span, in order."""
+        """The operations whose text meets the span, in order."""
         return (op for section in self.sections for op in _within(section, span))
 
     def lines_of_op(self, offset: int) -> set[int]:
@@ -159,7 +159,7 @@ class Document:
         return checker is not None
 
     def function_diagnostics(self) -> list[Diagnostic]:
-        """Those of the analyses of whole functions, whether or not the user wants them."""
+        """Runs the analyses of whole functions, and returns all they find, whether or not the user wants it."""
         self.analyse_function()
         found: list[Diagnostic] = []
         for checker in self._function_checkers:
@@ -169,7 +169,7 @@ class Document:
         return list(dict.fromkeys(found))  # several functions may find the same fault in a global
 
     def findings(self) -> Iterator[tuple[Operation, Finding]]:
-        """Those that follow each edit at once. Every `mlir/` finding is among them."""
+        """The findings that follow each edit at once. Every `mlir/` finding is among them."""
         self._refresh()
         for checker in self._checkers:
             for op, findings in checker.findings.items():
@@ -187,7 +187,7 @@ class Document:
         return self._other_releases.diagnostics(op, finding)
 
     def diagnostics(self, of_functions: list[Diagnostic] | None = None) -> list[Diagnostic]:
-        """In the order of the text. `of_functions` takes the place of `function_diagnostics`, which is slow."""
+        """All that the user wants to see, in order. `of_functions` replaces the slow `function_diagnostics`."""
         self._refresh()
         found = [placed(None, finding) for finding in self._comments.findings]
         found += self.function_diagnostics() if of_functions is None else of_functions
@@ -201,7 +201,7 @@ class Document:
         return sorted(self._wanted(found), key=lambda diagnostic: diagnostic[:4])
 
     def _wanted(self, found: list[Diagnostic]) -> Iterator[Diagnostic]:
-        """Those that are selected, and that no comment silences."""
+        """The diagnostics that are selected, and that no comment silences."""
         by_line: dict[int, tuple[str, ...]] = {}
         for offset, names in self._comments.suppressions:
             line = self.lines.line_of(offset)

@@ -32,7 +32,7 @@ class LineTable:
         return bisect_right(self._starts, offset) - 1
 
     def span(self, line: int) -> Span:
-        """Without the line's end. A line past the last is empty, at the end of the text."""
+        """A line's span, without its line break. A line past the last is empty, at the end of the text."""
         if line >= len(self._starts):
             return Span(len(self._text), len(self._text))
         if line + 1 == len(self._starts):

@@ -187,7 +187,7 @@ async def _assemble(ptxas: str, ptx: str, target: Settled, request: Request, tim
 
 
 def _assembly_problems(error: AssemblyError, listing: Listing, module: Module, target: Settled) -> list[Diagnostic]:
-    """One for each op. What has no place, such as a chip that `ptxas` lacks, goes to the first function."""
+    """One diagnostic for each op. One without a place, such as an unknown chip, goes to the first function."""
     if not module.origins:
         raise LoweringError(f"ptxas failed: {error.complaints[0].message}")
     found: dict[Operation, Diagnostic] = {}

@@ -20,7 +20,7 @@ _OPENERS, _CLOSERS = ("(", "[", "{"), (")", "]", "}")
 
 
 def formatted(document: Document) -> str:
-    """As many lines as the document has."""
+    """The formatted text, which has as many lines as the document."""
     parts = _LINE_END.split(document.text)
     lines, layout = parts[::2], _Layout(document)
     indentations = layout.indentations(lines)

@@ -24,7 +24,7 @@ _LONGEST_LINE = 10_000  # past it comes the data of a `dense<...>`
 
 @cache
 def _cases(tools: Toolchain, name: str) -> frozenset[str]:
-    """Those of an op's enums, or of an attribute's or type's parameters."""
+    """The cases of an op's enums, or of an attribute's or type's parameters."""
     bare = name.lstrip("#!")
     if name[0] in "#!":
         definition = tools.catalog.attribute(bare) if name[0] == "#" else tools.catalog.type(bare)

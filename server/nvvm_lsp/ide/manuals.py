@@ -17,7 +17,7 @@ _MOST_INSTRUCTIONS = 12
 def op_manual(
     tools: Toolchain, name: str, use: Statement | None = None, instructions: tuple[str, list[str]] | None = None
 ) -> str | None:
-    """With a valid `use`, it speaks of that variant. `instructions` are a chip and the PTX for it."""
+    """The manual, of just the variant if there is a valid `use`. `instructions` are a chip and its PTX."""
     spec, knowledge = tools.catalog.op(name), tools.registry.op(name)
     if spec is None:
         return None

@@ -51,7 +51,7 @@ def named_at(document: Document, offset: int) -> Named | None:
 
 
 def definition_of(document: Document, token: Token) -> Operation | None:
-    """For a label, a symbol or an alias."""
+    """The op that defines a label, a symbol or an alias."""
     op, section = document.operation_at(token.span.start), document.section_at(token.span.start)
     if op is None:
         return None

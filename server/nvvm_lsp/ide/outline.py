@@ -59,7 +59,7 @@ def _kind(op: Operation) -> SymbolKind | None:
 
 
 def scan_symbols(text: str) -> Iterator[tuple[str, SymbolKind, Span]]:
-    """By the look of the lines alone, which is quick enough for a whole workspace."""
+    """Finds symbols by the look of the lines alone, which is quick enough for a whole workspace."""
     kinds: dict[str, SymbolKind] = {"func": "function", "module": "module", "global": "global"}
     return ((f"@{match[2]}", kinds[match[1]], Span(*match.span(2))) for match in _DEFINITION.finditer(text))
 

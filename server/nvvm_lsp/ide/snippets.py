@@ -22,7 +22,7 @@ def escaped(text: str) -> str:
 
 
 def as_plain_text(snippet: str) -> str:
-    """For a client without snippets: each field becomes its default."""
+    """Turns each field of a snippet into its default, for a client without snippets."""
     return re.sub(r"\\(.)", r"\1", _FIELD.sub(lambda field: field[1] or field[2] or "", snippet))
 
 

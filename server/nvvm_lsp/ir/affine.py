@@ -38,7 +38,7 @@ def uses_dimension(expression: AffineExpr) -> bool:
 
 
 def linear_form(expression: AffineExpr) -> LinearForm | None:
-    """None where the expression divides, or multiplies two inputs."""
+    """Returns None where the expression divides, or multiplies two inputs."""
     if not isinstance(expression, AffineBinary):
         return {expression: 1} if isinstance(expression, AffineInput) else {None: expression} if expression else {}
     left, right = linear_form(expression.left), linear_form(expression.right)

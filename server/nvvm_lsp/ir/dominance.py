@@ -80,7 +80,7 @@ class Dominators(Generic[Node]):
         return node in self._numbers
 
     def immediate(self, node: Node) -> Node:
-        """Of a reachable node. The entry is its own."""
+        """The immediate dominator of a reachable node. The entry is its own."""
         return self._nodes[self._immediate[self._numbers[node]]]
 
     def dominates(self, above: Node, below: Node) -> bool:

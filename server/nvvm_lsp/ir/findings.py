@@ -67,7 +67,7 @@ class Rule(Record):
 
 
 class Finding(Record):
-    """Its span is relative to the statement that it was found in."""
+    """What a rule found. Its span is relative to the statement that it was found in."""
 
     rule: Rule
     span: Span

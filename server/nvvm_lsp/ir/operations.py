@@ -164,14 +164,14 @@ class Operation:
         return items[position] if position < len(items) else None
 
     def value(self, operand: Operand) -> Value | None:
-        """None where the name is undefined, or bound by an op that we do not understand."""
+        """The value that an operand names; None if it is undefined, or bound by an op that we do not understand."""
         found = self.region.lookup(self.names[operand.hole])
         if found is None or operand.number >= len(found[1].types):
             return None
         return tuple.__new__(Value, (found[0], found[1], operand.number, found[2]))  # half the time of `Value(...)`
 
     def results(self) -> list[Value]:
-        """Those that have names."""
+        """The results that have names."""
         return [Value(self, b, number, None) for b in self.statement.bindings for number in range(len(b.types))]
 
     def successor(self, position: int) -> Block | None:

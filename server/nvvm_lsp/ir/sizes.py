@@ -50,7 +50,7 @@ def field_offset(struct: StructType, position: int) -> int | None:
 
 
 def buffer_layout(memref: MemRefType) -> Layout | None:
-    """Of the bytes from a memref's first element to its last."""
+    """The layout of the bytes from a memref's first element to its last."""
     element, layout = layout_of(memref.element), strided_layout(memref)
     if element is None or layout is None or memref.shape is None:
         return None
@@ -63,7 +63,7 @@ def buffer_layout(memref: MemRefType) -> Layout | None:
 
 
 def packed_size(parts: list[Layout]) -> int:
-    """Where the last one ends, if each follows the one before as closely as its alignment allows."""
+    """The bytes that the parts take, if each follows the one before as closely as its alignment allows."""
     end = 0
     for part in parts:
         end = rounded_up(end, part.alignment) + part.size

@@ -189,7 +189,7 @@ def _parts(value: object) -> Iterator[object]:
 
 
 def same_type(one: Type, other: Type) -> bool:
-    """False only where the two are certainly different."""
+    """Returns False only where the two are certainly different."""
     if one is other or one == other or isinstance(one, UnknownType) or isinstance(other, UnknownType):
         return True
     if _holds_unknown(one) or _holds_unknown(other):

@@ -92,5 +92,5 @@ def did_you_mean(suggestion: str | None) -> str:
 
 
 def shortened(text: str, limit: int = _LONGEST_MESSAGE) -> str:
-    """Without its middle, where it is longer than the limit. A message says what is allowed at its end."""
+    """Cuts the middle out of a text that is too long. The end stays, where a message says what is allowed."""
     return text if len(text) <= limit else f"{text[: limit * 2 // 3]} ... {text[-(limit // 3 - len(' ... ')) :]}"

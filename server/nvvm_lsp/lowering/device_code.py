@@ -14,7 +14,7 @@ MODULES = ("builtin.module", "module", "gpu.module")
 
 
 def symbol_names(symbols: list[Operation]) -> dict[Operation, str]:
-    """Of those that have one, in the same order."""
+    """The names of the symbols that have one, in the same order."""
     launched = kernel_names(symbol for symbol in symbols if symbol.name == LAUNCH)
     names = {symbol: launched.get(symbol, symbol.statement.symbol_name) for symbol in symbols}
     return {symbol: name for symbol, name in names.items() if name is not None}
@@ -74,7 +74,7 @@ def _holders(op: Operation) -> list[str]:
 
 
 def around(symbols: list[Operation], op: Operation) -> list[Operation]:
-    """For a cursor in `op`: the kernel that it is in or launches, or else the nearest op that holds device code."""
+    """What to lower for a cursor in `op`: the kernel that it is in or launches, or the nearest device code."""
     reference = op.statement.find("kernel", SymbolRef) if op.name == "gpu.launch_func" else None
     op = (op.resolve(reference) if reference else None) or op
     for outer in (op, *op.ancestors()):

@@ -87,7 +87,7 @@ class ModuleEmitter(Emitter):
                 self.lower(symbol)
 
     def _reserve_names(self, names: dict[Operation, str]) -> None:
-        """So that no generated name takes one of these. Of two definitions with one name, a kernel's comes first."""
+        """Keeps generated names off these. Of two definitions with one name, a kernel's comes first."""
         for symbol in sorted(names, key=lambda symbol: not _is_kernel(symbol)):
             if not _only_declared(symbol) and names[symbol] not in self._taken_names:
                 self.name_of(symbol)
@@ -105,7 +105,7 @@ class ModuleEmitter(Emitter):
             knowledge.lowering(op.statement, self)
 
     def _require_small_values(self, op: Operation) -> None:
-        """One that is too large is reported where it is made, and not again at each use."""
+        """Refuses a value that is too large where it is made, and not again at each use."""
         if self.failures and any(map(self._limits.complaint, op.statement.operand_types)):
             raise _OperandFailedError
         self._limits.require(op.statement.result_types)

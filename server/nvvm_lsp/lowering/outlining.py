@@ -78,7 +78,7 @@ def uses_of(launch: Operation) -> Uses:
 
 
 def lower_kernel(emit: Emitter, kernel_name: str, lower: Callable[[Operation], None]) -> None:
-    """For the current op, which is a launch."""
+    """Emits the body of the current op, a launch, as a kernel of its own."""
     launch, bare = emit.operation, emit.bare_pointers
     uses, body, ids = uses_of(launch), launch.body("body"), configuration(launch.statement)
     groups = [calling.parameters_for(emit, type_, value.name, bare=bare) for value, type_ in uses.parameters.items()]

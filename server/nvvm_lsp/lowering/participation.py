@@ -21,7 +21,9 @@ class Participation:
         self._functions: dict[Operation, Function] = {}
 
     def is_whole_block(self, op: Operation) -> bool:
-        """True where every path through a kernel leads to the op, or to loops and branches that all threads take."""
+        """Returns True where every path through a kernel leads to the op, or to loops and branches that all threads
+        take.
+        """
         around = list(takewhile(lambda outer: not is_function(outer), op.ancestors()))
         outermost = [op, *around][-1]
         if (kernel := outermost.parent) is None or not is_entry(kernel):

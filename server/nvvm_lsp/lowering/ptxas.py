@@ -93,7 +93,7 @@ def _complaints(log: str) -> list[Complaint]:
 
 
 def _resources(log: str, ptx: str) -> list[Resources]:
-    """In the order of the PTX. In a kernel's part of the log, its own figures come before its callees'."""
+    """Each kernel's figures, in the order of the PTX. In the log, its own come before its callees'."""
     _, *parts = _ENTRY.split(log)
     patterns = (r"Used (\d+) registers", r"(\d+) bytes spill stores", r"(\d+) bytes spill loads", r"(\d+) bytes smem")
     found = [

@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 class Analyses:
-    """This is the one place that drops work: an answer about a buffer that has changed since is thrown away."""
+    """The server's side of that process. Only here is work dropped: an answer about an older text is discarded."""
 
     def __init__(self, report: Callable[[Buffer, list[Diagnostic]], None]) -> None:
         self.child, self._report = Child(in_background=True), report

@@ -39,7 +39,7 @@ class Buffer:
         self.changes, self.of_functions = self.changes + 1, []
 
     def width(self, text: str) -> int:
-        """In the client's units."""
+        """The length of a text in the client's units."""
         return width_in(self.encoding, text)
 
     def offset(self, position: lsp.Position) -> int:

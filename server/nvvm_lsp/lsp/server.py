@@ -155,7 +155,7 @@ class Server(LanguageServer):
             self._publish(buffer)
 
     def _publish(self, buffer: Buffer) -> bool:
-        """False where we failed on the file, and said so. The next edit then analyses the whole text afresh."""
+        """Returns False if we failed on the file and said so. The next edit then analyses the whole text afresh."""
         try:
             self._send_diagnostics(buffer, buffer.diagnostics())
         except Exception as error:

@@ -31,7 +31,7 @@ def project_choices(projects: Projects, uri: str, workspace: str | None) -> list
 
 
 def path_of(uri: str) -> str | None:
-    """None for a URI that names no file, or is malformed."""
+    """Returns None for a URI that names no file, or is malformed."""
     try:
         path = to_fs_path(uri)
     except ValueError:

@@ -22,7 +22,7 @@ def framed(message: object) -> bytes:
 
 
 def _read(calls: SimpleQueue[bytes]) -> None:
-    """In a thread of its own, so that the end of the parent is noticed in the middle of a call."""
+    """Queues the calls. It has a thread of its own, so that it notices the parent's end during a call."""
     with open(sys.stdin.fileno(), "rb", closefd=False) as stream:
         while len(head := stream.read(LENGTH.size)) == LENGTH.size:
             calls.put(stream.read(*LENGTH.unpack(head)))
@@ -30,7 +30,7 @@ def _read(calls: SimpleQueue[bytes]) -> None:
 
 
 def main(*log_file: str) -> None:
-    """With an argument it keeps a log: in that file, or on standard error if it is empty."""
+    """Serves calls. With an argument it keeps a log: in that file, or on standard error if it is empty."""
     if log_file:
         import logging
 

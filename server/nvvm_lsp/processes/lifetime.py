@@ -16,12 +16,12 @@ def exit_on_termination() -> None:
 
 
 def ignore_interrupts() -> None:
-    """For a child, since Ctrl-C reaches the whole process group and is the parent's to handle."""
+    """A child calls this, since Ctrl-C reaches the whole process group and is the parent's to handle."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def end_process() -> None:
-    """For a thread that has seen the parent go. If the process has not cleaned up in time, it is cut off."""
+    """Ends the process from any thread. If it has not cleaned up in time, it is cut off."""
     os.kill(os.getpid(), signal.SIGTERM)
     time.sleep(GRACE_SECONDS)
     os._exit(1)

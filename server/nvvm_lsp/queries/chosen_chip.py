@@ -38,7 +38,7 @@ def chip_at(document: Document, offset: int) -> ChosenChip:
 
 
 def needs_at(document: Document, offset: int) -> Requirement:
-    """Those of every op that lowering would take for this place, so of the functions that a kernel calls too."""
+    """What the ops that lowering would take for this place need of a chip, a kernel's callees included."""
     try:
         return requirement_of(_symbols_at(document, offset), document.toolchain.registry)
     except NoCommonChipError:

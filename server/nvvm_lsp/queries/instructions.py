@@ -32,7 +32,7 @@ Instructions = tuple[str, list[str]]  # a chip, and the PTX for it
 
 
 def excerpt_of(document: Document, op: Operation) -> Excerpt | None:
-    """None for an op that is no GPU instruction, or that cannot stand alone."""
+    """Returns None for an op that is no GPU instruction, or that cannot stand alone."""
     knowledge = document.toolchain.registry.op(op.name)
     if not (knowledge and knowledge.isa_link and op.statement.is_valid) or op.regions or op.statement.successors:
         return None

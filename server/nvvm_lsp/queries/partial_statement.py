@@ -64,7 +64,7 @@ class PartialStatement(Record):
 
 
 def statement_up_to(document: Document, offset: int) -> PartialStatement | None:
-    """None in a comment or a string."""
+    """Reads the statement at the offset as far as that offset. Returns None in a comment or a string."""
     text, region = document.text, document.region_at(offset)
     line = line_start(text, offset)
     if comment_start(text[line:offset], 0) < offset - line:

@@ -37,7 +37,7 @@ class Token(Record):
 
 
 def tokens_in(text: str, span: Span) -> Iterator[Token]:
-    """Without layout and comments."""
+    """The tokens in the span, without layout and comments."""
     for match in TOKEN.finditer(text, *span):
         kind = match.lastgroup or END
         if kind != END:

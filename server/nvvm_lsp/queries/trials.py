@@ -24,7 +24,7 @@ def whole_statement(so_far: PartialStatement, text: str) -> Statement | None:
 
 
 def objections(so_far: PartialStatement, replaced: Span, choices: list[str]) -> dict[str, str]:
-    """For each choice that is worse than the others at this place, why."""
+    """Says of each choice that is worse than the others at this place why it is."""
     op, text = so_far.statement, so_far.document.text
     if op is None or op.regions or op.length > _LONGEST_TRIED:
         return {}

@@ -60,7 +60,7 @@ class Change(NamedTuple):
 
 
 class Changes:
-    """By the op's name before each change."""
+    """The table of changes, by the op's name before each."""
 
     def __init__(self) -> None:
         self.by_op: dict[str, list[Change]] = {}

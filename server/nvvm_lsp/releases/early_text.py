@@ -29,7 +29,7 @@ Rewrite = Callable[[str, Surroundings], Iterator[Replacement]]
 
 
 def without_comments(text: str, *, strings: bool = True) -> str:
-    """Of the same length, with blanks for comments and, unless `strings`, for what is in quotes."""
+    """The text with blanks in place of comments and, unless `strings`, of what is in quotes."""
 
     def blank(found: re.Match[str]) -> str:
         if found[0][0] == "/":

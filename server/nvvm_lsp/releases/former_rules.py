@@ -38,7 +38,7 @@ def has_only_former_rules(op: Statement, release: int) -> bool:
 
 @_until(21, "nvvm.ldmatrix")
 def _check_ldmatrix_space(op: Statement) -> Findings:
-    """From MLIR 22 on, the signature says so."""
+    """Checks the address space, which from MLIR 22 on is a part of the signature."""
     pointer = op.operand("ptr")
     if pointer.type != PointerType(3):
         yield OPERAND_TYPE.at(pointer.type_span, f"ldmatrix reads shared memory, !llvm.ptr<3>, not {pointer.type}")

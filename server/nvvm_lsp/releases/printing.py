@@ -29,7 +29,7 @@ class Printer:
         self._left = [name for name in draft.attributes if self._is_stated(name)]
 
     def op(self) -> str:
-        """From its name on."""
+        """Prints the op from its name on."""
         if self._written.successors or not (self._written.generic or self._spec.format):
             raise UnprintableError
         if self._written.generic:

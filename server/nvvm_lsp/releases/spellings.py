@@ -43,7 +43,7 @@ class _Aliases(NamedTuple):
 
 
 class Spellings:
-    """For one state of a document. The spans of its findings are in the document."""
+    """Finds other releases' spellings in one version of a document. Its spans are in the document."""
 
     def __init__(self, text: str, release: str, language: Callable[[str], Language]) -> None:
         self._text, self._release, self._language = text, release, language
@@ -150,7 +150,7 @@ class Spellings:
             return None
 
     def _rewritten(self, op: Operation, text: str, written: Statement, draft: Draft) -> _Upgraded:
-        """With the casts that the op now needs around it, and above them the comments from inside it."""
+        """The op's new text, with the casts that it now needs, and above them the comments from inside it."""
         head, values, before, after = text[: written.name_span.start], {}, [], []
         for group, pointer in draft.casts.items():
             if group in draft.operands:
@@ -181,7 +181,7 @@ class Spellings:
         return name
 
     def _line_of(self, op: Operation) -> tuple[int, re.Match[str]]:
-        """Its number, from 1, and its indentation."""
+        """The number of the op's line, from 1, and its indentation."""
         number = bisect_right(self._margins, op.start, key=re.Match.start)
         return number, self._margins[number - 1]
 

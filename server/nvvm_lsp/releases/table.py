@@ -11,7 +11,7 @@ CHANGES = nvvm_changes.changes.by_op | general_changes.changes.by_op
 
 
 def changes_between(name: str, earlier: int, later: int) -> Iterator[Change]:
-    """In order, following the op through its names."""
+    """The changes to an op between two releases, in order, following it through its names."""
     while due := [change for change in CHANGES.get(name, ()) if earlier < change.release <= later]:
         change = min(due, key=lambda change: change.release)
         yield change

@@ -16,7 +16,7 @@ Pattern = tuple[str, int, str]
 
 
 def pattern_of(key: str) -> tuple[Pattern, str] | None:
-    """With the number that it leaves out."""
+    """A line's pattern, and the number that the pattern leaves out."""
     found = _DECIMAL.search(key)
     return found and ((key[: found.start()], len(found[0]), key[found.end() :]), found[0])
 
@@ -29,7 +29,7 @@ def is_model(statement: Statement, line: str, pattern: Pattern) -> bool:
 
 
 def with_value(model: Statement, digits: str) -> Statement | None:
-    """Not yet checked. None where the number does not fit the type, which is for the parser to say."""
+    """The model with another value, not yet checked. None if that does not fit the type: the parser says so."""
     try:
         value = number(digits, model.attribute("value", IntegerAttr).type)
     except InvalidLiteralError:

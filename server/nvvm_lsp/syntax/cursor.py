@@ -192,7 +192,7 @@ class Cursor:
             self.depth -= 1
 
     def separated(self, element: Callable[[], T]) -> list[T]:
-        """One or more, with commas."""
+        """Reads one or more elements with commas between them."""
         found = [element()]
         while self.accept(","):
             found.append(element())
@@ -225,14 +225,14 @@ class Cursor:
         return False
 
     def enum_cases(self, enum: EnumSpec, style: Literal["bare", "quoted"] = "bare") -> tuple[str, ...]:
-        """One case, or for a bit enum several."""
+        """Reads one case, or for a bit enum several."""
         cases = self._cases(enum, style)
         while enum.separator and self.accept(enum.separator):
             cases += self._cases(enum, style)
         return tuple(cases)
 
     def _cases(self, enum: EnumSpec, style: Literal["bare", "quoted"]) -> list[str]:
-        """Those of one token: a string can hold several."""
+        """Reads the cases of one token: a string can hold several."""
         choice = EnumChoice(enum, style)
         if self.kind != STRING and (self.kind != WORD or style == "quoted"):
             self.expected.append(choice)

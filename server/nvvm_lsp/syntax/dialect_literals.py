@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def read(reader: Reader) -> Any:
-    """Both `#dialect.mnemonic<body>` and `#dialect<mnemonic body>`, and the same with `!`."""
+    """Reads both `#dialect.mnemonic<body>` and `#dialect<mnemonic body>`, and the same with `!`."""
     literal, span, has_body = reader.token, reader.span, reader.followed_by("<")
     dialect, dot, _ = literal[1:].partition(".")
     if not dot and not has_body:

@@ -25,7 +25,7 @@ class _MissingDirectiveError(Exception):
 
 @cache
 def compile_format(spec: OpSpec, families: Families) -> OpSyntax | None:
-    """None where the format has a `custom<...>` directive that no family implements."""
+    """Returns None where the format has a `custom<...>` directive that no family implements."""
     try:
         return _Compiler(spec, families).sequence(parse_format(spec.format))
     except _MissingDirectiveError:

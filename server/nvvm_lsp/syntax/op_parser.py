@@ -167,7 +167,7 @@ class OpParser:
         return written, self.result_types()
 
     def add_types(self, group: str, types: Iterable[Typed | Type]) -> None:
-        """For operands or results. A group whose types the catalog implies needs none."""
+        """Gives a group of operands or results its types. One whose types the catalog implies needs none."""
         self.types.setdefault(group, []).extend(one if isinstance(one, Typed) else Typed(one) for one in types)
 
     def type_for(self, group: str) -> Typed:
@@ -194,7 +194,7 @@ class OpParser:
         return found
 
     def attribute(self, name: str) -> Attribute:
-        """One of the op's own attributes, as an assembly format's `$name` spells it."""
+        """Reads one of the op's own attributes, as an assembly format's `$name` spells it."""
         self.part, start = name, self.reader.start
         value = self._bare_attribute(self.spec.attributes[name])
         self.set(name, value, self.reader.since(start))
@@ -238,7 +238,7 @@ class OpParser:
         return reader.attribute()
 
     def dictionary(self) -> DictionaryAttr:
-        """One that is a value, such as an argument's, rather than the op's own."""
+        """Reads a dictionary that is a value, such as an argument's, and not the op's own."""
         return DictionaryAttr.of({name: value for name, (value, _, _) in self._entries(own=False).items()})
 
     def attribute_dictionary(self, keyword: str = "") -> None:

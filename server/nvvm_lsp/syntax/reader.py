@@ -129,12 +129,12 @@ class Reader(Cursor):
         return True
 
     def affine_map(self) -> Attribute:
-        """One without its `affine_map<...>`, as in `(i, j) -> (j, i)`."""
+        """Reads a map without its `affine_map<...>`, as in `(i, j) -> (j, i)`."""
         found: Attribute = self._parse("affine_map")
         return found
 
     def affine_expression(self, value: Callable[[], object]) -> AffineExpr:
-        """One with SSA values as its leaves: each is an `AffineValue` whose source is what `value` returned."""
+        """Reads an expression over SSA values: each leaf is an `AffineValue` that holds what `value` returned."""
         found: AffineExpr = self._parse("affine_expression", value)
         return found
 

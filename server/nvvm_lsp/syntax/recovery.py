@@ -82,7 +82,7 @@ def _ends_op(reader: Reader, open_brackets: list[str], indentation: int) -> bool
 
 
 def _passes_dictionary(reader: Reader) -> bool:
-    """One that is well formed needs no help from indentation."""
+    """Skips a well-formed dictionary, which needs no help from indentation, and says whether there was one."""
     previous, start = Span(reader.previous_start, reader.previous_end), reader.start
     try:
         reader.attribute()

@@ -79,7 +79,7 @@ def reparse(
 def _reparse_within(
     language: Language, section: Region, region: Region, text: str, damage: Span, growth: int
 ) -> Change | None:
-    """None where the region's own `}` has come or gone, so that its owner must be read again."""
+    """Returns None where the region's own `}` has come or gone, so that its owner must be read again."""
     base, old = region.start, region.items
     touched = bisect_left(old, damage.start - base, key=lambda item: item.offset + item.length)
     first = max(touched - 1, 0)  # the statement before looked at the first line after it

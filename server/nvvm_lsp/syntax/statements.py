@@ -29,7 +29,7 @@ DEFAULT_DIALECTS = {"builtin": "builtin.module", "func": "func.func"}
 
 
 def read_statement(p: OpParser, *, top_level: bool) -> Statement | None:
-    """None for an op whose custom syntax we do not know. Raises `SyntaxFault` for a mistake."""
+    """Returns None for an op whose custom syntax we do not know. Raises `SyntaxFault` for a mistake."""
     reader = p.reader
     if reader.kind == LABEL and not top_level:
         return _read_label(p)

@@ -50,7 +50,7 @@ class Buffer(Record):
 
 
 def buffer_of(value: Value) -> Buffer:
-    """For a value that is not derived from another address."""
+    """The buffer that a value starts. The value must not be derived from another address."""
     op, space = value.defined_by, _space_of(value.type)
     if op is None:
         return _argument(value, space)
@@ -74,7 +74,7 @@ def buffer_of(value: Value) -> Buffer:
 
 
 def has_known_buffers(function: Function) -> bool:
-    """False where no pointer can be traced to more than its own type says: no size, alignment or other space."""
+    """Whether any pointer can be traced to a size, an alignment or a space that its own type does not give."""
     op, first = function.op, first_attribution(function.op)
     if op.name == "gpu.launch" or op.statement.has("arg_attrs") or not _INFORMATIVE.isdisjoint(function.ops):
         return True

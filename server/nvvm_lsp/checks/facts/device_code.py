@@ -10,7 +10,7 @@ from nvvm_lsp.ir.operations import Operation, Region
 
 @query
 def is_device_code(function: Function) -> bool:
-    """False for host code, for another vendor's, and where nothing tells."""
+    """Returns False for host code, for another vendor's, and where nothing tells."""
     op, dialects = function.op, {name.partition(".")[0] for name in function.ops}
     if function.has(Launch) or dialects & {"rocdl", "amdgpu", "spirv", "xegpu", "xevm"}:
         return False  # a launch's body is analysed by itself

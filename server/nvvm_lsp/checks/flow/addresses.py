@@ -26,7 +26,7 @@ _LONGEST_DESCRIPTOR = 12  # ops between a pointer and its descriptor
 
 
 class Address(NamedTuple):
-    """For a memref, that of its first element."""
+    """A place in a buffer. A memref's address is that of its first element."""
 
     buffer: Buffer  # of the kind "unknown" where the trail ends early
     offset: Sum  # in bytes from the buffer's start
@@ -122,7 +122,7 @@ addresses_of = query(Addresses)
 
 
 def element_distance(indexed: Type, indices: list[Sum]) -> Sum | None:
-    """In bytes, from the first element of a memref or the first barrier of a group."""
+    """The bytes from the first element of a memref, or the first barrier of a group, to the indexed one."""
     if isinstance(indexed, DialectType) and indexed.name == "nvgpu.mbarrier.group":
         return indices[0] * MBARRIER_BYTES
     if not (isinstance(indexed, MemRefType) and (layout := strided_layout(indexed))):

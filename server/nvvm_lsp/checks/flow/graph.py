@@ -61,7 +61,7 @@ class Graph:
         return Dominators(self.exit, lambda node: node.predecessors)
 
     def always_leads_to(self, earlier: Node, later: Node) -> bool:
-        """False wherever the function has a loop without a way out, in which threads may stay for good."""
+        """Whether every path from one node passes the other. Never, if the function has a loop with no way out."""
         return len(self._postdominators.order) == len(self.nodes) and self._postdominators.dominates(later, earlier)
 
     def rejoined_at(self, node: Node) -> Node | None:
@@ -86,7 +86,7 @@ class Graph:
 
 @query
 def graph_of(function: Function) -> Graph:
-    """Where control flow is broken or irreducible, or loops nest too deeply, it holds only the ops before a branch."""
+    """Builds the graph. If control flow is broken, irreducible or too deep, it has only the ops before a branch."""
     builder, body = Builder(function), function.op.regions[0]
     try:
         builder.build(body)
@@ -98,7 +98,7 @@ def graph_of(function: Function) -> Graph:
 
 
 def loops_around(node: Node) -> list[Loop]:
-    """From the innermost."""
+    """The loops that hold the node, innermost first."""
     loops, loop = [], node.loop
     while loop is not None:
         loops.append(loop)

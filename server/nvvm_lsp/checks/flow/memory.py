@@ -43,7 +43,7 @@ class Footprint(NamedTuple):
     shift_is_uniform: bool
 
     def meetings(self, other: Footprint | None) -> tuple[Meeting, ...]:
-        """One for each two places that overlap."""
+        """The pairs of places at which the two footprints overlap."""
         if other is None or self.shift != other.shift:
             return ()
         return _meetings(self.pattern, self.width, other.pattern, other.width, other.base - self.base)

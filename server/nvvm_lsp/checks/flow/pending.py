@@ -67,7 +67,7 @@ class Pending(Generic[T]):
         return sum(1 << self._numbers[step] for step in starts)
 
     def bits_at(self, step: Step[Any]) -> int:
-        """None in a step that stands for many passes, where one symbol is another value in each."""
+        """The things that are pending at a step. A step that stands for many passes has none: its addresses vary."""
         state = self._states[step.position]
         return 0 if step.visit.pass_.repeats else state[0] & ~state[1] & ~_ENTRY
 
@@ -81,7 +81,7 @@ class Pending(Generic[T]):
         return [start for number in sorted(numbers) if (start := self.starts[number - 1]).goes_with(step)]
 
     def none_finished(self, step: Step[Any], things: int = _ENTRY) -> bool:
-        """Without `things`: whether nothing at all has ended since the function began."""
+        """Whether none of the things has finished; by default, whether nothing has since the function began."""
         return not self._states[step.position][1] & things
 
     def commits_since(self, start: Step[T], step: Step[Any]) -> int:

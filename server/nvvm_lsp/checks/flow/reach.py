@@ -18,7 +18,7 @@ _LONGEST_EXIT = 8
 
 
 def after_branch(values: Values, reach: Reach, node: Node, way: Way, pass_: Pass) -> Reach | None:
-    """At the node that starts the way; None where no thread of any block goes there."""
+    """The reach at the start of one way out of a branch; None where no thread of any block goes there."""
     branch, source = way.branch, node.predecessors[0]
     if not way.is_followed:
         return opened(reach, node, uniform=False)
@@ -51,7 +51,7 @@ def after_branch(values: Values, reach: Reach, node: Node, way: Way, pass_: Pass
 def under_condition(
     values: Values, reach: Reach, op: Operation, condition: Value | None, outcome: bool, pass_: Pass
 ) -> Reach | None:
-    """Where the i1 is `outcome`. An `and` that is true narrows by each of its sides, as does an `or` that is false."""
+    """The reach where an i1 is `outcome`. A true `and`, or a false `or`, narrows it by each of its sides."""
     parts, found = [condition], reach
     for done, part in enumerate(parts):
         truth, source = values.of(part, pass_), part.defined_by if part else None

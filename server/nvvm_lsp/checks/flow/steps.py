@@ -69,7 +69,7 @@ class Flow:
             self._visits_of.setdefault(visit.node, []).append(visit)
 
     def steps(self, kind: type[T], where: Callable[[T], object] | None = None) -> list[Step[T]]:
-        """Those with an effect or limit of that class, in order. An op that never runs has none."""
+        """The steps with an effect or limit of that class, in order. An op that never runs has none."""
         if kind not in self._steps:
             self._steps[kind] = self.steps_of(self.function.declaring(kind))
         return [step for step in self._steps[kind] if where is None or where(step.effect)]

@@ -56,7 +56,7 @@ def is_uniform(function: Function, value: Value | None) -> bool:
 
 
 def _sources(function: Function, value: Value) -> list[Value | None]:
-    """None stands for something that may differ."""
+    """The values that decide this one. None stands for something that may differ between threads."""
     graph, effect, op = graph_of(function), effect_behind(function, value), value.defined_by
     if value.key in overwritten(function):
         return [None]

@@ -74,7 +74,7 @@ class Values:
         return [*(end[0] if len(end) == 1 else unknown(None) for end in ends), Sum(loop.statement.integer("step"))]
 
     def compare(self, predicate: str, sides: list[Sum], width: int, value: Value | None) -> Sum:
-        """Two comparisons of the same sums give the same symbol. `value` tells whether that is uniform."""
+        """The truth of a comparison. If it is open, equal comparisons share a symbol, as uniform as `value` is."""
         key = (predicate, *sides, width)
         if key not in self._comparisons:
             self._comparisons[key] = self.compute(predicate, sides, width, 1) or unknown(value)

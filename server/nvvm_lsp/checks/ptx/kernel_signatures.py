@@ -81,7 +81,7 @@ def _check_signature(function: Function) -> Findings:
 
 
 def _parameter_bytes(kernel: Statement) -> int:
-    """At least. A memref may be passed as one pointer."""
+    """The fewest bytes that the parameters can take, since a memref may be passed as one pointer."""
     layouts = []
     for position, type_ in enumerate(signature_of(kernel).inputs):
         copied = attributes_of(kernel, position).get("llvm.byval")

@@ -34,7 +34,7 @@ def is_module_body(region: Region) -> bool:
 
 
 def check_module_member(op: Operation, choice: TargetChoice) -> Findings:
-    """For a valid op."""
+    """Checks a valid op that stands directly in a module."""
     statement, module = op.statement, op.parent
     in_gpu_module = module is not None and module.name == "gpu.module"
     if op.name.startswith(("nvvm.", "nvgpu.")) and in_gpu_module and not op.in_unknown_surroundings:

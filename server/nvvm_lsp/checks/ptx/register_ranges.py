@@ -41,7 +41,7 @@ def check_register_ranges(function: Function) -> Found:
 
 
 def _promised(op: Statement, register: str) -> range | None:
-    """Empty for a range that wraps around."""
+    """The values that the op promises for its register. A range that wraps around comes out empty."""
     if bound := op.find("upper_bound", IntegerAttr):
         is_size = register in ("block size", "warp size")
         return range(is_size, bound.value + is_size)

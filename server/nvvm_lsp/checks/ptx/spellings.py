@@ -75,7 +75,7 @@ def _check_own_name(op: Statement, spec: OpSpec, key: str, registry: Registry) -
 
 
 def unknown_op(op: Statement, catalog: Catalog) -> Finding:
-    """For an nvvm op in generic form that the catalog lacks."""
+    """The finding on an nvvm op in generic form that the catalog lacks."""
     meant = nearest(op.name, catalog.op_names("nvvm")).word
     message = f"the nvvm dialect has no op `{op.name}` in MLIR {catalog.release}, so this cannot be translated"
     return UNKNOWN_OP.at(op.name_span, message + did_you_mean(meant))

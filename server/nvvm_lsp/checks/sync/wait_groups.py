@@ -26,7 +26,7 @@ class Waited(NamedTuple):
 
 @query
 def waited_groups(function: Function) -> dict[Operation, Waited]:
-    """Without the waits where a caller or an unknown op may have committed the group in question."""
+    """What each wait completes. A wait is left out if a caller or an unknown op may have committed its group."""
     flow = flow_of(function)
     waits = flow.steps(Awaits, lambda wait: wait.queue == "cp.async" and 0 <= wait.groups <= _DEEPEST)
     depth = max((wait.effect.groups for wait in waits), default=0) + 1

@@ -93,7 +93,7 @@ def _check_delinearize(op: Statement) -> Findings:
 
 
 def _inner_sizes(op: Statement, emit: Emitter) -> list[LlvmValue]:
-    """Those of every coordinate but the outermost."""
+    """The sizes of every coordinate but the outermost."""
     basis = index_lists.index_values(emit, "dynamic_basis", "static_basis")
     return basis[len(basis) - len(op.types_of("multi_index")) + 1 :]
 

@@ -28,7 +28,7 @@ _SIZE_QUERIES = ("memref.dim",)
 
 
 def _regions_inside_scope(op: Operation) -> list[Region]:
-    """Those around the op whose values can change within its affine scope; none where that is in doubt."""
+    """The regions around the op whose values can change within its affine scope; none where that is in doubt."""
     regions: list[Region] = []
     for inner in (op, *op.ancestors()):
         owner = inner.parent
@@ -90,7 +90,7 @@ def check_inputs(op: Operation, operands: Sequence[Operand], dimensions: int, *,
 
 
 def check_no_induction_variables(op: Operation, symbols: Sequence[Operand]) -> Findings:
-    """For `affine.apply`, which takes any index at all but for a dimension in the place of a symbol."""
+    """Checks the symbols of an `affine.apply`, which may be any index but a dimension."""
     regions = _regions_inside_scope(op)
     for operand in symbols:
         value = op.value(operand)

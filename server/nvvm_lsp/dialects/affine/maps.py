@@ -91,7 +91,7 @@ def check_input_count(takes: AffineMap | IntegerSet, operands: Sequence[Operand]
 
 
 def remainder(emit: Emitter, dividend: LlvmValue, divisor: LlvmValue) -> LlvmValue:
-    """Of a division that rounds down, so that it is never negative."""
+    """The remainder of a division that rounds down, so it is never negative."""
     signed = emit.binary("srem", dividend, divisor)
     return emit.select(emit.compare("icmp slt", signed, 0), emit.binary("add", signed, divisor), signed)
 
@@ -118,7 +118,7 @@ def evaluate(emit: Emitter, expression: AffineExpr, dimensions: int, inputs: Seq
 
 
 def results_of(emit: Emitter, attribute: str, inputs: Sequence[LlvmValue]) -> list[LlvmValue]:
-    """Of one of the current op's maps."""
+    """Emits the results of one of the current op's maps."""
     map_ = emit.operation.statement.attribute(attribute, AffineMap)
     return [evaluate(emit, result, map_.dimensions, inputs) for result in map_.results]
 

@@ -111,7 +111,7 @@ def _parse_parallel(p: OpParser) -> None:
 
 
 def _kinds(op: Statement) -> list[str]:
-    """Empty for an entry that is no kind."""
+    """It is empty for an entry that is no kind."""
     numbered: dict[Attribute, str] = {IntegerAttr(number): kind for number, kind in enumerate(_KINDS)}
     entries = op.attribute("reductions", ArrayAttr).items
     return [str(entry) if isinstance(entry, EnumAttr) else numbered.get(entry, "") for entry in entries]

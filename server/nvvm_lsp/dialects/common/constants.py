@@ -54,7 +54,7 @@ def constant_value(value: Attribute, type_: Type) -> LlvmValue:
 
 
 def member_count(type_: Type) -> int | None:
-    """None for a type that is no struct, array or vector."""
+    """Returns None for a type that is no struct, array or vector."""
     if isinstance(type_, StructType):
         return len(type_.fields)
     return type_.count if isinstance(type_, ArrayType | VectorType) else None

@@ -43,5 +43,5 @@ def define_by_rows(emit: Emitter, compute: Callable[..., LlvmValue]) -> None:
 
 
 def define_by_lanes(emit: Emitter, compute: Callable[..., LlvmValue]) -> None:
-    """As `define_by_rows`, for scalars."""
+    """Like `define_by_rows`, but `compute` gets one scalar at a time."""
     emit.define(*by_lanes(emit, emit.operands(), [emit.result_type], lambda lanes, types: [compute(*types, *lanes)]))

@@ -79,7 +79,7 @@ def read_optional_body(p: OpParser, signature: Signature) -> None:
 
 
 def signature_of(function: Statement) -> FunctionType:
-    """Of a valid function of any dialect. An LLVM function that returns void has no results."""
+    """The signature of a valid function of any dialect. An LLVM function that returns void has no results."""
     type_ = function.type_attribute("function_type")
     if isinstance(type_, LlvmFunctionType):
         return FunctionType(type_.parameters, () if type_.result == VOID else (type_.result,))
@@ -88,12 +88,12 @@ def signature_of(function: Statement) -> FunctionType:
 
 
 def body_of(function: Operation) -> Region | None:
-    """None for a declaration."""
+    """Returns None for a declaration."""
     return next((region for region in function.regions if region.blocks), None)
 
 
 def attributes_of(function: Statement, position: int, which: str = "arg_attrs") -> DictionaryAttr:
-    """Of an argument, or with "res_attrs" of a result."""
+    """The attributes of an argument, or with "res_attrs" those of a result."""
     listed_attributes = function.find(which, ArrayAttr)
     items = listed_attributes.items if listed_attributes else ()
     found = items[position] if position < len(items) else None

@@ -41,7 +41,7 @@ def read_index_list(p: OpParser, operands: str, numbers: str, opener: str = "[")
 
 
 def static_entries(op: Statement, numbers: str) -> Shape:
-    """None stands for each entry that an operand gives."""
+    """The entries of a list of indices, with None for each one that an operand gives."""
     return tuple(None if number == DYNAMIC else number for number in op.integers(numbers))
 
 

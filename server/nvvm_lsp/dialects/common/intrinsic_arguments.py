@@ -33,7 +33,7 @@ def generic_address(emit: Emitter, pointer: LlvmValue) -> LlvmValue:
 
 
 def immediate(value: LlvmValue, what: str) -> LlvmValue:
-    """For an operand that becomes a part of the instruction."""
+    """Requires an operand to be a constant, since it becomes a part of the instruction."""
     if not value.is_constant:
         raise CannotLowerError(f"{what} must be a constant, not a run-time value")
     return value

@@ -14,7 +14,7 @@ _ALLOCATED, _ALIGNED, _OFFSET, _SIZES, _STRIDES = range(5)
 
 
 def memref_type(op: Statement, name: str = "") -> MemRefType:
-    """Of an operand or result that the signature makes a memref; with no name, of the first result."""
+    """The type of an operand or result that the signature makes a memref; with no name, of the first result."""
     type_ = op.type_of(name) if name else op.result.type
     if not isinstance(type_, MemRefType):
         raise CannotLowerError(f"device code works on memrefs, not on {type_}; bufferize it first")
@@ -22,7 +22,7 @@ def memref_type(op: Statement, name: str = "") -> MemRefType:
 
 
 def dimensions(memref: MemRefType) -> Shape:
-    """Its shape; an unranked memref has no dimension that a rule could judge."""
+    """The memref's shape. An unranked one has no dimensions."""
     return memref.shape or ()
 
 
@@ -39,7 +39,7 @@ class Descriptor:
 
     @staticmethod
     def of(emit: Emitter, operand: str) -> Descriptor:
-        """For one of the current op's operands."""
+        """The descriptor of one of the current op's operands."""
         return Descriptor(emit, emit.operation.statement.type_of(operand), emit.operand(operand))
 
     @property
@@ -76,7 +76,7 @@ class Descriptor:
         return from_fields(self._emit, type_, [self.allocated(), self.aligned(), offset, *extents])
 
     def address(self, indices: Sequence[LlvmValue] = ()) -> LlvmValue:
-        """Of the element at these i64 indices; with none, of the first."""
+        """The address of the element at these i64 indices; with none, of the first."""
         emit, pointer = self._emit, self.aligned()
         if self.layout.offset != 0:
             pointer = emit.element_address(pointer, self.element, self.offset())
@@ -104,7 +104,7 @@ def from_fields(emit: Emitter, memref: MemRefType, fields: Sequence[LlvmValue]) 
 
 
 def from_pointer(emit: Emitter, memref: MemRefType, pointer: LlvmValue) -> LlvmValue:
-    """For a memref whose type fixes its shape and layout."""
+    """Builds the descriptor of a memref whose type fixes its shape and layout."""
     layout = strided_layout(memref)
     numbers = [layout.offset, *(memref.shape or ()), *layout.strides] if layout else [None]
     if None in numbers:
@@ -113,12 +113,12 @@ def from_pointer(emit: Emitter, memref: MemRefType, pointer: LlvmValue) -> LlvmV
 
 
 def byte_size(emit: Emitter, type_: Type, count: LlvmValue) -> LlvmValue:
-    """Of `count` consecutive values of a converted type."""
+    """The size of `count` consecutive values of a converted type."""
     return emit.cast("ptrtoint", emit.element_address(LlvmValue(POINTER, "null"), type_, count), I64)
 
 
 def natural_alignment(type_: Type) -> int:
-    """Of a converted type, in bytes."""
+    """The alignment of a converted type, in bytes."""
     match type_:
         case ArrayType(_, element):
             return natural_alignment(element)

@@ -38,7 +38,7 @@ def read_counters(p: OpParser) -> list[Argument]:
 
 
 def require_one_each(p: OpParser, counters: Sequence[Argument], count: int, start: int) -> None:
-    """For a list of bounds or steps that has just been read from `start`."""
+    """Requires one bound or step for each counter, in the list that has just been read from `start`."""
     if count != len(counters):
         message = f"this lists {counted(count, 'value')} for {counted(len(counters), 'induction variable')}"
         raise SyntaxFault(LOOP_BOUNDS.at(p.reader.since(start), message))
@@ -142,7 +142,7 @@ def counted_loop(
 def loop_nest(
     emit: Emitter, bounds: Sequence[Sequence[LlvmValue]], initial: Sequence[LlvmValue], body: NestBody
 ) -> Sequence[LlvmValue]:
-    """One counted loop inside the other, outermost first."""
+    """Emits one counted loop inside the other, outermost first."""
 
     def nest(counters: list[LlvmValue], carried: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
         if len(counters) == len(bounds):

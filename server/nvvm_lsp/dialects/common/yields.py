@@ -110,7 +110,7 @@ def check_else(op: Operation) -> Findings:
 
 
 def check_ending(op: Operation, region: Region, terminator: str) -> Findings:
-    """For a region whose terminator is never left out, and whose op's signature does not name it."""
+    """Checks the last op of a region whose terminator must be written, and is not in its op's signature."""
     ops = region.operations
     if region.closed and not region.blocks:
         yield YIELD_TYPES.at(opening_brace(region), f"this region cannot be empty; it must end with `{terminator}`")

@@ -107,7 +107,7 @@ def _check_function_in_context(op: Operation) -> Findings:
 
 
 def make_kernel(op: Operation, header: FunctionHeader) -> None:
-    """For a `gpu.func` or a `gpu.launch`."""
+    """Marks the function that a `gpu.func` or a `gpu.launch` becomes as a kernel."""
     header.keywords.append("ptx_kernel")
     for level, (name, *rivals) in _BOUNDS.items():
         if (sizes := known_sizes(op, level)) and not any(map(op.statement.has, (name, *rivals))):

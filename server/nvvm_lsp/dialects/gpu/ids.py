@@ -85,7 +85,7 @@ def _read(emit: Emitter, register: str, low: int, bound: int | None) -> LlvmValu
 
 
 def read_id(emit: Emitter, op_name: str, axis: str, bound: int | None = None) -> LlvmValue:
-    """As an i32. Without a bound, it has the one that the kernel states."""
+    """Reads an id or a size as an i32. Without a bound, it has the one that the kernel states."""
     register = REGISTERS[op_name]
     if bound is None and register.level and (sizes := known_sizes(emit.operation, register.level)):
         bound = sizes[AXES.index(axis)]

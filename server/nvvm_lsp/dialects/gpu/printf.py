@@ -21,7 +21,7 @@ printf = family.op(
 
 
 def _promoted(emit: Emitter, value: LlvmValue, source: Type) -> LlvmValue:
-    """As C passes it to a variadic function, which is how `vprintf` reads it."""
+    """The value as C passes it to a variadic function, which is how `vprintf` reads it."""
     if isinstance(source, FloatType):
         if not isinstance(value.type, FloatType) or source.width > F64.width:
             raise CannotLowerError(f"`printf` has no format for {source}; convert it to f32 first")

@@ -92,7 +92,7 @@ fence.effects(effects.Fence("memory"))
 
 @(update | exchange | fence).requirement
 def access_requirement(op: Statement) -> Requirement:
-    """Of a load or a store too."""
+    """What an atomic op, a load or a store needs of the chip."""
     pointer = next((op.type_of(name) for name in ("addr", "ptr") if name in op.operand_groups), None)
     needs = CLUSTERS if pointer == PointerType(SHARED_CLUSTER) else ANY_CHIP
     if op.attributes.get("syncscope") == StringAttr("cluster"):

@@ -155,7 +155,7 @@ def _list_faults(value: ArrayAttr, type_: Type) -> Iterator[str]:
 
 
 def value_with_addresses(emit: Emitter, value: Attribute, type_: Type) -> LlvmValue:
-    """As `constant_value`, and a symbol stands for its address."""
+    """Like `constant_value`, but a symbol stands for its address."""
     if isinstance(value, SymbolRef):
         return LlvmValue(type_, emit.name_of(emit.referenced(value)))
     if isinstance(value, ArrayAttr) and len(value.items) == member_count(type_):

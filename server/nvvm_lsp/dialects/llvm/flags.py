@@ -22,7 +22,7 @@ def with_flags(opcode: str, emit: Emitter) -> str:
 
 
 def opcode_of(emit: Emitter) -> str:
-    """For an op that is named after its instruction."""
+    """The LLVM opcode of an op that is named after its instruction."""
     return with_flags(emit.operation.name.removeprefix("llvm."), emit)
 
 

@@ -31,7 +31,7 @@ _KEYWORDS = frozenset(
 
 
 def function_attributes(emit: Emitter) -> list[str]:
-    """Those of the current `llvm.func` or `llvm.call`."""
+    """The LLVM attributes of the current `llvm.func` or `llvm.call`."""
     op = emit.operation.statement
     own = [name for name in op.attributes if name in emit.spec.attributes]
     words = [_UNIT_ATTRIBUTES[name] for name in own if name in _UNIT_ATTRIBUTES]

@@ -139,7 +139,7 @@ def _members(folded: _Folded) -> Sequence[_Folded]:
 
 
 def _split(listed: str) -> list[str]:
-    """At the commas outside all brackets and strings."""
+    """Splits a list at the commas outside all brackets and strings."""
     depth, start, parts = 0, 0, []
     for mark in _STRUCTURE.finditer(listed):
         depth += (mark[0] in "([{<") - (mark[0] in ")]}>")

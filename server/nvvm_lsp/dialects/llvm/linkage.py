@@ -76,7 +76,7 @@ def linkage_keywords(symbol: Statement) -> list[str]:
 
 
 def calling_convention(emit: Emitter) -> list[str]:
-    """Of the current function or call; nothing for the default."""
+    """The calling convention of the current function or call; empty for the default."""
     convention, known = emit.operation.statement.case("CConv"), emit.spec.attributes["CConv"].enum
     assert known is not None
     if convention == "ptx_kernelcc":

@@ -144,7 +144,7 @@ def _check_collapse(op: Statement) -> Findings:
 
 
 def _merged_stride(emit: Emitter, source: Descriptor, group: list[int]) -> LlvmValue:
-    """That of the innermost dimension whose size is not 1, which may only be known when the program runs."""
+    """The stride of the innermost dimension whose size is not 1, which may be known only at run time."""
     first, *others = _without_trailing_ones(group, source.shape)
     stride = source.stride(first)
     for dimension in others:

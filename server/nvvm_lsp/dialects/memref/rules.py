@@ -42,7 +42,7 @@ _FIELDS = {"memory space": "space", "element type": "element"}
 
 
 def has_default_layout(memref: MemRefType) -> bool:
-    """As MLIR judges it, by whether the layout's map is the identity. Of explicit strides, only `[1]` is."""
+    """Whether the layout's map is the identity, which is how MLIR judges it. Of explicit strides, only `[1]` is."""
     return memref.layout in (None, StridedLayout((1,)))
 
 
@@ -99,7 +99,7 @@ def with_strides(
 
 
 def static_product(*factors: int | None) -> int | None:
-    """None, like `?`, is a number that only the running program knows."""
+    """The product of the numbers. None, like `?`, is a number that only the running program knows."""
     if 0 in factors:
         return 0
     total = 1

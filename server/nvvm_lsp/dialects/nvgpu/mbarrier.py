@@ -122,7 +122,7 @@ def _convert_mbarrier_token(type_: DialectType, convert: Callable[[Type], Type])
 
 
 def barrier_address(emit: Emitter) -> LlvmValue:
-    """Of the barrier that the current op picks from its group."""
+    """The address of the barrier that the current op picks from its group."""
     return emit.element_address(emit.operand("barriers"), I64, emit.operand("mbarId"))
 
 

@@ -42,7 +42,7 @@ def element_bits(element: Type) -> int:
 
 
 def is_shared(space: object) -> bool:
-    """As nvgpu sees it, to which `#nvvm.memory_space<shared>` is some other space."""
+    """Whether nvgpu takes the space for shared memory. It does not take `#nvvm.memory_space<shared>` for that."""
     if isinstance(space, IntegerAttr):
         return space.value == SHARED
     return space == EnumAttr(("workgroup",), "gpu.address_space")
@@ -55,7 +55,7 @@ def check_shared(memref: MemRefType, span: Span, role: str) -> Findings:
 
 
 def indexed_address(emit: Emitter, operand: str, indices: str) -> LlvmValue:
-    """Of the element that one of the current op's memrefs has at one of its groups of indices."""
+    """The address of the element that one of the current op's memrefs has at one of its groups of indices."""
     memref, positions = Descriptor.of(emit, operand), emit.operands(indices)
     if len(positions) > len(memref.shape):
         allowed = counted(len(memref.shape), "index", "indices")

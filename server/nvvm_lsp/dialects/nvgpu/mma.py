@@ -70,7 +70,7 @@ def _multiplicand(element: Type) -> str:
 
 
 def _shapes(forms: tuple[Form, ...], attribute: str, operands: tuple[Type, ...]) -> dict[str, str]:
-    """Those that have an instruction and fit B, which is whole in the sparse op too."""
+    """The shapes that have an instruction and fit B, which is whole in the sparse op too."""
     b = operands[1] if len(operands) > 1 else None
     usable = [form for form in forms if (form.shape, form.multiplicands) != (M8N8K4, ("f16",))]
     if isinstance(b, VectorType):

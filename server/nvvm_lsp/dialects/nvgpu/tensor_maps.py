@@ -124,7 +124,7 @@ def check_map(tensor_map: TensorMap, span: Span) -> Findings:
 
 
 def check_tile(tensor_map: TensorMap, map_span: Span, tile: MemRefType, span: Span) -> Findings:
-    """For the shared-memory side of a copy."""
+    """Checks the shared-memory side of a copy against its tensor map."""
     box = tensor_map.box
     if tile.element != box.element:
         yield MAP_TILE.at(span, f"the tensor map moves {box.element}, but this memref holds {tile.element}")

@@ -132,7 +132,7 @@ def _lower_new_accumulator(op: Statement, emit: Emitter) -> None:
 
 
 def _instruction(op: Statement) -> Wgmma:
-    """One of those that the op is split into."""
+    """One of the wgmma instructions that the op is split into."""
     elements = (str(matrix_of(op.type_of(name)).element) for name in ("descriptorA", "descriptorB"))
     a, b = (_FLOAT8_NAMES.get(element, element) for element in elements)
     total = fragmented(op.type_of("matrixC"))

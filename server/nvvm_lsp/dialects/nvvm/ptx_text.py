@@ -12,7 +12,7 @@ _PAIRS = (("[", "]"), ("(", ")"))
 
 
 def syntax_slip(code: str) -> str:
-    """Empty where there is none. Braces need not balance, since one text may open a scope that another closes."""
+    """It is empty where there is none. Braces need not balance, since one text may open a scope that another closes."""
     text = _REFERENCE.sub("$0", _COMMENT_OR_STRING.sub(" ", code))
     lines = [line for line in map(str.strip, text.split("\n")) if line]
     for line, following in pairwise(lines):

@@ -111,7 +111,7 @@ def _check_range(op: Statement) -> Findings:
 
 
 def register_effect(name: str) -> effects.Effect:
-    """Of reading a register such as "tid.x"."""
+    """The effect of reading a register such as "tid.x"."""
     stem, _, axis = name.rpartition(".")
     if stem in ("tid", "ntid"):
         return effects.ReadsRegister("thread" if stem == "tid" else "block size", axis)

@@ -13,7 +13,7 @@ family.op("scf.yield", "Ends a region of an scf op, and passes values to its nex
 
 
 def check_yields(op: Operation) -> Findings:
-    """For an op each of whose regions yields the op's results."""
+    """Checks that each of the op's regions yields the op's results."""
     for region in op.regions:
         if end := terminator_of(region, "scf.yield"):
             yield from check_passed(op, end, end.statement.operands, op.statement.results)

@@ -82,7 +82,7 @@ def require_arithmetic(type_: Type) -> None:
 
 
 def combiner(kind: str, type_: Type) -> Combiner:
-    """For the elements of an MLIR type."""
+    """How a reduction of that kind combines two elements of an MLIR type."""
     require_arithmetic(type_)
     found = combiners(element_of(type_)).get(kind)
     if found is None:

@@ -74,7 +74,7 @@ def _check_extract(op: Statement) -> Findings:
 
 
 def _position(emit: Emitter, whole: VectorType) -> list[LlvmValue] | None:
-    """None where the result is poison."""
+    """Returns None where the result is poison."""
     position = index_values(emit, "dynamic_position", "static_position")
     if any(not 0 <= (number_in(at) or 0) < size for at, size in zip(position, whole.shape, strict=False)):
         return None

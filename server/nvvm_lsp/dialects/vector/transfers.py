@@ -63,7 +63,7 @@ def _default_map(base: Type, vector: Type) -> Attribute:
 
 
 def _read_ending(p: OpParser, *typed: str) -> None:
-    """From the optional mask on. `typed` names the two values whose types are written."""
+    """Reads a transfer from its optional mask on. `typed` names the two values whose types are written."""
     masked = p.accept(",") and p.operand("mask")
     p.attribute_dictionary()
     for separator, name in zip(":,", typed, strict=True):

@@ -19,7 +19,7 @@ _MOST_ELEMENTS = 1 << 16
 
 
 def vector_type(op: Statement, name: str = "") -> VectorType:
-    """Of an operand or result that the signature makes a vector; with no name, of the first result."""
+    """The type of an operand or result that the signature makes a vector; with no name, of the first result."""
     type_ = op.type_of(name) if name else op.result.type
     if not isinstance(type_, VectorType):
         raise CannotLowerError(f"NVPTX has no type for {type_}")
@@ -27,7 +27,7 @@ def vector_type(op: Statement, name: str = "") -> VectorType:
 
 
 def positions(shape: Iterable[int]) -> list[Position]:
-    """In row-major order."""
+    """Every position in the shape, in row-major order."""
     sizes = list(shape)
     if (count := math.prod(sizes)) > _MOST_ELEMENTS:
         raise CannotLowerError(f"a thread cannot work on {count} elements at once; the limit is {_MOST_ELEMENTS}")
@@ -83,7 +83,7 @@ def with_lane(emit: Emitter, row: LlvmValue, element: LlvmValue, lane: LlvmValue
 
 
 def elements_of(emit: Emitter, value: LlvmValue) -> list[LlvmValue]:
-    """In row-major order. A scalar is its own only element."""
+    """A vector's elements in row-major order. A scalar is its own only element."""
     if not isinstance(value.type, ArrayType | VectorType):
         return [value]
     return [element for row in rows_of(emit, value) for element in emit.unpack(row)]

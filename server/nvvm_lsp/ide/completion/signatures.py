@@ -79,7 +79,7 @@ def _text(so_far: PartialStatement, parts: OpParser, piece: Piece, most: int | N
 
 
 def _spelt(so_far: PartialStatement, types: tuple[Type, ...]) -> str:
-    """By their aliases, where the file has some."""
+    """Spells types by their aliases, where the file has some."""
     aliases = {value: name for name, value in so_far.aliases.items() if name.startswith("!")}
     return ", ".join(aliases.get(type_) or str(type_) for type_ in types)
 

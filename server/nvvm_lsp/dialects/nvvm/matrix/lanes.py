@@ -37,7 +37,7 @@ def _tile(name: str, row: int, column: int, count: int, *, down: bool = False, r
 
 
 def mma_lanes(mma: Mma, *, packed_accumulator: bool = False) -> list[Held]:
-    """For a dense instruction. nvgpu has the accumulator in pairs whatever its type, as nvvm has it for f16."""
+    """Says what each lane holds in a dense instruction. nvgpu has any accumulator in pairs; nvvm only for f16."""
     if (mma.a, mma.shape) == ("f16", M8N8K4):
         return _quad_pair_lanes(mma)
     count = max(32 // ELEMENT_BITS[mma.a], 1)
@@ -90,7 +90,7 @@ def describe_mma(mma: Mma, *, packed_accumulator: bool = False) -> str:
 
 
 def describe_tiles(tiles: int, element_bits: int, *, transposed: bool) -> str:
-    """For an `ldmatrix` of tiles with 8 rows of 16 bytes."""
+    """Says which lanes get what from an `ldmatrix` of tiles with 8 rows of 16 bytes."""
     held = [_tile(f"tile {n}", 0, 0, 32 // element_bits, down=transposed) for n in range(tiles)]
     addresses = f"Lanes 0-{min(8 * tiles, WARP_SIZE) - 1} each give the address of one row, eight lanes to a tile."
     return f"Which (row, column) of each tile, as it lies in memory, each lane gets. {addresses}\n\n{_table(held)}"

@@ -20,7 +20,7 @@ SCALES = {"scaleA": ("scaleAData", "byteIdA", "threadIdA"), "scaleB": ("scaleBDa
 
 
 def implied_ptx_type(register: Type, *, accumulator: bool) -> str:
-    """Empty where the register's type does not tell, as for the i32 that most multiplicands are packed into."""
+    """It is empty where the register's type does not tell, as for the i32 that most multiplicands are packed into."""
     if isinstance(register, StructType):
         return implied_ptx_type(register.fields[0], accumulator=accumulator) if register.fields else ""
     if register in (F16, VectorType((2,), F16)):

@@ -19,7 +19,7 @@ def shapes_by_type(forms: Iterable[tuple[Shape, Iterable[str]]], spell: Callable
 
 
 def mma_shapes(forms: Iterable[Form], *, sparse: bool = False, scaled: bool = False) -> Suggestions:
-    """Those that fit the registers given so far, or all where none does."""
+    """The shapes that fit the registers given so far, or all where none does."""
     known, extra_operands = list(forms), 2 * sparse + 6 * scaled
 
     def fits(form: Form, operands: tuple[Type, ...]) -> bool:

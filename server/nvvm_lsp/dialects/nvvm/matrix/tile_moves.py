@@ -70,7 +70,7 @@ def loaded_registers(move: TileMove) -> Fragment:
 
 
 def emit_ldmatrix(emit: Emitter, move: TileMove, address: LlvmValue) -> LlvmValue:
-    """One i32, or a struct of several."""
+    """Emits the load, and returns one i32 or a struct of several."""
     if reason := ldmatrix_requirement(move).reason:
         raise CannotLowerError(reason)
     return emit.intrinsic(f"llvm.nvvm.ldmatrix.{move.suffix}", [address], loaded_registers(move).result)

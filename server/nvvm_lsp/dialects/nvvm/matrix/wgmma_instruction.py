@@ -34,13 +34,13 @@ class Wgmma(Record):
 
     @property
     def accumulator(self) -> Fragment:
-        """As inline PTX takes it: a pair of f16 is an i32."""
+        """The accumulator's type as inline PTX takes it: a pair of f16 is an i32."""
         size = fragment(self.d, ROWS * self.shape.n // WARPGROUP_SIZE).size
         return Fragment(size, F32 if self.d == "f32" else I32)
 
     @property
     def code(self) -> str:
-        """Its operands are D's registers as results, the same again as inputs, and the two descriptors."""
+        """The PTX text. Its operands are D's registers as results, the same as inputs, and the two descriptors."""
         size = self.accumulator.size
         opcode = f"wgmma.mma_async.sync.aligned.{self.shape}.{self.d}.{self.a}.{self.b}"
         opcode += ".satfinite" * self.satfinite + ".and.popc" * (self.a == "b1")

@@ -66,7 +66,7 @@ class WmmaProduct(Record):
 
 
 def emit_wmma_load(emit: Emitter, matrix: WmmaMatrix, address: LlvmValue, stride: LlvmValue) -> LlvmValue:
-    """Of the type `matrix.fragment.result`. `stride` is an i32, in elements."""
+    """Returns a value of the type `matrix.fragment.result`. `stride` is an i32, in elements."""
     name = _transfer(matrix, f"load.{matrix.matrix}", address)
     return emit.intrinsic(name, [address, stride], matrix.fragment.result)
 

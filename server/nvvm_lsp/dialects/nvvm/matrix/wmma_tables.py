@@ -36,12 +36,12 @@ for _form in FORMS:
 
 
 def extent(shape: Shape, matrix: str) -> tuple[int, int]:
-    """Its rows and columns."""
+    """The rows and columns of one matrix of a shape."""
     return {"a": (shape.m, shape.k), "b": (shape.k, shape.n), "c": (shape.m, shape.n)}[matrix]
 
 
 def shapes_with_extent(matrix: str, element: str, rows: int, columns: int) -> list[Shape]:
-    """For callers that know only one matrix's size."""
+    """The shapes in which one matrix has that size."""
     return [shape for shape in MATRICES[matrix].get(element, ()) if extent(shape, matrix) == (rows, columns)]
 
 

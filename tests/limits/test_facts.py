@@ -26,6 +26,10 @@ def last_sum(text):
     [
         ("%it = llvm.mul %c7, %c32 : i32", 224),
         ("%it = arith.divsi %m7, %c2 : i32", -3),
+        ("%it = arith.floordivsi %m7, %c2 : i32", -4),
+        ("%it = arith.ceildivsi %m7, %c2 : i32", -3),
+        ("%it = arith.ceildivui %m7, %c2 : i32", 2147483645),
+        ("%it = arith.minui %m7, %c2 : i32", 2),
         ("%it = arith.remsi %m7, %c2 : i32", -1),
         ("%it = arith.divui %m7, %c2 : i32", 2147483644),
         ("%it = arith.shrsi %m7, %c2 : i32", -2),

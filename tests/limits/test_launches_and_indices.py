@@ -40,6 +40,7 @@ WIDE = "%v = vector.load %m[{}] {{alignment = 16}} : memref<1000xf32>, vector<4x
     ("body", "expected"),
     [
         (load("%t"), []),
+        (f"%w = gpu.subgroup_id : index | %i = arith.muli %w, %c64 : index | {load('%i')}", OUTSIDE),
         (f"{NEXT} | {load('%next')}", OUTSIDE),
         (f"{NEXT} | %in = arith.cmpi ult, %next, %c64 : index | scf.if %in {{ | {load('%next')} | }}", []),
         (f"{NEXT} | %in = arith.cmpi ult, %next, %n : index | scf.if %in {{ | {load('%next')} | }}", []),

@@ -48,6 +48,8 @@ CASES = [
     f"INIT(%bar, %c128) | nvvm.barrier | LOOP(%n) {{ | {RING} | ARRIVE(%it) | }}",
     f"%two = arith.cmpi ult, %tid, %c2 : i32 | {at('%new', '%bar', '%tid', 'i64')} | scf.if %two {{"
     " | nvvm.mbarrier.init %new, %c128 : !llvm.ptr<3>, i32 | } | nvvm.barrier | ARRIVE(%bar1)",
+    f"{INITS.format('%c1', '')} | nvvm.barrier | LOOP(%n) {{ | {RING} | scf.if %first {{"
+    " | EXPECT(%it, %c256) // mbarrier-bytes | FETCH(%tile, %it, %c128) | } | AWAIT(%it, %c0) | }",
     # Only an atomic that acquires, and whose result counts, can be part of a barrier.
     f"WRITE(%own) | {ATOMIC.format('monotonic')} | {HEEDED} | READ(%mirror) {RACE}",
     f"WRITE(%own) | {ATOMIC.format('acq_rel')} | READ(%mirror) {RACE}",

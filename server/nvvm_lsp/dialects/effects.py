@@ -37,8 +37,8 @@ class Computes(Effect):
     """Its results follow from its operands alone, so equal operands give equal results in all threads.
 
     `operation` is set where the analyses can follow it: an integer instruction or intrinsic by LLVM's name, such as
-    "add", "icmp", "zext" or "smin"; "copy" for the first operand under another type; "extract" and "insert" for a
-    member of a struct; "affine"; "ptrtoint"; or one that gives an address:
+    "add", "icmp", "zext" or "smin"; "floordiv", "ceildiv" or "uceildiv"; "copy" for the first operand under another
+    type; "extract" and "insert" for a member of a struct; "affine"; "ptrtoint"; or one that gives an address:
     "getelementptr", "subview", "view", "reinterpret".
     """
 
@@ -48,7 +48,7 @@ class Computes(Effect):
 class ReadsRegister(Effect):
     """It gives a special register, such as the thread's index or whether it is its warp's elected lane."""
 
-    register: Literal["thread", "lane", "elected", "block size", "warp size", "other"]
+    register: Literal["thread", "lane", "warp", "elected", "block size", "warp size", "other"]
     axis: str = "x"
 
 

@@ -195,8 +195,8 @@ class Document:
         for op, finding in self.findings():
             if finding.rule is not UNKNOWN_DIALECT:
                 found += self.explained(op, finding)
-            elif (start := op.start) < first_foreign.get(finding.message, (len(self.text),))[0]:
-                first_foreign[finding.message] = (start, op, finding)
+            elif (start := op.start) < first_foreign.get(dialect := op.name.partition(".")[0], (len(self.text),))[0]:
+                first_foreign[dialect] = (start, op, finding)
         found += [placed(op, finding) for _, op, finding in first_foreign.values()]
         return sorted(self._wanted(found), key=lambda diagnostic: diagnostic[:4])
 

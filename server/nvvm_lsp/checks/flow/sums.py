@@ -114,6 +114,7 @@ _ON_SIGNED: dict[str, Callable[..., int]] = {
 _ON_UNSIGNED: dict[str, Callable[..., int]] = {
     **{f"u{name}": getattr(operator, name) for name in ("lt", "le", "gt", "ge")},
     **{"lshr": operator.rshift, "udiv": operator.floordiv, "urem": operator.mod, "umin": min, "umax": max, "zext": int},
+    "uceildiv": _ON_SIGNED["ceildiv"],
 }
 FOLDED = frozenset({*_ON_SIGNED, *_ON_UNSIGNED})
 

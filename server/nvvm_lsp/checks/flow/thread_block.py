@@ -62,8 +62,8 @@ class ThreadBlock(Record):
             return tuple(int(thread % WARP_SIZE == 0) for thread in threads)
         if effect.register == "block size" and self.is_exact:
             return (self.shape[axis],)
-        if effect.register == "lane":
-            return tuple(thread % WARP_SIZE for thread in threads)
+        if effect.register in ("warp", "lane"):
+            return tuple(divmod(thread, WARP_SIZE)[effect.register == "lane"] for thread in threads)
         return (WARP_SIZE,) if effect.register == "warp size" else None
 
 

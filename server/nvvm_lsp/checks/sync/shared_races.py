@@ -83,9 +83,10 @@ def _reads_after(
     reported: set[Operation],
 ) -> Found:
     """The `copies` that are still in flight have a rule of their own."""
-    told = 0  # the writes that a barrier before a reported read would publish
+    told = 0  # the writes that one barrier before a reported read would publish, so that it gets one finding
     for buffer, read, things in suspects(flow, pending, reads):
-        things &= pending.bits_at(read) & ~told & ~(copies.bits_at(read) if copies else 0)
+        things &= pending.bits_at(read) & ~(copies.bits_at(read) if copies else 0)
+        reported |= {read.op} if things & told else set()
         candidates = pending.at(read, things) if buffer.space == SHARED and read.op not in reported else []
         if (race := _race(flow, read, candidates)) and race[0].op not in reported:
             (write, reader, writer), told = race, told | things

@@ -42,6 +42,7 @@ _DIVISIONS = {
     "arith.ceildivsi": (division.ceiling_signed, "Signed division, rounding toward positive infinity."),
     "arith.ceildivui": (division.ceiling_unsigned, "Unsigned division, rounding up."),
 }
+_ROUNDED = {"arith.floordivsi": "floordiv", "arith.ceildivsi": "ceildiv", "arith.ceildivui": "uceildiv"}
 
 
 def integer_operation(name: str, op: Statement, emit: Emitter, left: LlvmValue, right: LlvmValue) -> LlvmValue:
@@ -56,7 +57,7 @@ def integer_operation(name: str, op: Statement, emit: Emitter, left: LlvmValue, 
 def operation_of(name: str) -> effects.Computes:
     """The effect of the arith op of that name."""
     known = _INSTRUCTIONS.get(name) or _EXTREMES.get(name)
-    return effects.Computes(known[0].removeprefix("llvm.") if known else "")
+    return effects.Computes(known[0].removeprefix("llvm.") if known else _ROUNDED.get(name, ""))
 
 
 binary = family.ops({name: table[name][1] for table in (_INSTRUCTIONS, _EXTREMES, _DIVISIONS) for name in table})

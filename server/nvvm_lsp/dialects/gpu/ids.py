@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from nvvm_lsp.catalog.chips import since
 from nvvm_lsp.dialects.common.constants import known_integer
+from nvvm_lsp.dialects.effects import ReadsRegister
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm.special_registers import read_register, register_effect
@@ -158,7 +159,7 @@ def _lower_subgroup_size(op: Statement, emit: Emitter) -> None:
     emit.define(constant(WARP_SIZE, I64))
 
 
-@family.op("gpu.subgroup_id", "The warp's index in its block.").lowering
+@family.op("gpu.subgroup_id", "The warp's index in its block.").effects(ReadsRegister("warp")).lowering
 def _lower_subgroup_id(op: Statement, emit: Emitter) -> None:
     # `%warpid` names a hardware slot, which can change while the warp runs.
     emit.define(as_index(emit, emit.binary("udiv", linear_thread_id(emit), WARP_SIZE)))

@@ -190,7 +190,9 @@ def test_an_op_from_a_later_release_names_the_setting():
     assert found.code == "mlir/unknown-op"
     assert found.message.endswith("set `mlir-version` to 21)")
     (found,) = under("22", in_function("%v = nvvm.quantum.leap %x : f32")).diagnostics()
-    assert found.message.endswith("set `mlir-version` to `newer`")
+    assert found.message.endswith("set `mlir-version` to `newer`)")
+    (found,) = under("22", in_function("nvvm.fence.proxy <async.shared>, space = <cta>")).diagnostics()
+    assert found.message.endswith("set `mlir-version` to `newer`)")
 
 
 def test_what_only_a_later_release_rejects_is_a_warning():

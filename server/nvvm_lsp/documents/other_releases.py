@@ -13,6 +13,7 @@ from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.records import replace
 from nvvm_lsp.releases import newer
 from nvvm_lsp.releases.spellings import Spellings
+from nvvm_lsp.releases.table import CHANGES
 from nvvm_lsp.syntax import rules
 
 _PERHAPS_NEWER = (rules.UNKNOWN_OP, rules.UNKNOWN_DEFINITION)
@@ -47,9 +48,9 @@ class OtherReleases:
     def _advice(self, op: Operation, finding: Finding) -> str:
         if self._release != DEFAULT_RELEASE and (later := self._spellings.later_release(op)):
             return f" (MLIR {later} accepts this: for a file from it, set `mlir-version` to {later})"
-        # Later releases print the properties of a GPU op in angle brackets.
-        at_bracket = finding.rule is rules.SYNTAX and self._text[slice(*op.locate(finding.span))] == "<"
-        has_properties = at_bracket and op.name.startswith(("nvvm.", "nvgpu."))
+        # Later releases print a GPU op's attributes in angle brackets, as earlier ones did for some that changed since.
+        at_bracket = finding.rule is rules.SYNTAX and self._text.startswith(" <", op.locate(finding.span).start - 1)
+        has_properties = at_bracket and op.name.startswith(("nvvm.", "nvgpu.")) and op.name not in CHANGES
         if (finding.rule in _PERHAPS_NEWER or has_properties) and finding.fix is None and "." in op.name:
             return " (for a file from after MLIR 22, set `mlir-version` to `newer`)"
         return ""

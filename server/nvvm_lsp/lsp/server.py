@@ -29,6 +29,8 @@ logger = logging.getLogger(__name__)
 # A publication waits for this share of the last one's cost, so that edits which queued behind it are read first.
 _PATIENCE = 0.1
 _INSTANT_SECONDS = 0.02
+# The slow analyses wait this long, so that they compete neither with a burst of edits nor with the requests after one.
+_PAUSE_SECONDS = 0.05
 # Configuration files are polled, since not every editor watches files, and none watches above its workspace.
 _POLL_SECONDS = 1.0
 _BUFFERS_A_TURN = 20  # of a poll, between which requests are answered
@@ -145,9 +147,11 @@ class Server(LanguageServer):
         if buffer.analysis_seconds > _INSTANT_SECONDS:
             await asyncio.sleep(min(buffer.analysis_seconds * _PATIENCE, _INSTANT_SECONDS))
         began = time.perf_counter()
-        if self._publish(buffer):
-            self.analyses.request(buffer)
+        has_published = self._publish(buffer)
         buffer.analysis_seconds = time.perf_counter() - began if edited else 0.0
+        if has_published:
+            await asyncio.sleep(_PAUSE_SECONDS)
+            self.analyses.request(buffer)
 
     def _report(self, buffer: Buffer, of_functions: list[Diagnostic]) -> None:
         if set(of_functions) != set(buffer.of_functions):

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import repeat
 from typing import NamedTuple
 
 from nvvm_lsp.checks.facts.buffers import MBARRIER_BYTES, Buffer, buffer_of
 from nvvm_lsp.checks.flow.passes import Instance, Pass, Tracer
 from nvvm_lsp.checks.flow.sums import Sum, unknown
 from nvvm_lsp.checks.flow.values import values_of, width_of
-from nvvm_lsp.checks.function import Function, query
+from nvvm_lsp.checks.function import Function
 from nvvm_lsp.dialects.effects import Computes
 from nvvm_lsp.dialects.llvm.addresses import FROM_OPERAND
 from nvvm_lsp.ir.attributes import DYNAMIC
@@ -37,8 +38,9 @@ class Address(NamedTuple):
 
 
 class Addresses:
-    def __init__(self, function: Function) -> None:
-        self._function, self._values = function, values_of(function)
+    def __init__(self, function: Function, *, is_rough: bool = False) -> None:
+        """If it `is_rough`, the operands that index a pointer are left unknown, which saves most of the work."""
+        self._function, self._values, self._is_rough = function, values_of(function), is_rough
         self._tracer: Tracer[Address] = Tracer(self._inputs, self._derive)
 
     def of(self, value: Value | None, pass_: Pass) -> Address | None:
@@ -83,7 +85,7 @@ class Addresses:
     def _distance(self, op: Operation, operation: str, pass_: Pass) -> Sum | None:
         def mixed(operands: str, numbers: str, marker: int) -> list[Sum]:
             """A list of numbers in which `marker` stands for the next operand."""
-            given = iter(self._values.indices(op, operands, pass_))
+            given = map(unknown, repeat(None)) if self._is_rough else iter(self._values.indices(op, operands, pass_))
             return [next(given) if number == marker else Sum(number) for number in op.statement.integers(numbers)]
 
         source = op.statement.operands[0].type
@@ -116,9 +118,6 @@ class Addresses:
                 return None
             descriptor = sources[numbers.index(None)]
         return None
-
-
-addresses_of = query(Addresses)
 
 
 def element_distance(indexed: Type, indices: list[Sum]) -> Sum | None:

@@ -57,7 +57,7 @@ def accesses(function: Function, kind: type[A], *routes: Route) -> list[Step[A]]
 
 
 def buffer_at(flow: Flow, step: Step[Touches]) -> Buffer | None:
-    address = flow.address(step, step.effect.name)
+    address = flow.rough_addresses.operand(step.op, step.effect.name, "", step.visit.pass_)
     return address and address.buffer
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
-from nvvm_lsp.checks.flow.addresses import Address, addresses_of
+from nvvm_lsp.checks.flow.addresses import Address, Addresses
 from nvvm_lsp.checks.flow.nodes import Node
 from nvvm_lsp.checks.flow.passes import Reach, Visit
 from nvvm_lsp.checks.flow.reach import under_condition
@@ -60,7 +60,8 @@ Steps = Iterable[Step[Any]]
 
 class Flow:
     def __init__(self, function: Function) -> None:
-        self.function, self.values, self.addresses = function, values_of(function), addresses_of(function)
+        self.function, self.values, self.addresses = function, values_of(function), Addresses(function)
+        self.rough_addresses = Addresses(function, is_rough=True)
         self.graph, self.block = self.values.graph, self.values.block
         self.visits = Unrolling(self.values).visits
         self._steps: dict[type, list[Step[Any]]] = {}

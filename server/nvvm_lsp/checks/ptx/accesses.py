@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from nvvm_lsp.checks.facts.buffers import has_known_buffers
 from nvvm_lsp.checks.facts.device_code import is_device_code
 from nvvm_lsp.checks.flow import BLOCK_SIZES, Step, flow_of, proven, steps_in
@@ -28,16 +30,18 @@ def check_accesses(function: Function) -> Found:
 
     def check(step: Step[Access]) -> Findings:
         flow, access = flow_of(function), step.effect
-        touch = function.find(step.op, Touches)
-        lanes = flow.block.in_each_warp((1 << touch.lanes) - 1) if touch and touch.lanes < WARP_SIZE else -1
-        threads = flow.certain_threads(step) & lanes
-        if address := flow.address(step, access.name, access.indices):
-            yield from check_space(step.op, access, address.buffer)
+        if (rough := flow.rough_addresses.operand(step.op, access.name, "", step.visit.pass_)) is None:
+            return
+        yield from check_space(step.op, access, rough.buffer)
+        stride = math.gcd(rough.offset.constant, *(factor for _, factor in rough.offset.terms))
+        is_in_doubt = access.indices or rough.buffer.size or stride % max(access.alignment, 1)
+        if is_in_doubt and (address := flow.address(step, access.name, access.indices)):
+            touch = function.find(step.op, Touches)
+            lanes = flow.block.in_each_warp((1 << touch.lanes) - 1) if touch and touch.lanes < WARP_SIZE else -1
+            threads, whole_warps = flow.certain_threads(step) & lanes, step.reach.threads & lanes
             yield from check_indices(flow, step, threads)
             yield from check_extent(flow, step, address, threads)
-            yield from check_alignment(
-                flow, step, address, step.reach.threads & lanes if access.by_whole_warp else threads
-            )
+            yield from check_alignment(flow, step, address, whole_warps if access.by_whole_warp else threads)
 
     if is_device_code(function):
         yield from proven(steps_in(function, Access, can_be_wrong), check)

@@ -81,10 +81,10 @@ class Client:
 
     def peak_megabytes(self) -> list[float]:
         """Of the server, and then of each of its children once they are idle. On Linux."""
-        pid = self._process.pid
-        while any("State:\tR" in status for status in _statuses(f"PPid:\t{pid}\n")):
-            time.sleep(0.2)
-        statuses = [*_statuses(f"\nPid:\t{pid}\n"), *_statuses(f"PPid:\t{pid}\n")]
+        pid, children = self._process.pid, None
+        while children != (children := list(_statuses(f"PPid:\t{pid}\n"))) or "State:\tR" in "".join(children):
+            time.sleep(0.5)  # a child starts only after a pause in the edits
+        statuses = [*_statuses(f"\nPid:\t{pid}\n"), *children]
         return [int(status.partition("VmHWM:")[2].split()[0]) / 1024 for status in statuses]
 
 

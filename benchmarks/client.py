@@ -81,11 +81,21 @@ class Client:
 
     def peak_megabytes(self) -> list[float]:
         """Of the server, and then of each of its children once they are idle. On Linux."""
-        pid, children = self._process.pid, None
-        while children != (children := list(_statuses(f"PPid:\t{pid}\n"))) or "State:\tR" in "".join(children):
-            time.sleep(0.5)  # a child starts only after a pause in the edits
+        pid = self._process.pid
+        children = _idle_children(pid)
         statuses = [*_statuses(f"\nPid:\t{pid}\n"), *children]
         return [int(status.partition("VmHWM:")[2].split()[0]) / 1024 for status in statuses]
+
+
+def _idle_children(pid: int) -> list[str]:
+    """Their statuses, once those stop changing. One look is not enough: a child starts only after a pause in edits."""
+    earlier = None
+    while True:
+        statuses = list(_statuses(f"PPid:\t{pid}\n"))
+        if statuses == earlier and not any("State:\tR" in status for status in statuses):
+            return statuses
+        earlier = statuses
+        time.sleep(0.5)
 
 
 def _statuses(line: str) -> Iterator[str]:

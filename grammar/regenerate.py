@@ -6,7 +6,7 @@ import argparse
 import sys
 from importlib import import_module
 
-KINDS = ("catalog", "tables", "families", "rules")  # each may read the files of those before it
+KINDS = ("catalog", "overlays", "tables", "families", "rules")  # each may read the files of those before it
 
 
 def main() -> int:

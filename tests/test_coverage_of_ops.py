@@ -3,10 +3,11 @@
 import pytest
 
 from nvvm_lsp.documents.toolchain import toolchain
+from support.instances import gpu_ops
 from support.samples import all_samples
 
 TOOLS = toolchain("22")
-OPS = TOOLS.catalog.op_names("nvvm") + TOOLS.catalog.op_names("nvgpu")
+OPS = sorted({*gpu_ops("22"), *gpu_ops("23"), *gpu_ops("24")})
 HOST_OPS = {"nvgpu.tma.create.descriptor"}  # its lowering is an error that says so
 
 

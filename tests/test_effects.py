@@ -13,11 +13,11 @@ from support.kernels import check
 from support.lowering import ptx
 from support.samples import all_samples
 
-TOOLS = toolchain("22")
+TOOLS, LATEST = toolchain("22"), toolchain("newer")
 KNOWN = [
     op
     for dialect in TOOLS.catalog.dialect_names
-    for op in map(TOOLS.registry.op, TOOLS.catalog.op_names(dialect))
+    for op in map(TOOLS.registry.op, {*TOOLS.catalog.op_names(dialect), *LATEST.catalog.op_names(dialect)})
     if op
 ]
 # The start of an instruction, and an effect that an op must have exactly if it lowers to that.
@@ -60,7 +60,7 @@ def test_the_effects_are_those_of_the_instructions(module):
         )
         for op in ops:
             names = (getattr(one, "name", "") for one in TOOLS.registry.op(op.name).effects_of(op.statement))
-            spec = TOOLS.catalog.op(op.name)
+            spec = document.toolchain.catalog.op(op.name)
             assert {*names} <= {"", *spec.operands, *spec.attributes}
 
 

@@ -21,7 +21,7 @@ def test_the_catalogs_are_current():
     assert (status, "MLIR 22" in said) == (0, False), said
 
 
-@pytest.mark.parametrize("kind", ["tables", "families", "rules"])
+@pytest.mark.parametrize("kind", ["overlays", "tables", "families", "rules"])
 def test_the_other_generated_files_are_current(kind):
     assert regenerate("--check", "--only", kind) == (0, "")
 

@@ -12,7 +12,7 @@ from nvvm_lsp.lowering.worker import CodeGenerationError
 from support.fixtures import analysed
 from support.judges import run
 from support.lowering import WORKER, ptx, wait_for
-from support.samples import Sample, all_samples
+from support.samples import Sample, samples_of
 from support.traces import trace
 
 PASSES = "--convert-nvgpu-to-nvvm --convert-nvvm-to-llvm --convert-to-llvm --reconcile-unrealized-casts"
@@ -119,9 +119,9 @@ def corrected(sample, function):
     return function
 
 
-@pytest.mark.parametrize("module", all_samples())
+@pytest.mark.parametrize("module", samples_of("22"))
 def test_each_sample_has_upstreams_instructions_and_operands(module):
-    comparable = [s for s in all_samples()[module] if not any(matches(pattern, s) for pattern in NOT_UPSTREAM)]
+    comparable = [s for s in samples_of("22")[module] if not any(matches(pattern, s) for pattern in NOT_UPSTREAM)]
     for chip, samples in by_chip(comparable).items():
         ours = functions(ptx(together(samples), target=chip, ptx="9.0"))
         theirs = functions(upstream_ptx(together(samples), chip))
@@ -132,7 +132,7 @@ def test_each_sample_has_upstreams_instructions_and_operands(module):
 
 @pytest.mark.parametrize("pattern", NOT_UPSTREAM)
 def test_upstream_cannot_judge_the_samples_that_are_left_out(pattern):
-    samples = [sample for module in all_samples().values() for sample in module if matches(pattern, sample)]
+    samples = [sample for module in samples_of("22").values() for sample in module if matches(pattern, sample)]
     assert samples
     for chip, group in by_chip(samples).items():
         assert [sample.body for sample in group if upstream_ptx(together([sample]), chip)] == []
@@ -148,13 +148,13 @@ def test_upstream_cannot_judge_the_samples_that_are_left_out(pattern):
     ],
 )
 def test_the_comparison_sees_a_slip_in_a_wait_loop(right, wrong):
-    sample = next(sample for sample in all_samples()["nvvm/mbarrier"] if sample.op.endswith("try_wait.parity"))
+    sample = next(sample for sample in samples_of("22")["nvvm/mbarrier"] if sample.op.endswith("try_wait.parity"))
     (function,) = functions(ptx(together([sample])))
     assert trace(re.sub(right, wrong, function)) != trace(function)
 
 
 def test_a_second_warpgroup_stores_inside_its_memref_where_upstream_goes_64_rows_further():
-    (sample,) = (sample for sample in all_samples()["nvgpu/warpgroup"] if sample.op.endswith("store"))
+    (sample,) = (sample for sample in samples_of("22")["nvgpu/warpgroup"] if sample.op.endswith("store"))
     ours, theirs = (functions(code(together([sample])))[0] for code in (ptx, lambda text: upstream_ptx(text, "sm_90a")))
     assert trace(ours, first_thread=128) == trace(ours) == trace(theirs)
     (_, stored), (_, further) = trace(ours)[0], trace(theirs, first_thread=128)[0]

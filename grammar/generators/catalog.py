@@ -12,6 +12,7 @@ from generators.json_layout import in_sections
 from nvvm_grammar import FOLDER
 
 CATALOG = FOLDER / "catalog"
+OVERLAYS = FOLDER.parent / "overlays"
 OLDER_MLIR = FOLDER.parents[1] / ".older-mlir"  # where `.ci/run` installs the older releases
 SOURCES = {
     "affine": ["Dialect/Affine/IR/AffineOps.td"],
@@ -54,9 +55,11 @@ def dialect_facts(dialect: str, tblgen: str, include: Path) -> dict[str, Json]:
 
 
 def texts() -> dict[Path, str]:
-    """For each release that has a folder in the catalog. One that is not installed is left as it is."""
+    """For each release that has a folder in the catalog and no overlay. One that is not installed is left as it is."""
     found = {}
     for folder in sorted(CATALOG.glob("[0-9]*")):
+        if (OVERLAYS / folder.name).exists():
+            continue
         homes = (OLDER_MLIR / folder.name, Path(f"/usr/lib/llvm-{folder.name}"))
         home = next((home for home in homes if (home / "include/mlir").is_dir()), None)
         if home is None:

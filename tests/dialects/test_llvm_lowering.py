@@ -19,7 +19,9 @@ def body(arguments, text):
 
 def test_every_op_has_a_lowering():
     registry = Registry()
-    assert [name for name in Catalog().op_names("llvm") if not (registry.op(name) and registry.op(name).lowering)] == []
+    assert [
+        name for name in Catalog("22").op_names("llvm") if not (registry.op(name) and registry.op(name).lowering)
+    ] == []
 
 
 def test_arithmetic_keeps_its_operands_in_order():

@@ -19,7 +19,7 @@ def test_ranges_are_judged_as_by_mlir():
 
 def test_a_range_is_judged_only_on_the_registers_that_have_one():
     reads = [f"{READ}.{name} {{range = #llvm.constant_range<i32, 5, 5>}} : i32" for name in REGISTERS]
-    ranged = [name for name in REGISTERS if "range" in Catalog().op(f"nvvm.read.ptx.sreg.{name}").attributes]
+    ranged = [name for name in REGISTERS if "range" in Catalog("22").op(f"nvvm.read.ptx.sreg.{name}").attributes]
     assert assert_agrees_with_mlir(function("", read) for read in reads) == len(ranged) == 33
 
 

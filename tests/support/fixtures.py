@@ -11,7 +11,13 @@ from nvvm_lsp.config.settings import Settings, parse_target
 from nvvm_lsp.documents.document import Document
 from support.judges import mlir_errors
 
+_PIN = re.compile(r"// nvvm-lsp: mlir-version=(\d+)")
 _MARK = re.compile(r"\s*//\s*(\^+) (\S+)")
+
+
+def pinned(release, text):
+    """The file with a comment that sets its MLIR release, which also chooses its judge."""
+    return f"// nvvm-lsp: mlir-version={release}\n{textwrap.dedent(text)}"
 
 
 def function(arguments, body, kind="func.func", attributes=""):
@@ -50,11 +56,16 @@ def assert_marks(text, **target):
 def assert_agrees_with_mlir(texts):
     """We report an `mlir/` error in exactly those texts that `mlir-opt` rejects. Returns how many it rejects."""
     texts, disagreements = [textwrap.dedent(text) for text in texts], []
-    verdicts = mlir_errors(texts)
-    for text, theirs in zip(texts, verdicts, strict=True):
-        ours = [found for found in problems(text) if found.severity == "error" and not found.code.startswith("ptx/")]
-        if bool(ours) != bool(theirs) or any(found.code == "internal" for found in ours):
-            disagreements.append(f"{text}\n  mlir-opt: {theirs}\n  nvvm-lsp: {[found.message for found in ours]}")
+    by_release, verdicts = {}, []
+    for text in texts:
+        by_release.setdefault(pin[1] if (pin := _PIN.search(text)) else "22", []).append(text)
+    for release, group in by_release.items():
+        for text, theirs in zip(group, mlir_errors(group, release), strict=True):
+            found = Document(text, Settings(release=release)).diagnostics()
+            ours = [one for one in found if one.severity == "error" and not one.code.startswith("ptx/")]
+            verdicts.append(theirs)
+            if bool(ours) != bool(theirs) or any(one.code == "internal" for one in ours):
+                disagreements.append(f"{text}\n  mlir-opt: {theirs}\n  nvvm-lsp: {[one.message for one in ours]}")
     assert not disagreements, f"{len(disagreements)} disagreements:\n" + "\n\n".join(disagreements[:5])
     return sum(map(bool, verdicts))
 

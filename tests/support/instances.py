@@ -1,5 +1,6 @@
 """Op instances in generic form, drawn from a release's catalog."""
 
+import re
 from functools import cache
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ from nvvm_lsp.catalog.constraints import satisfies
 from nvvm_lsp.documents.toolchain import toolchain
 from nvvm_lsp.ir.attributes import EnumAttr
 from nvvm_lsp.syntax.reader import Reader
-from support.fixtures import analysed, function
+from support.fixtures import analysed, function, pinned
 
 TOOLS = toolchain("22")
 SCALARS = ["i1", "i8", "i16", "i32", "i64", "i128", "index", "f16", "bf16", "f32", "f64"]
@@ -66,7 +67,7 @@ class Instance(NamedTuple):
         results = ", ".join(type_ for group in self.results.values() for type_ in group)
         operands = ", ".join(f"%a{n}" for n in range(len(types)))
         op = f'"{self.name}"({operands}) {properties} : ({", ".join(types)}) -> ({results})'
-        return function(", ".join(f"%a{n}: {type_}" for n, type_ in enumerate(types)), op)
+        return pinned(self.release, function(", ".join(f"%a{n}: {type_}" for n, type_ in enumerate(types)), op))
 
 
 @cache
@@ -114,18 +115,18 @@ def from_catalog(random, name, release="22"):
 @cache
 def valid_instance(sample):
     op = [op.statement for op in analysed(sample.text()).sections[0].walk() if op.name == sample.op][-1]
+    catalog = toolchain(sample.release).catalog
+    spec = catalog.op(op.name)
 
     def spelt(value):
-        return (
-            TOOLS.catalog.attribute(value.definition).spelling(value.cases[0])
-            if isinstance(value, EnumAttr)
-            else str(value)
-        )
+        is_enum = isinstance(value, EnumAttr)
+        return catalog.attribute(value.definition).spelling(value.cases[0]) if is_enum else str(value)
 
     operands, results = (
-        {name: list(map(str, op.types_of(name))) for name in groups} for groups in (op.operand_groups, op.result_groups)
+        {name: list(map(str, op.types_of(name))) for name in groups} for groups in (spec.operands, spec.results)
     )
-    return Instance(op.name, operands, results, {name: spelt(value) for name, value in op.attributes.items()})
+    attributes = {name: spelt(value) for name, value in op.attributes.items()}
+    return Instance(op.name, operands, results, attributes, sample.release)
 
 
 def near_valid(random, valid):
@@ -148,9 +149,10 @@ def gpu_ops(release="22"):
     return catalog.op_names("nvvm") + catalog.op_names("nvgpu")
 
 
-def backdated(instance, release):
-    """Only the parts that the older release has, so it is often valid there too. None where it lacks the op."""
-    spec = toolchain(release).catalog.op(instance.name)
+def carried(instance, release):
+    """Only the parts that the other release has, so it is often valid there too. None where it lacks the op."""
+    catalog = toolchain(release).catalog
+    spec = catalog.op(instance.name)
     if spec is None:
         return None
     operands, results = (
@@ -158,4 +160,7 @@ def backdated(instance, release):
         for groups, names in ((instance.operands, spec.operands), (instance.results, spec.results))
     )
     attributes = {name: value for name, value in instance.attributes.items() if name in spec.attributes}
+    for name, value in attributes.items():
+        if (attribute := spec.attributes[name]).enum and (case := re.search(r"([\w.:]+)>$", value)):
+            attributes[name] = catalog.attribute(attribute.definition).spelling(case[1])
     return Instance(instance.name, operands, results, attributes, release)

@@ -17,7 +17,7 @@ _ERROR = re.compile(r"^(?:(?:within split at <stdin>:(\d+) offset |(\S+?)):(\d+)
 @cache
 def _find(name):
     from_pypi = [str(path) for folder in sys.path for path in Path(folder).glob(f"nvidia/cu13/bin/{name}")]
-    return shutil.which(name) or next(iter(from_pypi), None)
+    return next(iter(from_pypi), None) or shutil.which(name)  # a toolkit on the PATH may predate the latest chips
 
 
 def tool(name):
@@ -54,6 +54,15 @@ def mlir_errors(texts, release="22"):
     cut = settled + max(min((len(texts) - settled) // 2, 8 if settled else len(texts)), 1)
     rest = [error for part in (texts[settled:cut], texts[cut:]) if part for error in mlir_errors(part, release)]
     return found[:settled] + rest
+
+
+def printed(texts, release, *flags):
+    """Each text as that release prints it; None for one that it rejects."""
+    accepted = [text for text, error in zip(texts, mlir_errors(texts, release), strict=True) if not error]
+    flags = ["--split-input-file", "--allow-unregistered-dialect", "--mlir-print-local-scope", *flags]
+    output = run(f"mlir-opt-{release}", *flags, text="\n// -----\n".join(accepted)).stdout
+    found = dict(zip(accepted, output.split("// -----\n"), strict=True)) if accepted else {}
+    return [found.get(text) for text in texts]
 
 
 def ptxas_errors(ptx, chip=None):

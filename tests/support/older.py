@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from nvvm_lsp.config.settings import Settings
 from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ide.fixes import fixed_text
-from support.instances import backdated, from_catalog, gpu_ops, near_valid, valid_instance
+from support.instances import carried, from_catalog, gpu_ops, near_valid, valid_instance
 from support.judges import mlir_errors, run
-from support.samples import all_samples
+from support.samples import all_samples, samples_of
 
 _BATCH = 250  # a crash costs a bisection of its batch
 
@@ -21,7 +21,7 @@ def upgraded(text, release="22"):
 
 
 def _judged(instances, release):
-    by_text = {instance.text(): instance for instance in instances}
+    by_text = {instance.text().partition("\n")[2]: instance for instance in instances}
     texts = list(by_text)
     errors = [error for at in range(0, len(texts), _BATCH) for error in mlir_errors(texts[at : at + _BATCH], release)]
     return dict(zip(texts, errors, strict=True)), by_text
@@ -32,8 +32,9 @@ def drawn_verdicts(random, release):
     drawn = [
         from_catalog(random, name, release) for name in gpu_ops(release) for _ in range(2 if ".sreg." in name else 8)
     ]
-    samples = [sample for module in all_samples().values() for sample in random.sample(module, min(len(module), 25))]
-    drawn += filter(None, (backdated(valid_instance(sample), release) for sample in samples))
+    modules = (all_samples() if release > "22" else samples_of("22")).values()
+    samples = [sample for module in modules for sample in random.sample(module, min(len(module), 25))]
+    drawn += filter(None, (carried(valid_instance(sample), release) for sample in samples))
     verdicts, instances = _judged(drawn, release)
     valid = {}
     for text, instance in instances.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -19,8 +20,9 @@ from nvvm_lsp.catalog.specs import (
 )
 
 Json = dict[str, Any]
-DEFAULT_RELEASE = "22"
-NEWER = "newer"  # any later release, or a fork: read with the default release's catalog
+DEFAULT_RELEASE = "22"  # what a file is read as unless a setting or its own spellings say otherwise
+INTERNAL_RELEASE = "22"  # whose form of each op the rules and the lowering see; later ops and parts extend it
+NEWER = "newer"  # the latest release, with tolerance for what a later one or a fork has added
 _ROOT = FOLDER / "catalog"
 
 
@@ -29,8 +31,9 @@ def releases() -> list[str]:
     return [*numbered_releases(), NEWER]
 
 
-def numbered_releases() -> list[str]:
-    return sorted(entry.name for entry in _ROOT.iterdir() if entry.name.isdigit())
+@cache
+def numbered_releases() -> tuple[str, ...]:
+    return tuple(sorted(entry.name for entry in _ROOT.iterdir() if entry.name.isdigit()))
 
 
 @cache
@@ -75,7 +78,7 @@ class Dialect:
 
 
 class Catalog:
-    def __init__(self, release: str = DEFAULT_RELEASE) -> None:
+    def __init__(self, release: str) -> None:
         self.release = release
         self.dialect_names = frozenset(entry.name.removesuffix(".json") for entry in (_ROOT / release).iterdir())
         self._dialects: dict[str, Dialect] = {}
@@ -111,3 +114,12 @@ class Catalog:
         prefix, _, mnemonic = name.partition(".")
         dialect = self.dialect(prefix)
         return dialect.types.get(mnemonic) if dialect else None
+
+
+@cache
+def catalog_of(release: str) -> Catalog:
+    return Catalog(release)
+
+
+def later_catalogs(release: int | str) -> Iterator[Catalog]:
+    return (catalog_of(later) for later in numbered_releases() if later > str(release))

@@ -1,4 +1,4 @@
-"""The chips that LLVM 22 can target, and what an op requires of one.
+"""The chips that we can target, and what an op requires of one.
 
 A PTX version is an integer: 83 stands for 8.3.
 """
@@ -19,10 +19,11 @@ CHIPS = {
     **{"sm_70": 60, "sm_72": 61, "sm_75": 63, "sm_80": 70, "sm_86": 71, "sm_87": 74, "sm_88": 90, "sm_89": 78},
     **{"sm_90": 78, "sm_90a": 80},
     **{"sm_100": 86, "sm_100a": 86, "sm_100f": 88, "sm_101": 86, "sm_101a": 86, "sm_101f": 88},
-    **{"sm_103": 88, "sm_103a": 88, "sm_103f": 88, "sm_110": 90, "sm_110a": 90, "sm_110f": 90},
+    **{"sm_103": 88, "sm_103a": 88, "sm_103f": 88, "sm_107": 94, "sm_107a": 94, "sm_107f": 94},
+    **{"sm_110": 90, "sm_110a": 90, "sm_110f": 90},
     **{"sm_120": 87, "sm_120a": 87, "sm_120f": 88, "sm_121": 88, "sm_121a": 88, "sm_121f": 88},
 }
-PTX_VERSIONS = (32, *range(40, 44), 50, *range(60, 66), *range(70, 79), *range(80, 89), 90)
+PTX_VERSIONS = (32, *range(40, 44), 50, *range(60, 66), *range(70, 79), *range(80, 89), *range(90, 96))
 OLDEST_DEFAULT_CHIP = 75  # the oldest that current CUDA releases assemble for
 
 
@@ -43,7 +44,7 @@ def parse_chip(text: str) -> str:
 def parse_ptx_version(text: str) -> int:
     if not re.fullmatch(r"\d\.\d", text) or (version := int(text.replace(".", ""))) not in PTX_VERSIONS:
         oldest, newest = ptx_text(PTX_VERSIONS[0]), ptx_text(PTX_VERSIONS[-1])
-        raise ValueError(f"`{text}` is not a PTX version that LLVM knows; they run from {oldest} to {newest}")
+        raise ValueError(f"`{text}` is not a PTX version that we know; they run from {oldest} to {newest}")
     return version
 
 
@@ -99,7 +100,7 @@ def only(*chips: str, ptx: int = 0) -> Requirement:
 
 def families(*numbers: int, ptx: int = 0) -> Requirement:
     """`families(100, 110)`: the `a` and `f` targets of sm_100 and sm_110, and of their families' later members."""
-    members = {100: (100, 103), 110: (101, 110), 120: (120, 121)}  # sm_101 was renamed sm_110
+    members = {100: (100, 103, 107), 110: (101, 110), 120: (120, 121)}  # sm_101 was renamed sm_110
     chips = (f"sm_{member}{suffix}" for number in numbers for member in members[number] for suffix in "af")
     return Requirement(frozenset(chips), ptx)
 

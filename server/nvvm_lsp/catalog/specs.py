@@ -8,6 +8,8 @@ from nvvm_lsp.ir.records import Record, field
 
 # A nested list such as ["any", ["type", "i32"], ["kind", "pointer"]]; `catalog.constraints` gives it meaning.
 Constraint = list[Any]
+# The trait of an op whose format takes none of the op's own attributes in its `{...}`.
+STRICT_DICTIONARY = "strict-dictionary"
 
 
 class EnumSpec(Record, eq=False):
@@ -45,6 +47,15 @@ class AttributeSpec(Record, eq=False):
     definition: str = ""  # the dialect attribute that it must be, whose name custom syntax may leave out
     enum: EnumSpec | None = None  # without a `definition`, MLIR stores the case as an integer
     keyword: str = ""  # custom syntax writes `keyword<case>`
+
+    @property
+    def is_unit(self) -> bool:
+        return self.constraint == ["kind", "unit"]
+
+    @property
+    def names_symbol(self) -> bool:
+        """Whether it is the string that custom syntax writes as `@name`. MLIR knows that by this name alone."""
+        return self.name == "sym_name"
 
 
 class RegionSpec(Record, eq=False):

@@ -13,7 +13,7 @@ from nvvm_lsp.checks.default_dialect import check_default_dialect
 from nvvm_lsp.checks.locations import check_locations
 from nvvm_lsp.checks.mlir_chips import check_mlir_chips
 from nvvm_lsp.checks.ptx.module_level import check_module_member, is_module_body
-from nvvm_lsp.checks.ptx.spellings import unknown_op
+from nvvm_lsp.checks.ptx.spellings import check_unknown_op
 from nvvm_lsp.checks.signature import is_fatal, until_error
 from nvvm_lsp.checks.targets import TargetChoice, check_requirement
 from nvvm_lsp.checks.values import check_values
@@ -149,8 +149,7 @@ class SectionChecker:
                 yield UNKNOWN_DIALECT.at(statement.name_span, f"ops of the `{dialect}` dialect are not checked")
         if statement.kind is Kind.FOREIGN:
             yield from structure.check_place(op, None)
-            if statement.name.startswith("nvvm."):
-                yield unknown_op(statement, self._catalog)
+            yield from check_unknown_op(statement, self._catalog)
         if statement.kind is not Kind.KNOWN or spec is None:
             return
         if plan.placed:

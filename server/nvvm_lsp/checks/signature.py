@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from nvvm_lsp.catalog.catalog import Catalog
 from nvvm_lsp.catalog.constraints import describe, satisfies
 from nvvm_lsp.catalog.specs import AttributeSpec, OpSpec
-from nvvm_lsp.checks.ptx.spellings import check_attribute_names
+from nvvm_lsp.checks.ptx.spellings import check_attribute_names, set_aside_strays
 from nvvm_lsp.checks.type_relations import check_elementwise, check_relations
 from nvvm_lsp.dialects.registry import Registry
 from nvvm_lsp.ir.attributes import ArrayAttr, Attribute, DictionaryAttr, EnumAttr, IntegerAttr, UnknownAttr
@@ -75,19 +75,24 @@ class StatementChecker:
             op.findings = tuple(until_error(op.name_span, lambda: self._check(op)))
             op.is_valid &= not any(map(is_fatal, op.findings))
 
+    def adapt(self, op: Statement) -> None:
+        """Brings an op that fits its own release's signature to the form that the families see."""
+
     def _check(self, op: Statement) -> Findings:
         spec = self._catalog.op(op.name)
         assert spec is not None
         yield from check_signature(op, spec)
         if any(isinstance(op.attributes.get(name), UnknownAttr) for name in spec.attributes):
             return
+        strays = set_aside_strays(op, spec) if op.key_spans else {}
+        self.adapt(op)
         op.is_valid = True
         knowledge = self._registry.op(op.name)
         op.vague = any(map(is_vague, op.operand_types + op.result_types))
         for rule in knowledge.rules if knowledge and not op.vague else ():
             yield from rule(op)
         yield from self._check_dialect_attributes(op)
-        yield from check_attribute_names(op, spec, self._registry)
+        yield from check_attribute_names(op, spec, self._registry, strays)
 
     def _check_dialect_attributes(self, op: Statement) -> Findings:
         for name, value in op.attributes.items():

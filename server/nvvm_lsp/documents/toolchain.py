@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 
-from nvvm_lsp.catalog.catalog import DEFAULT_RELEASE, NEWER, Catalog
+from nvvm_lsp.catalog.catalog import INTERNAL_RELEASE, NEWER, Catalog, catalog_of, numbered_releases
 from nvvm_lsp.catalog.specs import EnumSpec
 from nvvm_lsp.checks.signature import StatementChecker
 from nvvm_lsp.dialects.registry import Registry
@@ -13,18 +13,26 @@ from nvvm_lsp.syntax.language import Language
 
 class Toolchain:
     def __init__(self, release: str) -> None:
-        """`catalog` describes the text, and `tree_catalog` the ops that it is read as, which are those of MLIR 22."""
-        if release == DEFAULT_RELEASE:
-            self.catalog = self.tree_catalog = Catalog()
-            self.registry = Registry()
-            self.language = Language(self.catalog, self.registry, StatementChecker(self.catalog, self.registry))
-        else:
-            from nvvm_lsp.releases import older  # most runs never need it
+        """`catalog` describes the text, and `tree_catalog` the ops that it is read as, in the internal form."""
+        self.release = release
+        if release < INTERNAL_RELEASE:
+            from nvvm_lsp.releases import former_syntax, older  # most runs never need them
 
-            self.catalog = catalog = older.OlderCatalog(release, toolchain(DEFAULT_RELEASE).catalog)
-            self.tree_catalog = older.UpgradedCatalog(catalog)
-            self.registry = older.OlderRegistry(int(release))
-            self.language = Language(catalog, self.registry, older.OlderChecker(catalog, self.registry))
+            catalog = older.OlderCatalog(release, catalog_of(INTERNAL_RELEASE))
+            self.catalog: Catalog = catalog
+            self.tree_catalog: Catalog = older.UpgradedCatalog(catalog)
+            self.registry: Registry = older.OlderRegistry(int(release))
+            scalars = former_syntax.own_scalars(int(release))
+            self.language = Language(catalog, self.registry, older.OlderChecker(catalog, self.registry), scalars)
+            return
+        self.catalog = self.tree_catalog = catalog_of(release)
+        self.registry = Registry()
+        checker = StatementChecker
+        if release > INTERNAL_RELEASE:
+            from nvvm_lsp.releases.later import LaterChecker
+
+            checker = LaterChecker
+        self.language = Language(self.catalog, self.registry, checker(self.catalog, self.registry))
 
     def case_meanings(self, enum: EnumSpec) -> dict[str, str]:
         return self.registry.dialect(enum.dialect).case_docs.get(enum.name, {})
@@ -32,4 +40,4 @@ class Toolchain:
 
 @cache
 def toolchain(release: str) -> Toolchain:
-    return toolchain(DEFAULT_RELEASE) if release == NEWER else Toolchain(release)
+    return toolchain(numbered_releases()[-1]) if release == NEWER else Toolchain(release)

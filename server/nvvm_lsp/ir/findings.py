@@ -39,6 +39,7 @@ class Rule(Record):
     right: str = ""
     given: str | None = None
     target: str | None = None  # the chip that the examples are checked for
+    release: int = 0  # the MLIR release that the examples are written for, if not the default
     severity: Severity = "error"
     since: int = 0  # the first MLIR release that has the rule, if that is later than 19
 
@@ -63,6 +64,7 @@ class Rule(Record):
         text = textwrap.dedent(example).strip("\n").rstrip() + "\n"
         if self.given is not None:
             text = f"func.func @example({self.given}) {{\n{textwrap.indent(text, '  ')}  return\n}}\n"
+        text = f"// nvvm-lsp: mlir-version={self.release}\n{text}" if self.release else text
         return f"// nvvm-lsp: target={self.target}\n{text}" if self.target else text
 
 

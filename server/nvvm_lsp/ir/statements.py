@@ -65,7 +65,7 @@ class Successor(NamedTuple):
 
 
 class Statement(Record, frozen=False):
-    """The parser has it checked, and upgraded if it is of an older release. From then on it never changes.
+    """The parser has it checked, and brought to the internal form of its op. From then on it never changes.
 
     Operands and results go by their names in the catalog.
     """
@@ -85,6 +85,8 @@ class Statement(Record, frozen=False):
     key_spans: dict[str, Span] = field(default_factory=dict)  # of the names in its dictionaries
     successors: tuple[Successor, ...] = ()
     region_groups: dict[str, tuple[int, ...]] = field(default_factory=dict)  # positions in the order of the text
+    release: int = 0  # of the MLIR that a known op was read as, for the rules that differ between releases
+    property_keys: tuple[str, ...] = ()  # the names in its `<{...}>`
     generic: bool = False  # written as `"dialect.op"(...)`
     has_location: bool = False  # whether it ends in a `loc(...)`
     location_aliases: tuple[tuple[str, Span], ...] = ()  # those that may be defined further down

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nvvm_lsp.lowering import atomic_orderings
+from nvvm_lsp.lowering.later_targets import stand_in, with_header
 
 # libdevice asks for this setting, and without an answer it approximates square roots. `nvcc` sets it by default.
 _PRECISE_SQUARE_ROOTS = "-nvvm-reflect-add=__CUDA_PREC_SQRT=1"
@@ -34,7 +35,8 @@ def _llvm() -> Any:
 def compile_module(ir: str, chip: str, ptx: int, emit: str, level: int | None, libdevice: str | None) -> str:
     """Raises `RuntimeError` with what LLVM said, or `ImportError`."""
     try:
-        return _compiled(_llvm(), ir, chip, ptx, emit, level, libdevice)
+        code = _compiled(_llvm(), ir, *stand_in(chip, ptx), emit, level, libdevice)
+        return code if emit == "llvm" else with_header(code, chip, ptx)
     except UnicodeDecodeError:
         raise RuntimeError("PTX can hold only ASCII text") from None
 

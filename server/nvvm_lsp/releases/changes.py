@@ -15,6 +15,10 @@ from nvvm_lsp.syntax.assembly import normalized
 V = TypeVar("V")
 
 
+class NoCounterpartError(Exception):
+    """The later release has no way to write this use of the op."""
+
+
 class Draft(Record, frozen=False):
     """An op on its way to a later release. Its parts keep their spans in the text as it was written."""
 
@@ -46,10 +50,13 @@ class Draft(Record, frozen=False):
 def _regrouped(groups: dict[str, tuple[V, ...]], names: list[str]) -> dict[str, tuple[V, ...]]:
     if len(groups) == len(names) and groups.keys() != set(names):  # renamed, but in the same order
         return dict(zip(names, groups.values(), strict=True))
+    if any(group and name not in names for name, group in groups.items()):
+        raise NoCounterpartError
     return {name: groups.get(name, ()) for name in names}
 
 
 Edit = Callable[[Draft], bool]
+Adapter = Callable[[Statement], None]
 
 
 class Change(NamedTuple):
@@ -64,11 +71,23 @@ class Changes:
 
     def __init__(self) -> None:
         self.by_op: dict[str, list[Change]] = {}
+        self.adapters: list[tuple[int, str, Adapter]] = []
 
     def renamed(self, release: int, old: str, new: str, note: str = "") -> None:
         self.by_op.setdefault(old, []).append(Change(release, note or f"renamed `{old}` to `{new}`", new, None))
 
+    def adapted(self, release: int, *ops: str) -> Callable[[Adapter], Adapter]:
+        """Changes these ops in place, from their form in this release and later ones to the internal form."""
+
+        def register(adapter: Adapter) -> Adapter:
+            self.adapters += [(release, op, adapter) for op in ops]
+            return adapter
+
+        return register
+
     def changed(self, release: int, note: str, *ops: str, to: str = "") -> Callable[[Edit], Edit]:
+        """`to` is the ops' later name. Where only some uses get another one, the edit sets it."""
+
         def register(edit: Edit) -> Edit:
             for op in ops:
                 self.by_op.setdefault(op, []).append(Change(release, note, to or op, edit))

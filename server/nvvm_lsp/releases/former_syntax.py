@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.ir.types import I1, I32, Type, VectorType
+from nvvm_lsp.ir.types import I1, I32, FloatType, Type, VectorType
 from nvvm_lsp.syntax.language import OpSyntax
 from nvvm_lsp.syntax.op_parser import OpParser
 from nvvm_lsp.syntax.reader import Reader
@@ -17,6 +17,10 @@ _OWN_FORMAT = {
 }
 # Every release has these, but defines them in C++ alone.
 WITHOUT_SIGNATURE = frozenset(["affine.dma_start", "affine.dma_wait"])
+
+
+def own_scalars(release: int) -> dict[str, Type]:
+    return {"tf32": FloatType("tf32", former_width=32)} if release <= 19 else {}
 
 
 def has_own_format(op: str, release: int) -> bool:

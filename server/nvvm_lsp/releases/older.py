@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.catalog.catalog import DEFAULT_RELEASE, Catalog
+from nvvm_lsp.catalog.catalog import INTERNAL_RELEASE, Catalog
 from nvvm_lsp.catalog.specs import OpSpec
 from nvvm_lsp.checks.signature import StatementChecker, check_signature, until_error
 from nvvm_lsp.dialects.family import OpKnowledge
@@ -18,34 +18,34 @@ from nvvm_lsp.releases.rules import REJECTED_LATER
 from nvvm_lsp.releases.table import CHANGES, latest_name, upgrade
 from nvvm_lsp.syntax.language import LiteralSyntax, OpSyntax
 
-LATEST = int(DEFAULT_RELEASE)
+INTERNAL = int(INTERNAL_RELEASE)
 _GPU_DIALECTS = ("nvvm.", "nvgpu.")
 
 
 class OlderCatalog(Catalog):
-    def __init__(self, release: str, latest: Catalog) -> None:
+    def __init__(self, release: str, internal: Catalog) -> None:
         super().__init__(release)
-        self.latest = latest
+        self.internal = internal
 
     def custom_op(self, name: str) -> OpSpec | None:
         """Hand-written syntax fills in the MLIR 22 signature. Outside the table, that syntax has only ever grown."""
         own = self.op(name)
         if own is None or name.startswith(_GPU_DIALECTS) or former_syntax.has_own_format(name, int(self.release)):
             return own
-        return self.latest.op(name) or own
+        return self.internal.op(name) or own
 
 
 class UpgradedCatalog(Catalog):
     """Describes the ops that an older release's text is turned into: those of MLIR 22, and those with no successor."""
 
     def __init__(self, older: Catalog) -> None:
-        super().__init__()
+        super().__init__(INTERNAL_RELEASE)
         self._older = older
 
     def op(self, name: str) -> OpSpec | None:
-        if name not in self._ops and (latest := super().op(name)):
+        if name not in self._ops and (internal := super().op(name)):
             own = self._older.op(name)
-            self._ops[name] = replace(latest, min_sm=own.min_sm if own else [], exact_sm=own.exact_sm if own else [])
+            self._ops[name] = replace(internal, min_sm=own.min_sm if own else [], exact_sm=own.exact_sm if own else [])
         return self._ops.get(name) or self._older.op(name)
 
 
@@ -57,7 +57,7 @@ class OlderRegistry(Registry):
         self._release = release
 
     def op(self, name: str) -> OpKnowledge | None:
-        return super().op(name) or super().op(latest_name(name, self._release, LATEST))
+        return super().op(name) or super().op(latest_name(name, self._release, INTERNAL))
 
     def describes(self, op: str) -> bool:
         return op in former_syntax.WITHOUT_SIGNATURE
@@ -73,7 +73,7 @@ class OlderRegistry(Registry):
 
 
 def tolerated(finding: Finding, release: int) -> Finding:
-    message = f"MLIR {release} accepts this, but MLIR {LATEST} does not: {finding.message}"
+    message = f"MLIR {release} accepts this, but MLIR {INTERNAL} does not: {finding.message}"
     return replace(finding, rule=REJECTED_LATER, message=message, severity="warning", fix=None)
 
 
@@ -83,7 +83,7 @@ class OlderChecker:
     def __init__(self, catalog: OlderCatalog, registry: Registry) -> None:
         self._catalog = catalog
         self._release = int(catalog.release)
-        self._check_latest = StatementChecker(catalog.latest, registry)
+        self._check_internal = StatementChecker(catalog.internal, registry)
 
     def __call__(self, op: Statement) -> None:
         if op.kind is Kind.KNOWN:
@@ -91,33 +91,33 @@ class OlderChecker:
 
     def _check(self, op: Statement) -> Findings:
         spec = self._catalog.op(op.name) if op.generic else self._catalog.custom_op(op.name)
-        latest = self._catalog.latest.op(latest_name(op.name, self._release, LATEST))
+        internal = self._catalog.internal.op(latest_name(op.name, self._release, INTERNAL))
         assert spec is not None
         is_judged = False
-        if spec is not latest:
+        if spec is not internal:
             yield from check_signature(op, spec)
             if not any(map(is_vague, op.operand_types + op.result_types)):
                 yield from former_findings(op, self._release)
                 is_judged = has_only_former_rules(op, self._release)
-            if latest is None or (op.name in CHANGES and any(map(is_vague, op.attributes.values()))):
+            if internal is None or (op.name in CHANGES and any(map(is_vague, op.attributes.values()))):
                 return
-            self._upgrade(op, spec, latest)
-            if mismatch := next(check_signature(op, latest), None):
+            self._upgrade(op, spec, internal)
+            if mismatch := next(check_signature(op, internal), None):
                 yield tolerated(mismatch, self._release)
                 return
-        self._check_latest(op)
+        self._check_internal(op)
         for finding in op.findings:
             is_later = finding.since > self._release or (is_judged and finding.rule.code.startswith("mlir/"))
             yield tolerated(finding, self._release) if is_later else finding
 
-    def _upgrade(self, op: Statement, spec: OpSpec, latest: OpSpec) -> None:
+    def _upgrade(self, op: Statement, spec: OpSpec, internal: OpSpec) -> None:
         draft = Draft.of(op)
-        for name in latest.attributes.keys() - spec.attributes.keys():  # this release gives it no meaning
+        for name in internal.attributes.keys() - spec.attributes.keys():  # this release gives it no meaning
             if op.name.startswith(_GPU_DIALECTS):
                 draft.attributes.pop(name, None)
-        upgrade(draft, self._release, LATEST)
-        draft.conform(latest)
-        op.name, op.traits, op.attributes = latest.name, latest.traits, draft.attributes
+        upgrade(draft, self._release, INTERNAL)
+        draft.conform(internal)
+        op.name, op.traits, op.attributes = internal.name, internal.traits, draft.attributes
         op.operand_groups, op.result_groups = draft.operands, draft.results
         # `operands` and the bindings keep the written types, for the checks on values. The emitter casts between them.
         for name, pointer in draft.casts.items():

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nvvm_lsp.releases import general_changes, nvvm_changes
+from nvvm_lsp.releases import general_changes, later_changes, nvvm_changes
 from nvvm_lsp.releases.changes import Change, Draft
 
-CHANGES = nvvm_changes.changes.by_op | general_changes.changes.by_op
+CHANGES: dict[str, list[Change]] = {}
+for _table in (nvvm_changes.changes, general_changes.changes, *later_changes.TABLES):
+    for _name, _changes in _table.by_op.items():
+        CHANGES.setdefault(_name, []).extend(_changes)
 
 
 def changes_between(name: str, earlier: int, later: int) -> Iterator[Change]:
@@ -26,7 +29,9 @@ def upgrade(draft: Draft, earlier: int, later: int) -> list[Change]:
     """Changes the draft, which must fit the earlier release's signature. Returns the changes that affected it."""
     applied = []
     for change in changes_between(draft.name, earlier, later):
+        name = draft.name
         if change.edit is None or change.edit(draft):
             applied.append(change)
-        draft.name = change.name
+        if draft.name == name:
+            draft.name = change.name
     return applied

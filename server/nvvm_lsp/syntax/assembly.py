@@ -38,6 +38,7 @@ def known_statement(p: OpParser, *, generic: bool) -> Statement:
     results = tuple(result for group in result_groups.values() for result in group)
     statement = _statement(p, Kind.KNOWN, spec.name, operands, results)
     statement.traits, statement.generic = spec.traits, generic
+    statement.release, statement.property_keys = p.release, p.property_keys
     statement.operand_groups, statement.result_groups = operand_groups, result_groups
     statement.successors = _successors(p, [one for name in spec.successors for one in p.successors.get(name, ())])
     statement.region_groups = {name: tuple(p.region_groups.get(name, ())) for name in spec.regions}

@@ -44,16 +44,21 @@ A_VALUE, A_TYPE, AN_ATTRIBUTE, AN_OP = "a value", "a type", "an attribute", "an 
 A_KEY, A_BLOCK, A_SYMBOL = "an attribute name", "a block such as `^exit`", "a name such as `@name`"
 
 
+Style = Literal["bare", "quoted", "body", "full", "integer"]
+
+
 class EnumChoice(Record):
     """A case of an enum can stand here, written in this style."""
 
     enum: EnumSpec
-    style: Literal["bare", "quoted", "full", "integer"] = "bare"
+    style: Style = "bare"
     definition: DefinitionSpec | None = None  # for the full style
     type: str = ""  # for the integer style
 
     def spellings(self) -> dict[str, str]:
         cases = {case: number for case, number in self.enum.cases.items() if case}
+        if self.style == "body":
+            return {case: f"<{case}>" for case in cases}
         if self.definition:
             return {case: self.definition.spelling(case) for case in cases}
         if self.style == "integer":

@@ -80,9 +80,9 @@ def _require_dotted_form(reader: Reader, literal: str, span: Span) -> None:
         reader.advance()
         case = reader.enum_cases(definition.enum)[0]
         reader.expect(">")
-        right = definition.spelling(case)
-        message = f"this attribute has its name inside the brackets: write `{right}`"
-        raise SyntaxFault(rules.SYNTAX.at(reader.since(span.start), message, fix=right))
+        # This has no fix, since it is how a later release writes the attribute.
+        message = f"this attribute has its name inside the brackets: write `{definition.spelling(case)}`"
+        reader.reject(message, reader.since(span.start))
 
 
 def _definition(reader: Reader, literal: str, span: Span) -> DefinitionSpec:

@@ -29,6 +29,7 @@ def read_properties(p: OpParser) -> None:
         return
     if p.at("{"):
         p.attribute_dictionary()
+        p.property_keys = tuple(p.key_spans)
     else:
         value = p.reader.attribute()
         for name, entry in value.entries if isinstance(value, DictionaryAttr) else ():

@@ -10,7 +10,7 @@ from nvvm_lsp.ir.attributes import Attribute
 from nvvm_lsp.ir.findings import Finding
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.types import FloatType, Type
+from nvvm_lsp.ir.types import Type
 from nvvm_lsp.syntax.builtin_literals import scalar_type
 from nvvm_lsp.syntax.constants import Pattern
 
@@ -51,8 +51,17 @@ class CachedLine(NamedTuple):
 
 
 class Language:
-    def __init__(self, catalog: Catalog, families: Families, verify: Callable[[Statement], None]) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        families: Families,
+        verify: Callable[[Statement], None],
+        own_scalars: dict[str, Type] | None = None,
+    ) -> None:
+        """`own_scalars` has the builtin types that were different in this release, by name."""
+        self._own_scalars = own_scalars or {}
         self.catalog = catalog
+        self.release = int(catalog.release)
         self.families = families
         self.verify = verify  # sets a new statement's findings and `is_valid`
         self.types: dict[str, Type] = {}
@@ -60,9 +69,7 @@ class Language:
         self.constants: dict[Pattern, CachedLine] = {}
 
     def scalar_type(self, word: str) -> Type | None:
-        if word == "tf32" and self.catalog.release == "19":
-            return FloatType(word, former_width=32)
-        return scalar_type(word)
+        return self._own_scalars.get(word) or scalar_type(word)
 
     def trim_caches(self, most: int = _MAX_CACHED) -> None:
         for cache in (self.types, self.lines, self.constants):

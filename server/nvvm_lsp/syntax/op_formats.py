@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache
 
-from nvvm_lsp.catalog.specs import AttributeSpec, OpSpec, ValueSpec
+from nvvm_lsp.catalog.specs import STRICT_DICTIONARY, AttributeSpec, OpSpec, ValueSpec
 from nvvm_lsp.ir.attributes import UNIT
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.syntax.cursor import A_BLOCK, A_SYMBOL, EnumChoice
 from nvvm_lsp.syntax.formats import Clauses, Custom, Directive, Element, Group, Literal, Variable, parse_format
 from nvvm_lsp.syntax.generic_form import read_properties
-from nvvm_lsp.syntax.language import Families, OpSyntax
+from nvvm_lsp.syntax.language import CustomDirective, Families, OpSyntax
 from nvvm_lsp.syntax.op_parser import OPERANDS, RESULTS, OpParser, Typed
+from nvvm_lsp.syntax.properties import keyed_properties, read_keyed_properties, read_strict_dictionary
 from nvvm_lsp.syntax.tokens import FLOAT, HASH, INTEGER, LABEL, STRING, SYMBOL
 
 Step = Callable[[OpParser], object]
@@ -51,29 +52,39 @@ class _Compiler:
         match element:
             case Literal(text):
                 return lambda p: p.expect(text)
+            case Variable(name, "enum"):
+                return lambda p: p.case(name)
             case Variable(name):
                 return self._variable(name)
             case Group(present, absent):
                 there, then, otherwise = self._test(present[0]), self.sequence(present), self.sequence(absent)
                 return lambda p: then(p) if there(p) else otherwise(p)
-            case Clauses(clauses):
-                return self._clauses(clauses)
+            case Clauses(clauses, separator):
+                return self._clauses(clauses, separator)
             case Custom(name, arguments):
                 directive = self.families.directive(self.spec.name.partition(".")[0], name)
                 if directive is None:
                     raise _MissingDirectiveError
                 names = [_name(argument) for argument in arguments]
-                return lambda p: directive(p, *names)
+                return lambda p: _read_custom(p, name, directive, names)
         return self._directive(element)
 
     def _directive(self, directive: Directive) -> Step:
         match directive:
+            case Directive("attr-dict" | "attr-dict-with-keyword" as which) if STRICT_DICTIONARY in self.spec.traits:
+                keyword = "attributes" if which.endswith("keyword") else ""
+                return lambda p: read_strict_dictionary(p, keyword)
             case Directive("attr-dict"):
                 return OpParser.attribute_dictionary
             case Directive("attr-dict-with-keyword"):
                 return lambda p: p.attribute_dictionary("attributes")
             case Directive("prop-dict"):
                 return read_properties
+            case Directive("keyed-prop-dict"):
+                names = keyed_properties(self.spec)
+                return lambda p: read_keyed_properties(p, names)
+            case Directive("shared-type", (Variable(group),)):
+                return lambda p: p.add_types(group, [p.type()] * len(p.uses.get(group, ())))
             case Directive("operands"):
                 return lambda p: p.operands(OPERANDS)
             case Directive("type", (subject,)):
@@ -106,6 +117,8 @@ class _Compiler:
         match element:
             case Literal(text):
                 return lambda p: p.at(text)
+            case Variable(name, "enum") if enum := spec.attributes[name].enum:
+                return lambda p: p.reader.at_case(enum) or p.reader.kind == STRING
             case Variable(name) if name in spec.attributes:
                 return lambda p: _at_attribute(p, spec.attributes[name])
             case Variable(name) if name in spec.regions:
@@ -118,7 +131,7 @@ class _Compiler:
                 return lambda p: True  # such a directive reads nothing where it is absent
         return lambda p: p.at_operand(_name(element))
 
-    def _clauses(self, clauses: tuple[tuple[Element, ...], ...]) -> Step:
+    def _clauses(self, clauses: tuple[tuple[Element, ...], ...], separator: str) -> Step:
         compiled = [(self._test(clause[0]), self.sequence(clause)) for clause in clauses]
 
         def run(p: OpParser) -> None:
@@ -126,8 +139,18 @@ class _Compiler:
             while clause := next((clause for clause in left if clause[0](p)), None):
                 left.remove(clause)
                 clause[1](p)
+                if separator and not (left and p.accept(separator)):
+                    return
+            if separator and len(left) < len(compiled):  # nothing follows the last separator
+                p.reader.fail()
 
         return run
+
+
+def _read_custom(p: OpParser, name: str, directive: CustomDirective, arguments: list[str]) -> None:
+    start = p.reader.start
+    directive(p, *arguments)
+    p.directive_spans[name] = p.reader.since(start)
 
 
 def _name(element: Element) -> str:
@@ -161,7 +184,7 @@ def _at_attribute(p: OpParser, spec: AttributeSpec) -> bool:
         reader.expected.append(EnumChoice(spec.enum, "full", reader.language.catalog.attribute(spec.definition)))
     if spec.definition:
         return reader.kind == HASH
-    if spec.name == "sym_name":
+    if spec.names_symbol:
         return reader.at_kind(SYMBOL, A_SYMBOL)
     if spec.constraint == ["kind", "string"]:
         return reader.at_kind(STRING, "a string")

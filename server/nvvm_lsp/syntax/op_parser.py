@@ -9,14 +9,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from nvvm_lsp.catalog.specs import AttributeSpec, OpSpec
+from nvvm_lsp.catalog.specs import STRICT_DICTIONARY, AttributeSpec, OpSpec
 from nvvm_lsp.ir.attributes import UNIT, Attribute, DenseArrayAttr, DictionaryAttr, EnumAttr, StringAttr, TypeAttr
 from nvvm_lsp.ir.operations import Region
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Binding, Successor
 from nvvm_lsp.ir.types import UNKNOWN, FunctionType, Type
 from nvvm_lsp.syntax.builtin_literals import scalar_type
-from nvvm_lsp.syntax.cursor import A_BLOCK, A_KEY, A_VALUE, EnumChoice, Wanted
+from nvvm_lsp.syntax.cursor import A_BLOCK, A_KEY, A_VALUE, EnumChoice, Style, Wanted
 from nvvm_lsp.syntax.reader import Reader
 from nvvm_lsp.syntax.tokens import HASH, LABEL, STRING, VALUE, WORD
 
@@ -62,6 +62,8 @@ class OpParser:
         self.attributes: dict[str, Attribute] = {}
         self.attribute_spans: dict[str, Span] = {}
         self.key_spans: dict[str, Span] = {}
+        self.property_keys: tuple[str, ...] = ()
+        self.directive_spans: dict[str, Span] = {}  # what each `custom<...>` of the format has read
         self.successors: dict[str, list[Successor]] = {}
         self.has_location = False
         self.location_aliases: list[tuple[str, Span]] = []
@@ -72,6 +74,11 @@ class OpParser:
         self.part = ""  # the operand or attribute that it last started to read
         self.open_keys: list[str] | None = None  # those so far of a dictionary that is not closed yet
         self.in_own_dictionary = False
+
+    @property
+    def release(self) -> int:
+        """The MLIR release whose syntax is being read."""
+        return self.reader.language.release
 
     # Values
 
@@ -200,6 +207,12 @@ class OpParser:
         self.set(name, value, self.reader.since(start))
         return value
 
+    def case(self, name: str) -> None:
+        """An enum attribute that is written as its bare case, whatever brackets its own syntax has."""
+        self.part, spec, start = name, self.spec.attributes[name], self.reader.start
+        assert spec.enum is not None
+        self.set(name, EnumAttr(self.reader.enum_cases(spec.enum), spec.definition), self.reader.since(start))
+
     def optional_case(self, name: str) -> bool:
         """An enum attribute that is written as a bare keyword, or not at all."""
         spec, span = self.spec.attributes[name], self.reader.span
@@ -222,7 +235,8 @@ class OpParser:
         if spec.definition:
             definition = reader.language.catalog.attribute(spec.definition)
             if spec.enum and definition and definition.format.startswith("`<`") and reader.token != "<":
-                reader.expected.append(EnumChoice(spec.enum, "full", definition))
+                style: Style = "body" if STRICT_DICTIONARY in self.spec.traits else "full"
+                reader.expected.append(EnumChoice(spec.enum, style, definition))
                 reader.fail()
             found: Attribute = reader.body_of(f"#{spec.definition}")
             return found
@@ -230,7 +244,7 @@ class OpParser:
             return reader.number(number_type)
         constraint = spec.constraint[1] if spec.constraint[0] == "all" and spec.constraint[1:] else spec.constraint
         if constraint == ["kind", "string"]:
-            return StringAttr(reader.symbol_name() if spec.name == "sym_name" else reader.string())
+            return StringAttr(reader.symbol_name() if spec.names_symbol else reader.string())
         if constraint == ["kind", "type-attr"]:
             return TypeAttr(reader.type())
         if constraint[0] == "dense-array":

@@ -14,7 +14,7 @@ from nvvm_lsp.syntax import assembly, rules
 from nvvm_lsp.syntax.aliases import MOST_INHERITED_PARTS
 from nvvm_lsp.syntax.cursor import A_VALUE, AN_OP, SyntaxFault, Wanted
 from nvvm_lsp.syntax.generic_form import read_generic
-from nvvm_lsp.syntax.language import Language
+from nvvm_lsp.syntax.language import Language, OpSyntax
 from nvvm_lsp.syntax.op_formats import compile_format
 from nvvm_lsp.syntax.op_parser import Argument, OpParser
 from nvvm_lsp.syntax.reader import Reader
@@ -116,7 +116,7 @@ def _read_custom_op(p: OpParser) -> Statement | None:
             _reject_name(name, ["module", "return", "call"], p.name_span, f"`{name}` is not an op: it has no dialect")
         _require_foreign(language, name, p.name_span)
         return None
-    syntax = language.families.op_syntax(spec.name) or (spec.format and compile_format(spec, language.families))
+    syntax = _syntax(language, spec)
     if not syntax:
         if spec.format or spec.hand_written:
             return None
@@ -130,6 +130,11 @@ def _read_custom_op(p: OpParser) -> Statement | None:
     statement = assembly.known_statement(p, generic=False)
     statement.awaits_operand = any(isinstance(one, Wanted) and one.description == A_VALUE for one in p.reader.expected)
     return statement
+
+
+def _syntax(language: Language, spec: OpSpec) -> OpSyntax | None:
+    """A format comes first, since a later release can give one to an op that had hand-written syntax."""
+    return compile_format(spec, language.families) if spec.format else language.families.op_syntax(spec.name)
 
 
 def _require_end(reader: Reader) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nvvm_lsp.catalog.catalog import Catalog
+from nvvm_lsp.catalog.catalog import INTERNAL_RELEASE, catalog_of
 from nvvm_lsp.dialects import effects, limits
 from nvvm_lsp.dialects.common.constants import constant_value
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, poison
@@ -65,7 +65,7 @@ _METADATA = DialectType("llvm.metadata")
 # Lowering sees only the default release, so that release's list is the one to cover.
 ops = {
     name.removeprefix(_PREFIX): family.op(name, requires=_REQUIREMENTS.get(name))
-    for name in Catalog().op_names("llvm")
+    for name in catalog_of(INTERNAL_RELEASE).op_names("llvm")
     if name.startswith(_PREFIX)
 }
 

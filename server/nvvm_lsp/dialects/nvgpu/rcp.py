@@ -36,7 +36,7 @@ rcp = family.op(
     "nvgpu.rcp",
     "Approximates `1 / x` for each element of an f32 vector, within 1 ulp.\n\n"
     "Subnormal inputs and results become zeros of the same sign (`ftz`), so a subnormal input gives an infinity. "
-    "Only `{rounding = approx, ftz}` is accepted.",
+    "Only `{rounding = approx, ftz}` is accepted, which MLIR 24 writes `<approx = true, ftz = true>`.",
     requires=ANY_CHIP,
 )
 
@@ -45,6 +45,11 @@ rcp.effects(effects.Computes())
 
 @rcp.rule
 def _check_rcp(op: Statement) -> Findings:
+    if op.release >= 24:
+        if op.case("rounding") != "none" or not (op.flag("approx") and op.flag("ftz")):
+            message = "`nvgpu.rcp` has one mode, `<approx = true, ftz = true>`; for an exact result use `arith.divf`"
+            yield RCP_MODE.at(op.span_of("rounding"), message)
+        return
     if (rounding := op.case("rounding")) != "approx":
         message = f"`nvgpu.rcp` can only round as `approx`, not `{rounding}`; for an exact result use `arith.divf`"
         yield RCP_MODE.at(op.span_of("rounding"), message)

@@ -8,11 +8,12 @@ from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm.matrix import mma_ops, mma_tables
 from nvvm_lsp.dialects.nvvm.matrix.fragments import shape_of
 from nvvm_lsp.dialects.nvvm.matrix.lanes import describe_mma
-from nvvm_lsp.dialects.nvvm.matrix.mma_syntax import declare_syntax
+from nvvm_lsp.dialects.nvvm.matrix.mma_syntax import declare_syntax, imply_attributes
 from nvvm_lsp.dialects.nvvm.matrix.mma_tables import ACCEPTED_DENSE, M8N8K4
 from nvvm_lsp.dialects.nvvm.matrix.suggestions import mma_shapes
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.syntax.op_parser import OpParser
 
 family = Family(isa=f"{isa.WARP_MATRIX}-mma")
 
@@ -97,3 +98,8 @@ def _check_mma(op: Statement) -> Findings:
         if op.case(name) != wanted and (element, shape) != ("f16", M8N8K4):
             message = f"`{name}` of {shape} on {element} must be `{wanted}`; only {M8N8K4} on f16 has a choice"
             yield MMA_LAYOUT.at(op.span_of(name), message, fix=f"#nvvm.mma_layout<{wanted}>", safe=False)
+
+
+@family.directive("ImpliedMmaAttributes")
+def _imply_attributes(p: OpParser, variant: str) -> None:
+    imply_attributes(p, sparse="sparse" in variant, scaled="scaled" in variant)

@@ -8,7 +8,7 @@ from nvvm_lsp.dialects.family import Ops
 from nvvm_lsp.ir.attributes import UNIT, UNKNOWN_ATTRIBUTE, EnumAttr
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.type_facts import is_vague
-from nvvm_lsp.ir.types import F16, F32, F64, IntegerType, StructType, Type, VectorType
+from nvvm_lsp.ir.types import F16, F32, F64, UNKNOWN, IntegerType, StructType, Type, VectorType
 from nvvm_lsp.syntax import rules
 from nvvm_lsp.syntax.cursor import SyntaxFault
 from nvvm_lsp.syntax.op_parser import OpParser, Typed, Use
@@ -54,10 +54,16 @@ def _read_mma(p: OpParser, *, sparse: bool, scaled: bool) -> None:
     p.attribute_dictionary()
     if "operandSegmentSizes" in p.key_spans:
         p.reader.reject("the brackets give `operandSegmentSizes`; leave it out", p.key_spans["operandSegmentSizes"])
-    types = _read_types(p)
+    _read_types(p)
     p.expect("->")
     p.add_types("res", p.result_types() if scaled else [p.type()])
-    for (matrix, name), typed in zip(MULTIPLICAND_TYPES.items(), types, strict=False):
+    imply_attributes(p, sparse=sparse, scaled=scaled)
+
+
+def imply_attributes(p: OpParser, *, sparse: bool, scaled: bool) -> None:
+    """Sets the attributes that the syntax may leave out, once the types are read."""
+    for matrix, name in MULTIPLICAND_TYPES.items():
+        typed = next(iter(p.types[MATRICES[matrix]]), Typed(UNKNOWN))
         # The dense op reads A's and B's registers as if they were accumulators, so i32 implies s32 there.
         implied = implied_ptx_type(typed.type, accumulator=not (sparse or scaled))
         if name in p.attributes:
@@ -67,7 +73,9 @@ def _read_mma(p: OpParser, *, sparse: bool, scaled: bool) -> None:
         elif implied:
             p.set(name, EnumAttr((implied,), "nvvm.mma_type"))
         elif not scaled:
-            message = f"{typed.type} does not tell the PTX type of {matrix}; add `{name} = #nvvm.mma_type<...>`"
+            entry = f"{name} = #nvvm.mma_type<...>"
+            entry = f"multiplicand_{matrix.lower()}_ptx_type = ..." if p.spec.format else entry
+            message = f"{typed.type} does not tell the PTX type of {matrix}; add `{entry}`"
             p.reader.reject(message, typed.span or p.name_span)
     if sparse and scaled:
         p.attributes.setdefault("orderedMetadata", UNIT)
@@ -91,7 +99,7 @@ def _distribute(p: OpParser, uses: list[Use], groups: tuple[str, ...], start: in
         p.add_uses(group, [use])
 
 
-def _read_types(p: OpParser) -> list[Typed]:
+def _read_types(p: OpParser) -> None:
     p.expect(":")
     start = p.reader.start
     types = p.reader.enclosed("(", p.type)
@@ -100,4 +108,3 @@ def _read_types(p: OpParser) -> list[Typed]:
         raise SyntaxFault(rules.TYPE_COUNT.at(Span(start, p.reader.previous_end), message))
     for group, typed in zip(MATRICES.values(), types, strict=True):
         p.add_types(group, [typed] * len(p.uses[group]))
-    return types

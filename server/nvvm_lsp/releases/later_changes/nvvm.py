@@ -1,0 +1,58 @@
+"""The changes after MLIR 22 in the nvvm and nvgpu dialects."""
+
+from __future__ import annotations
+
+from nvvm_lsp.ir.attributes import EnumAttr, IntegerAttr
+from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.types import I1
+from nvvm_lsp.releases.changes import Changes, Draft
+
+changes = Changes()
+
+# MLIR 23
+
+
+@changes.changed(23, "dropped `nvvm.barrier0`, which a bare `nvvm.barrier` equals", "nvvm.barrier0", to="nvvm.barrier")
+def _upgrade_default_barrier(op: Draft) -> bool:
+    return True
+
+
+@changes.changed(23, "renamed `#nvvm<redux_kind ...>` to `reduction_kind`", "nvvm.redux.sync")
+def _upgrade_reduction_kind(op: Draft) -> bool:
+    op.attributes["kind"] = EnumAttr((op.take_case("kind"),), "nvvm.reduction_kind")
+    return True
+
+
+@changes.changed(
+    23,
+    "takes the `kind` as a `#nvvm.tcgen05_mma_kind`",
+    "nvvm.tcgen05.mma.block_scale",
+    "nvvm.tcgen05.mma.sp.block_scale",
+)
+def _upgrade_block_scale_kind(op: Draft) -> bool:
+    op.attributes["kind"] = EnumAttr((op.take_case("kind"),), "nvvm.tcgen05_mma_kind")
+    return True
+
+
+# MLIR 24
+
+
+@changes.changed(24, "moved a barrier's reduction to `nvvm.barrier.reduction`", "nvvm.barrier")
+def _upgrade_barrier(op: Draft) -> bool:
+    if "reductionOp" in op.attributes:
+        op.name = "nvvm.barrier.reduction"
+    return True
+
+
+@changes.adapted(24, "nvvm.barrier")
+def _adapt_barrier(op: Statement) -> None:
+    op.operand_groups["reductionPredicate"] = op.result_groups["res"] = ()
+
+
+@changes.changed(24, "made `approx` and `ftz` booleans beside the rounding mode", "nvgpu.rcp")
+def _upgrade_reciprocal(op: Draft) -> bool:
+    rounding = op.take_case("rounding")
+    op.attributes["rounding"] = EnumAttr(("none" if rounding == "approx" else rounding,), "nvvm.fp_rnd_mode")
+    op.attributes["approx"] = IntegerAttr(rounding == "approx", I1)
+    op.attributes["ftz"] = IntegerAttr("ftz" in op.attributes, I1)
+    return True

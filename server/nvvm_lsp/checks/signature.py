@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from nvvm_lsp.catalog.catalog import Catalog
 from nvvm_lsp.catalog.constraints import describe, satisfies
 from nvvm_lsp.catalog.specs import AttributeSpec, OpSpec
-from nvvm_lsp.checks.ptx.spellings import check_attribute_names, set_aside_strays
+from nvvm_lsp.checks.ptx.spellings import check_attribute_names, check_strays, set_aside_strays
 from nvvm_lsp.checks.type_relations import check_elementwise, check_relations
 from nvvm_lsp.dialects.registry import Registry
 from nvvm_lsp.ir.attributes import ArrayAttr, Attribute, DictionaryAttr, EnumAttr, IntegerAttr, UnknownAttr
@@ -81,10 +81,11 @@ class StatementChecker:
     def _check(self, op: Statement) -> Findings:
         spec = self._catalog.op(op.name)
         assert spec is not None
+        strays = set_aside_strays(op, spec) if op.key_spans else {}
+        yield from check_strays(op, strays)
         yield from check_signature(op, spec)
         if any(isinstance(op.attributes.get(name), UnknownAttr) for name in spec.attributes):
             return
-        strays = set_aside_strays(op, spec) if op.key_spans else {}
         self.adapt(op)
         op.is_valid = True
         knowledge = self._registry.op(op.name)

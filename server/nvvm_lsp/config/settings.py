@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from nvvm_lsp.catalog.catalog import DEFAULT_RELEASE, releases
+from nvvm_lsp.catalog.catalog import releases
 from nvvm_lsp.catalog.chips import Target, parse_chip, parse_ptx_version
 from nvvm_lsp.config.manual import EVERY_RULE, parse_rule_names
 from nvvm_lsp.ir.records import Record, replace
@@ -59,14 +59,14 @@ class Settings(Record):
 
     override: Target = Target()  # a flag or a command's argument: it comes before anything in the file
     fallback: Target = Target()  # the project's or the editor's: it comes after anything in the file
-    release: str = DEFAULT_RELEASE
+    release: str | None = None  # without one, the file's spellings decide
     flags: Choices = Choices()
     defaults: tuple[Choices, ...] = ()
 
     @classmethod
     def layered(cls, flags: Choices, defaults: Iterable[Choices] = ()) -> Settings:
         """Combines the sources. The flags win, and an earlier default wins over a later one."""
-        settings = cls(override=flags.target, release=flags.release or DEFAULT_RELEASE, flags=flags)
+        settings = cls(override=flags.target, release=flags.release, flags=flags)
         for choices in reversed(tuple(defaults)):
             settings = settings.preferring(choices)
         return settings

@@ -3,24 +3,25 @@
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from nvvm_lsp.checks.checker import UNKNOWN_DIALECT, SectionChecker
-from nvvm_lsp.checks.ptx.spellings import UNKNOWN_OP
+from nvvm_lsp.checks.ptx.spellings import UNKNOWN_ATTRIBUTE, UNKNOWN_OP
 from nvvm_lsp.checks.targets import TargetChoice
 from nvvm_lsp.config.comments import COMMENT_MARK, read_comments
 from nvvm_lsp.config.settings import Settings, names_covering
 from nvvm_lsp.documents.diagnostics import Diagnostic, placed
 from nvvm_lsp.documents.lines import LineTable
-from nvvm_lsp.documents.toolchain import toolchain
+from nvvm_lsp.documents.release_choice import ReleaseChoice, counted_once
+from nvvm_lsp.documents.toolchain import Toolchain
 from nvvm_lsp.ir.findings import Finding
 from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.processes import interpreter
 from nvvm_lsp.syntax.reparse import innermost_region, item_before, reparse, whole_lines
-from nvvm_lsp.syntax.sections import SEPARATOR, parse_sections
+from nvvm_lsp.syntax.sections import SEPARATOR
 
 if TYPE_CHECKING:
     from nvvm_lsp.checks.analyses import FunctionChecker
@@ -45,6 +46,7 @@ class Document:
     def configure(self, settings: Settings) -> None:
         self.settings = settings
         self._read_comments()
+        self._choice = ReleaseChoice(self._chosen.release)
         self._checkers: list[SectionChecker] = []  # none until the first analysis
         self._function_checkers: list[FunctionChecker] = []  # none until they are asked for
         self._sections: list[Region] = []
@@ -54,7 +56,17 @@ class Document:
     def _read_comments(self) -> None:
         self._comments = read_comments(self.text)
         self._chosen = self.settings.preferring(self._comments.choices)
-        self.toolchain = toolchain(self._chosen.release)
+
+    @property
+    def toolchain(self) -> Toolchain:
+        """That of the release that the text is read as."""
+        self._refresh()
+        return self._choice.toolchain
+
+    @property
+    def release_choice(self) -> ReleaseChoice:
+        self._refresh()
+        return self._choice
 
     @cached_property
     def lines(self) -> LineTable:
@@ -84,7 +96,7 @@ class Document:
             return
         checkers, self._checkers = self._checkers, []  # so that a failure leaves nothing stale behind
         self._other_releases = None
-        self.toolchain.language.trim_caches()
+        self._choice.toolchain.language.trim_caches()
         if not (edits and checkers and self._update(checkers, edits)):
             checkers.clear()
             checkers = self._analyse()
@@ -92,11 +104,17 @@ class Document:
 
     def _analyse(self) -> list[SectionChecker]:
         self._read_comments()
-        tools = self.toolchain
+        self._choice = ReleaseChoice(self._chosen.release)
+        checkers = self._build(self._choice.first_parse)
+        if self._choice.reconsider(self.text, checkers, is_typing=False):
+            checkers = self._build(self._choice.parse)
+        return checkers
+
+    def _build(self, parse: Callable[[str], list[Region]]) -> list[SectionChecker]:
         self._targets = TargetChoice(self._chosen.override, self._chosen.fallback)
         self._sections, self._function_checkers = [], []
         with interpreter.building(len(self.text)):
-            self._sections = parse_sections(tools.language, self.text)
+            self._sections, tools = parse(self.text), self._choice.toolchain
             return [
                 SectionChecker(section, tools.tree_catalog, tools.registry, self._targets) for section in self._sections
             ]
@@ -113,12 +131,16 @@ class Document:
             return False
         position = _section_position(self._sections, lines.start)
         checker = checkers[position]
-        change = reparse(self.toolchain.language, checker.section, self.text, lines, growth, checker.opaque)
+        change = reparse(self._choice.toolchain.language, checker.section, self.text, lines, growth, checker.opaque)
         checker.update(change)
         for functions in self._function_checkers[position : position + 1]:
             functions.update(change)
         for later in self._sections[position + 1 :]:
             later.hole = later.hole.shifted(growth)
+        if not self._choice.survives(old, self.text, lines, partial(_operation_at, self._sections)):
+            return False
+        if self._choice.reconsider(self.text, checkers, is_typing=True):
+            checkers[:] = self._build(self._choice.parse)
         return True
 
     def section_at(self, offset: int) -> Region:
@@ -129,9 +151,7 @@ class Document:
 
     def operation_at(self, offset: int) -> Operation | None:
         """The innermost one whose text has the offset, or ends at it."""
-        region = self.region_at(offset)
-        op = item_before(region, offset)
-        return op if op and offset <= op.span.end else region.owner
+        return _operation_at(self.sections, offset)
 
     def operations_in(self, span: Span) -> Iterator[Operation]:
         """The operations whose text meets the span, in order."""
@@ -178,27 +198,33 @@ class Document:
 
     def explained(self, op: Operation, finding: Finding) -> list[Diagnostic]:
         """One of `findings` as the user gets it: an error may turn out to be another release's spelling."""
-        if finding.severity != "error" and finding.rule is not UNKNOWN_OP:
+        if finding.severity != "error" and finding.rule not in (UNKNOWN_OP, UNKNOWN_ATTRIBUTE):
             return [placed(op, finding)]
         if self._other_releases is None:
             from nvvm_lsp.documents.other_releases import OtherReleases  # a clean file never needs it
 
-            self._other_releases = OtherReleases(self.text, self._chosen.release)
+            self._other_releases = OtherReleases(self.text, self._choice)
         return self._other_releases.diagnostics(op, finding)
 
     def diagnostics(self, of_functions: list[Diagnostic] | None = None) -> list[Diagnostic]:
         """All that the user wants to see, in order. `of_functions` replaces the slow `function_diagnostics`."""
         self._refresh()
         found = [placed(None, finding) for finding in self._comments.findings]
+        found += self._choice.hints(self.lines.line_of) if self._choice.is_detected else ()
         found += self.function_diagnostics() if of_functions is None else of_functions
         first_foreign: dict[str, tuple[int, Operation, Finding]] = {}
+        tolerated: dict[str, list[Diagnostic]] = {}
         for op, finding in self.findings():
             if finding.rule is not UNKNOWN_DIALECT:
-                found += self.explained(op, finding)
+                for diagnostic in self.explained(op, finding):
+                    subject = self._choice.tolerated_subject(op, finding, diagnostic)
+                    (tolerated.setdefault(subject, []) if subject else found).append(diagnostic)
             elif (start := op.start) < first_foreign.get(dialect := op.name.partition(".")[0], (len(self.text),))[0]:
                 first_foreign[dialect] = (start, op, finding)
         found += [placed(op, finding) for _, op, finding in first_foreign.values()]
-        return sorted(self._wanted(found), key=lambda diagnostic: diagnostic[:4])
+        found = list(self._wanted(found))
+        found += (counted_once(wanted) for group in tolerated.values() if (wanted := list(self._wanted(group))))
+        return sorted(found, key=lambda diagnostic: diagnostic[:4])
 
     def _wanted(self, found: list[Diagnostic]) -> Iterator[Diagnostic]:
         """The diagnostics that are selected, and that no comment silences."""
@@ -216,6 +242,12 @@ class Document:
 
 def _section_position(sections: list[Region], offset: int) -> int:
     return bisect_right(sections, offset, key=lambda section: section.start) - 1
+
+
+def _operation_at(sections: list[Region], offset: int) -> Operation | None:
+    region = innermost_region(sections[_section_position(sections, offset)], Span(offset, offset))
+    op = item_before(region, offset)
+    return op if op and offset <= op.span.end else region.owner
 
 
 def _within(region: Region, span: Span) -> Iterator[Operation]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cache
-
 from nvvm_lsp.catalog.catalog import INTERNAL_RELEASE, NEWER, Catalog, catalog_of, numbered_releases
 from nvvm_lsp.catalog.specs import EnumSpec
 from nvvm_lsp.checks.signature import StatementChecker
@@ -38,6 +36,20 @@ class Toolchain:
         return self.registry.dialect(enum.dialect).case_docs.get(enum.name, {})
 
 
-@cache
+_LOADED: dict[str, Toolchain] = {}
+
+
 def toolchain(release: str) -> Toolchain:
-    return toolchain(numbered_releases()[-1]) if release == NEWER else Toolchain(release)
+    release = numbered_releases()[-1] if release == NEWER else release
+    if release not in _LOADED:
+        _LOADED[release] = Toolchain(release)
+    return _LOADED[release]
+
+
+def empty_caches() -> None:
+    for tools in _LOADED.values():
+        tools.language.trim_caches(0)
+
+
+def language_of(release: str) -> Language:
+    return toolchain(release).language

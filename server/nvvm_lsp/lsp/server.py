@@ -16,7 +16,7 @@ from nvvm_lsp.config.project import ConfigurationError, Projects
 from nvvm_lsp.config.settings import Choices, Settings
 from nvvm_lsp.documents.diagnostics import Diagnostic, failure_of_file
 from nvvm_lsp.documents.document import Document
-from nvvm_lsp.documents.toolchain import Toolchain
+from nvvm_lsp.documents.toolchain import empty_caches
 from nvvm_lsp.lsp.analyses import Analyses
 from nvvm_lsp.lsp.buffers import Buffer
 from nvvm_lsp.lsp.protocol import Protocol
@@ -123,14 +123,12 @@ class Server(LanguageServer):
         del self.buffers[buffer.uri]
         if self._sweep is not None:
             self._sweep.cancel()
-        self._sweep = asyncio.get_running_loop().call_later(
-            _SWEEP_SECONDS, self._free_memory, buffer.document.toolchain
-        )
+        self._sweep = asyncio.get_running_loop().call_later(_SWEEP_SECONDS, self._free_memory)
 
-    def _free_memory(self, tools: Toolchain) -> None:
+    def _free_memory(self) -> None:
         """A tree is full of cycles, which an idle process would otherwise keep."""
         if not self.buffers:
-            tools.language.trim_caches(0)
+            empty_caches()
         interpreter.sweep()
 
     def schedule_publication(self, buffer: Buffer, *, edited: bool = False) -> None:

@@ -36,7 +36,8 @@ def excerpt_of(document: Document, op: Operation) -> Excerpt | None:
     knowledge = document.toolchain.registry.op(op.name)
     if not (knowledge and knowledge.isa_link and op.statement.is_valid) or op.regions or op.statement.successors:
         return None
-    return Excerpt(*_alone(document, op), replace(document.settings, override=document.targets.at(op)[0]))
+    settings = replace(document.settings, override=document.targets.at(op)[0], release=document.toolchain.release)
+    return Excerpt(*_alone(document, op), settings)
 
 
 async def instructions_of(excerpt: Excerpt, worker: Worker) -> Instructions | None:

@@ -1,7 +1,8 @@
-"""Softens the findings for a release after MLIR 22, where what we do not know may well exist."""
+"""What `newer` tolerates: the ops, attributes and signatures that a later release or a fork may well have."""
 
 from __future__ import annotations
 
+from nvvm_lsp.checks import signature
 from nvvm_lsp.checks.mlir_chips import TARGET_CHIP
 from nvvm_lsp.checks.values import UNDEFINED_VALUE
 from nvvm_lsp.ir.findings import Finding, Findings
@@ -12,18 +13,25 @@ from nvvm_lsp.syntax import rules
 from nvvm_lsp.syntax.tokens import TOKEN
 
 _NEVER_VALID = (rules.UNDEFINED_ALIAS, rules.REDEFINED_ALIAS, rules.NESTING_LIMIT)
+_SIGNATURE = (signature.OPERAND_TYPE, signature.RESULT_TYPE, signature.MISSING_ATTRIBUTE, signature.ATTRIBUTE_VALUE)
 _PAIRS = {")": "(", "]": "[", "}": "{"}
 
 
-def softened(op: Operation, finding: Finding, text: str) -> Finding:
+def softened(op: Operation, finding: Finding, text: str, release: str) -> Finding:
     """A warning without its fix, since the nearest known spelling may be another op altogether."""
     statement = op.statement
-    own = finding in statement.findings and finding.rule not in _NEVER_VALID
     if finding.severity != "error" or not finding.rule.code.startswith("mlir/"):
         return finding
-    if finding.rule is TARGET_CHIP or (own and statement.name and _is_balanced(op, text)):
-        return replace(finding, severity="warning", fix=None, message=f"in MLIR 22: {finding.message}")
-    return finding
+    if statement.kind is Kind.KNOWN:
+        is_doubtful = finding.rule is TARGET_CHIP or (finding.rule in _SIGNATURE and not statement.is_valid)
+    else:
+        is_own = finding in statement.findings and finding.rule not in _NEVER_VALID
+        is_doubtful = is_own and bool(statement.name) and _is_balanced(op, text)
+    if not is_doubtful:
+        return finding
+    is_about_name = finding.rule in (rules.UNKNOWN_OP, rules.UNKNOWN_DEFINITION)
+    message = finding.message if is_about_name else f"`{op.name}` as MLIR {release} has it: {finding.message}"
+    return replace(finding, severity="warning", fix=None, message=message)
 
 
 def undefined_operands(op: Operation) -> Findings:
@@ -38,8 +46,6 @@ def undefined_operands(op: Operation) -> Findings:
 
 
 def _is_balanced(op: Operation, text: str) -> bool:
-    if op.statement.kind is Kind.KNOWN:
-        return True
     opened = []
     for match in TOKEN.finditer(text, *op.span):
         token = match[match.lastgroup or 0]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from nvvm_lsp.catalog.catalog import INTERNAL_RELEASE, catalog_of
 from nvvm_lsp.releases import general_changes, later_changes, nvvm_changes
 from nvvm_lsp.releases.changes import Change, Draft
 
@@ -11,6 +12,16 @@ CHANGES: dict[str, list[Change]] = {}
 for _table in (nvvm_changes.changes, general_changes.changes, *later_changes.TABLES):
     for _name, _changes in _table.by_op.items():
         CHANGES.setdefault(_name, []).extend(_changes)
+
+
+def changes_of(name: str, chosen: int) -> list[Change]:
+    """The changes to an op up to a release, in order: those in the table, and those of its format alone."""
+    listed = {change.release: change for change in CHANGES.get(name, ()) if change.release <= chosen}
+    for release in range(int(INTERNAL_RELEASE) + 1, chosen + 1):
+        before, after = (catalog_of(str(number)).op(name) for number in (release - 1, release))
+        if before and after and (before.format, before.traits) != (after.format, after.traits):
+            listed.setdefault(release, Change(release, f"changed how `{name}` is written", name, lambda op: True))
+    return [listed[release] for release in sorted(listed)]
 
 
 def changes_between(name: str, earlier: int, later: int) -> Iterator[Change]:

@@ -65,7 +65,7 @@ class OpParser:
         self.property_keys: tuple[str, ...] = ()
         self.directive_spans: dict[str, Span] = {}  # what each `custom<...>` of the format has read
         self.successors: dict[str, list[Successor]] = {}
-        self.has_location = False
+        self.has_location, self.end_before_location = False, 0
         self.location_aliases: list[tuple[str, Span]] = []
         self.regions: list[Region] = []
         self.region_groups: dict[str, list[int]] = {}
@@ -105,7 +105,7 @@ class OpParser:
 
     def final_location(self) -> None:
         """The op's own, which may end it."""
-        self.has_location = self.reader.token == "loc"
+        self.has_location, self.end_before_location = self.reader.token == "loc", self.reader.previous_end
         self.optional_location()
 
     @property

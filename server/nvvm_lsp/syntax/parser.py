@@ -25,6 +25,14 @@ class _RegionRefusedError(Exception):
     pass
 
 
+class ParseStoppedError(Exception):
+    """A `Watch` raises it to end the parse."""
+
+
+# Is told of each broken op, whose offset is still the document's, with the aliases so far.
+Watch = Callable[[Operation, Aliases], None]
+
+
 def define_alias(aliases: Aliases, statement: Statement) -> None:
     value = statement.attributes["value"]
     aliases.setdefault(
@@ -37,6 +45,7 @@ class Parser:
         self.language = language
         self.reader = Reader(language, text, start, limit, aliases)
         self.reader.depth = depth
+        self.watch: Watch | None = None
         # A broken op is read twice. Without this, nested ones would be read an exponential number of times.
         self._regions: dict[tuple[int, int], Region] = {}
         self._gave_up = False  # at the nesting limit, which leaves every op around that place unfinished
@@ -135,6 +144,8 @@ class Parser:
             statement = read_statement(p, top_level=top_level)
         except SyntaxFault as fault:
             return fault.finding
+        except ParseStoppedError:
+            raise
         except RecursionError:  # nesting that no bracket shows, as in a sum of thousands of terms
             return rules.NESTING_LIMIT.at(p.name_span, f"this nests more than {MAX_NESTING} levels deep")
         except Exception as error:
@@ -152,6 +163,8 @@ class Parser:
             reader.reach = max(reader.reach, reader.end + 1)
             outcome = self._recover(start, top_level, outcome)
             outcome.reach = reader.reach - start
+            if self.watch and outcome.statement.findings:
+                self.watch(outcome, reader.aliases)
         reader.reach = outer_reach
         return outcome
 

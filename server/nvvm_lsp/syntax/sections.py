@@ -8,20 +8,22 @@ from itertools import pairwise
 from nvvm_lsp.ir.operations import Region
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.syntax.language import Language
-from nvvm_lsp.syntax.parser import Parser
+from nvvm_lsp.syntax.parser import Parser, Watch
 
 SEPARATOR = re.compile(r"// -----(?!-)")
 
 
-def parse_sections(language: Language, text: str) -> list[Region]:
+def parse_sections(language: Language, text: str, watch: Watch | None = None) -> list[Region]:
     """The top-level region of each. A separator is a comment, so it belongs to the section that it starts."""
     starts = [match.start() for match in SEPARATOR.finditer(text) if _starts_line(text, match.start())]
     bounds = [0, *filter(None, starts), len(text)]
-    return [parse_section(language, text, Span(start, end)) for start, end in pairwise(bounds)]
+    return [parse_section(language, text, Span(start, end), watch) for start, end in pairwise(bounds)]
 
 
-def parse_section(language: Language, text: str, span: Span) -> Region:
-    section = Region(span, Parser(language, text, span.start, span.end, {}).items(span.start))
+def parse_section(language: Language, text: str, span: Span, watch: Watch | None = None) -> Region:
+    parser = Parser(language, text, span.start, span.end, {})
+    parser.watch = watch
+    section = Region(span, parser.items(span.start))
     section.index()
     return section
 

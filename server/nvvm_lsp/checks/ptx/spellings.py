@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from nvvm_lsp.catalog.catalog import INTERNAL_RELEASE, Catalog, catalog_of, later_catalogs
 from nvvm_lsp.catalog.specs import OpSpec
@@ -49,6 +49,13 @@ def set_aside_strays(op: Statement, spec: OpSpec) -> dict[str, Attribute]:
     return {key: op.attributes.pop(key) for key in meant}
 
 
+def check_strays(op: Statement, strays: Iterable[str]) -> Findings:
+    for key in strays:
+        if other := release_with_attribute(op, key):
+            message = f"`{op.name}` has the attribute `{key}` in MLIR {other}; in MLIR {op.release} it has no effect"
+            yield UNKNOWN_ATTRIBUTE.at(op.key_spans[key], message)
+
+
 def release_with_attribute(op: Statement, key: str) -> str | None:
     """The first release from the internal one on whose op of this name has the attribute."""
     if key in _UNDECLARED:
@@ -61,9 +68,8 @@ def check_attribute_names(op: Statement, spec: OpSpec, registry: Registry, stray
     for key, span in op.key_spans.items():
         if key.startswith(_NVVM):
             yield from _check_nvvm_name(key, span, registry, fixable=op.attributes)
-        elif key in strays and (other := release_with_attribute(op, key)):
-            message = f"`{op.name}` has the attribute `{key}` in MLIR {other}; in MLIR {op.release} it has no effect"
-            yield UNKNOWN_ATTRIBUTE.at(span, message)
+        elif key in strays and release_with_attribute(op, key):
+            continue
         elif key not in spec.attributes and "." not in key and op.name.startswith(_DEVICE_DIALECTS):
             yield from _check_own_name(op, spec, key, registry, is_flag=strays.get(key) == UNIT)
     arguments = op.find("arg_attrs", ArrayAttr) if "function" in op.traits else None

@@ -37,7 +37,7 @@ def _upgrade_block_scale_kind(op: Draft) -> bool:
 # MLIR 24
 
 
-@changes.changed(24, "moved a barrier's reduction to `nvvm.barrier.reduction`", "nvvm.barrier")
+@changes.changed(24, "moved the reduction of `nvvm.barrier` to `nvvm.barrier.reduction`", "nvvm.barrier")
 def _upgrade_barrier(op: Draft) -> bool:
     if "reductionOp" in op.attributes:
         op.name = "nvvm.barrier.reduction"

@@ -104,6 +104,8 @@ def _parse_compare(p: OpParser) -> None:
     p.operand("lhs")
     p.expect(",")
     p.operand("rhs")
+    if p.release >= 24 and "fastmathFlags" in p.spec.attributes and p.accept("fastmath"):
+        p.attribute("fastmathFlags")
     p.attribute_dictionary()
     p.expect(":")
     p.add_types("rhs", [p.type_for("lhs")])

@@ -35,6 +35,7 @@ _KINDS: dict[str, tuple[Test, str]] = {
     "any-memref": (_instance(t.MemRefType), "a memref"),
     "array-attr": (_instance(a.ArrayAttr), "a list"),
     "bool": (lambda v: isinstance(v, a.IntegerAttr) and v.type == t.I1, "`true` or `false`"),
+    "data-layout": (_instance(a.ForeignAttr), "an attribute of the dlti dialect"),
     "dictionary": (_instance(a.DictionaryAttr), "a dictionary"),
     "elements": (_instance(a.ElementsAttr), "a `dense<...>` constant"),
     "first-class": (lambda v: v != t.VOID and not isinstance(v, t.LlvmFunctionType), "neither void nor a function"),

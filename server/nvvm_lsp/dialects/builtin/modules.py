@@ -26,6 +26,6 @@ module.context_rule(check_symbol_place)
 @module.rule
 def _check_module(op: Statement) -> Findings:
     for name in op.attributes:
-        if "." not in name and name not in ("sym_name", "sym_visibility"):
+        if "." not in name and name not in ("sym_name", "sym_visibility", *["dlti"] * (op.release >= 24)):
             message = f"the module attribute `{name}` needs a dialect's prefix, as `gpu.container_module` has"
             yield MODULE_ATTRIBUTE.at(op.key_spans.get(name, op.name_span), message)

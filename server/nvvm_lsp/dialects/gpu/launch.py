@@ -86,6 +86,11 @@ launch.form(
 
 @launch.syntax
 def _parse_launch(p: OpParser) -> None:
+    if p.release >= 24 and p.accept("<"):
+        p.operand("asyncObject")
+        p.expect(":")
+        p.type_for("asyncObject")
+        p.expect(">")
     read_async_dependencies(p, "asyncToken", "asyncDependencies")
     cluster_ids, cluster_sizes = _read_level(p, "cluster") if p.accept("clusters") else ([], [])
     p.expect("blocks")
@@ -99,6 +104,8 @@ def _parse_launch(p: OpParser) -> None:
             p.expect("(")
             p.attribute(name)
             p.expect(")")
+    if p.release >= 23:
+        p.flag("cooperative")
     buffers = attributions.read_attributions(p, attributes=False)
     p.region("body", block_ids + thread_ids + grid_sizes + block_sizes + cluster_ids + cluster_sizes + buffers)
     p.attribute_dictionary()

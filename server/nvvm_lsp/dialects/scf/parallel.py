@@ -36,6 +36,8 @@ parallel.form("`(%i) = (` $lowerBound `)` `to` `(` $upperBound `)` `step` `(` $s
 
 @parallel.syntax
 def _parse_parallel(p: OpParser) -> None:
+    if p.release >= 24:
+        p.flag("unsigned", "unsignedCmp")
     counters = structured.read_counters(p)
     for keyword, group in _BOUNDS.items():
         p.expect(keyword)

@@ -26,7 +26,7 @@ _SPACES = {
     "tensor": "the tensor memory of sm_100 and later, which only `tcgen05` ops can reach.",
     "shared_cluster": "the shared memory of any block in this cluster.",
 }
-_GPU_SPACES = {"workgroup": "shared", "private": "local", "global": "global"}
+_GPU_SPACES = {"workgroup": "shared", "private": "local", "global": "global", "constant": "constant"}
 _BEFORE_SPACE = re.compile(r"(?:\bptr<|\bmemref<[^<>]*(?:<[^<>]*>[^<>]*)*,|\b(?:addr_space|memorySpace)\s*=)\s*$")
 _POINTER_SPACE = re.compile(r"<(\d{1,3})>")
 

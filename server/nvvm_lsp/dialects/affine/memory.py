@@ -153,14 +153,15 @@ def _address(emit: Emitter) -> LlvmValue:
 
 
 def _alignment(op: Statement, emit: Emitter) -> int:
-    """A vector is aligned only as its elements are. For an element it is 0, which stands for the natural one."""
+    """Unless the op says more, a vector is aligned only as its elements are. 0 stands for the natural alignment."""
+    stated = op.integer("alignment") if op.release >= 24 and op.has("alignment") else 0
     if "vector" not in op.name:
-        return 0
+        return stated
     vector, memref = op.result.type if op.results else op.type_of("value"), Descriptor.of(emit, "memref")
     assert isinstance(vector, VectorType)
     if len(vector.shape) > 1 or memref.layout.strides[-1:] not in ((), (1,)):
         raise CannotLowerError(f"`{op.name}` can be lowered only for a 1-D vector along a stride of 1")
-    return natural_alignment(memref.element)
+    return stated or natural_alignment(memref.element)
 
 
 @load.lowering

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
 from nvvm_lsp.dialects import effects
-from nvvm_lsp.dialects.arith import small_floats
+from nvvm_lsp.dialects.arith import rounding, small_floats
 from nvvm_lsp.dialects.arith.flags import flagged
 from nvvm_lsp.dialects.arith.floats import require_native_floats
 from nvvm_lsp.dialects.common.elementwise import define_by_lanes, define_by_rows
@@ -15,28 +14,17 @@ from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.small_floats import FORMATS, SCALE
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import bit_width, element_of, shape_of
-from nvvm_lsp.ir.types import BF16, F16, F32, F64, INDEX, MemRefType, TensorType, Type
+from nvvm_lsp.ir.types import F32, F64, INDEX, MemRefType, TensorType, Type
 
 family = Family(effects=[effects.Computes()])
 
 CAST_TYPES = Rule(
     "mlir/arith-cast-types",
-    "The two types do not suit this cast. An `ext` widens and a `trunc` narrows, strictly; a bitcast keeps the "
-    "width; an index cast has `index` on exactly one side. Every cast keeps the shape.",
+    "The two types do not suit this cast. An `ext` widens and a `trunc` narrows, strictly; a bitcast or a `convertf` "
+    "keeps the width; an index cast has `index` on exactly one side. Every cast keeps the shape.",
     given="%x: i64",
     wrong="%y = arith.extsi %x : i64 to i32",
     right="%y = arith.trunci %x : i64 to i32",
-)
-
-family.cases(
-    "RoundingMode",
-    {
-        "to_nearest_even": "To the nearest value, and a tie to the one whose last bit is 0.",
-        "downward": "Toward negative infinity.",
-        "upward": "Toward positive infinity.",
-        "toward_zero": "Toward zero.",
-        "to_nearest_away": "To the nearest value, and a tie away from zero. PTX has this only for tf32.",
-    },
 )
 
 _INSTRUCTIONS = {
@@ -48,8 +36,6 @@ _INSTRUCTIONS = {
     "arith.fptosi": "fptosi",
     "arith.fptoui": "fptoui",
 }
-_DIRECTED_ROUNDINGS = {"downward": "rm", "upward": "rp", "toward_zero": "rz"}
-_REGISTERS: dict[Type, str] = {F16: "h", BF16: "h", F32: "f", F64: "d"}
 
 extend = family.ops(
     {
@@ -68,6 +54,10 @@ convert = family.ops(
 )
 extend_float = family.op("arith.extf", "Widens a float, which is exact.")
 truncate_float = family.op("arith.truncf", "Narrows a float, rounding to nearest unless a mode is given.")
+convert_float = family.op(
+    "arith.convertf",
+    "Converts between two floats of one width, such as f16 and bf16, rounding to nearest unless a mode is given.",
+)
 scaled_extend = family.op("arith.scaling_extf", "Widens a float, and multiplies it by the scale as a power of two.")
 scaled_truncate = family.op("arith.scaling_truncf", "Divides a float by the scale as a power of two, and narrows it.")
 bitcast = family.op("arith.bitcast", "The same bits as another type of the same width.")
@@ -99,7 +89,7 @@ def _unsuited(op: Statement, need: str, opposite: str) -> str:
     return f"`{op.name}` needs a result that is {need} than {source}, and {target} is not; {way_out}"
 
 
-@(widening | narrowing | convert | bitcast | index_cast).rule
+@(widening | narrowing | convert | convert_float | bitcast | index_cast).rule
 def _check_cast_types(op: Statement) -> Findings:
     source, target = op.operands[0].type, op.result.type
     if isinstance(source, MemRefType) != isinstance(target, MemRefType):
@@ -121,6 +111,18 @@ def _check_narrowing(op: Statement) -> Findings:
     if _growth(op) >= 0:
         opposite = "`arith.extf`" if op.name.endswith("f") else "`arith.extsi` or `arith.extui`"
         yield CAST_TYPES.at(op.result.span, _unsuited(op, "narrower", opposite))
+
+
+@convert_float.rule
+def _check_convert_float(op: Statement) -> Findings:
+    source, target = _elements(op)
+    if source == target:
+        yield CAST_TYPES.at(op.result.span, f"this converts {source} to itself; drop the cast")
+    if growth := _growth(op):
+        message = (
+            f"`{op.name}` keeps the width; from {source} to {target}, use `arith.{'ext' if growth > 0 else 'trunc'}f`"
+        )
+        yield CAST_TYPES.at(op.result.span, message)
 
 
 @bitcast.rule
@@ -146,37 +148,20 @@ def _lower_conversion(op: Statement, emit: Emitter) -> None:
     define_by_rows(emit, lambda type_, row: emit.cast(flagged(_INSTRUCTIONS[op.name], op), row, type_))
 
 
-@truncate_float.requirement
-def _truncate_float_requirement(op: Statement) -> Requirement:
+(truncate_float | convert_float).requirement(rounding.requirement)
+
+
+@(extend_float | truncate_float | convert_float).lowering
+def _lower_float_conversion(op: Statement, emit: Emitter) -> None:
     source, target = _elements(op)
-    if target != BF16 or op.case("roundingmode") not in _DIRECTED_ROUNDINGS:
-        return ANY_CHIP
-    return since(80, ptx=70) if (source, op.case("roundingmode")) == (F32, "toward_zero") else since(90, ptx=78)
-
-
-def _rounds_to_nearest(op: Statement) -> bool:
-    return op.case("roundingmode") in ("", "to_nearest_even")
-
-
-@(extend_float | truncate_float).lowering
-def _lower_extend_float_or_truncate_float(op: Statement, emit: Emitter) -> None:
-    source, target = _elements(op)
-    if not _rounds_to_nearest(op):
-        define_by_lanes(emit, lambda _, lane: _directed(op, emit, lane))
-    elif source in FORMATS or target in FORMATS:
+    if not rounding.is_to_nearest(op):
+        define_by_lanes(emit, lambda _, lane: rounding.narrowed(op, emit, lane))
+    elif source in FORMATS or target in FORMATS or not _growth(op):
         define_by_lanes(emit, lambda _, lane: small_floats.convert(emit, lane, source, target))
     else:
         require_native_floats(op)
         opcode = flagged("fpext" if _growth(op) > 0 else "fptrunc", op)
         define_by_rows(emit, lambda type_, row: emit.cast(opcode, row, type_))
-
-
-def _directed(op: Statement, emit: Emitter, value: LlvmValue) -> LlvmValue:
-    (source, target), mode = _elements(op), op.case("roundingmode")
-    if mode not in _DIRECTED_ROUNDINGS or source not in _REGISTERS or target not in _REGISTERS:
-        raise CannotLowerError(f"PTX cannot round {source} to {target} in the mode `{mode}`; leave the mode out")
-    code = f"cvt.{_DIRECTED_ROUNDINGS[mode]}.{target}.{source} $0, $1;"
-    return emit.inline_ptx(code, f"={_REGISTERS[target]},{_REGISTERS[source]}", [value], target, pure=True)
 
 
 @(scaled_extend | scaled_truncate).lowering
@@ -191,7 +176,7 @@ def _lower_scaled_extend_or_scaled_truncate(op: Statement, emit: Emitter) -> Non
         exact = emit.binary(opcode, small_floats.convert(emit, value, source, working), factor)
         return small_floats.convert(emit, exact, working, target)
 
-    if not _rounds_to_nearest(op):
+    if not rounding.is_to_nearest(op):
         raise CannotLowerError(f"`{op.name}` can be lowered only where it rounds to nearest")
     if shape_of(op.type_of("scale")) != shape_of(op.result.type):
         raise CannotLowerError("the scale must have the shape of the value; broadcast it first")
@@ -203,6 +188,9 @@ def _lower_bitcast_or_index_cast(op: Statement, emit: Emitter) -> None:
     def cast(type_: Type, row: LlvmValue) -> LlvmValue:
         if op.name == "arith.bitcast":
             return emit.cast("bitcast", row, type_)
+        have, want = (bit_width(element_of(one)) or 0 for one in (row.type, type_))
+        if op.name == "arith.index_castui" and have < want and not row.is_constant:
+            return emit.cast(flagged("zext", op), row, type_)
         return emit.resize(row, type_, signed=op.name == "arith.index_cast")
 
     if not isinstance(op.result.type, MemRefType):

@@ -34,4 +34,5 @@ family.cases(
 def flagged(opcode: str, op: Statement) -> str:
     """Such as `add nsw`, `sdiv exact` or `fmul contract`."""
     flags = [flag for name in ("overflowFlags", "fastmath") for flag in op.cases(name) if flag != "none"]
-    return " ".join([opcode, *flags, *["exact"] * op.flag("isExact")])
+    is_not_negative = op.release >= 23 and opcode in ("zext", "uitofp") and op.flag("nonNeg")
+    return " ".join([opcode, *flags, *["exact"] * op.flag("isExact"), *["nneg"] * is_not_negative])

@@ -70,6 +70,9 @@ def _lower_binary(op: Statement, emit: Emitter) -> None:
 
 
 add_with_carry = family.op("arith.addui_extended", "The wrapped sum of two unsigned numbers, and its carry bit.")
+subtract_with_borrow = family.op(
+    "arith.subui_extended", "The wrapped difference of two unsigned numbers, and whether `lhs` is the smaller."
+)
 wide_multiply = family.ops(
     {
         "arith.mulsi_extended": "The low and the high half of the full product of two signed numbers.",
@@ -85,6 +88,14 @@ def _lower_add_with_carry(op: Statement, emit: Emitter) -> None:
         return [total, emit.compare("icmp ult", total, rows[0])]
 
     emit.define(*by_rows(emit, emit.operands(), list(map(emit.convert, op.result_types)), add))
+
+
+@subtract_with_borrow.lowering
+def _lower_subtract_with_borrow(op: Statement, emit: Emitter) -> None:
+    def subtract(rows: Sequence[LlvmValue], _: Sequence[Type]) -> list[LlvmValue]:
+        return [emit.binary("sub", rows[0], rows[1]), emit.compare("icmp ult", rows[0], rows[1])]
+
+    emit.define(*by_rows(emit, emit.operands(), list(map(emit.convert, op.result_types)), subtract))
 
 
 @wide_multiply.lowering

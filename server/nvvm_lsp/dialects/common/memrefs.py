@@ -140,11 +140,13 @@ def _hints(emit: Emitter, alignment: int) -> str:
     op = emit.operation.statement
     alignment = alignment or (op.integer("alignment") if op.has("alignment") else 0)
     streaming = f", !nontemporal {emit.metadata('!{i32 1}')}" if op.flag("nontemporal") else ""
-    return f", align {alignment}" * bool(alignment) + streaming
+    unchanging = "invariant" in emit.spec.attributes and op.flag("invariant")
+    invariant = f", !invariant.load {emit.metadata('!{}')}" if unchanging else ""
+    return f", align {alignment}" * bool(alignment) + streaming + invariant
 
 
 def hinted_load(emit: Emitter, type_: Type, address: LlvmValue, alignment: int = 0) -> LlvmValue:
-    """A load with the current op's `nontemporal`, and its `alignment` unless one is given."""
+    """A load with the current op's `nontemporal` and `invariant`, and its `alignment` unless one is given."""
     return emit.instruction(type_, f"load {type_text(type_)}, {address}{_hints(emit, alignment)}")
 
 

@@ -140,13 +140,20 @@ def counted_loop(
 
 
 def loop_nest(
-    emit: Emitter, bounds: Sequence[Sequence[LlvmValue]], initial: Sequence[LlvmValue], body: NestBody
+    emit: Emitter,
+    bounds: Sequence[Sequence[LlvmValue]],
+    initial: Sequence[LlvmValue],
+    body: NestBody,
+    *,
+    unsigned: bool = False,
 ) -> Sequence[LlvmValue]:
     """Emits one counted loop inside the other, outermost first."""
 
     def nest(counters: list[LlvmValue], carried: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
         if len(counters) == len(bounds):
             return body(counters, carried)
-        return counted_loop(emit, bounds[len(counters)], carried, lambda new, values: nest([*counters, new], values))
+        return counted_loop(
+            emit, bounds[len(counters)], carried, lambda new, values: nest([*counters, new], values), unsigned=unsigned
+        )
 
     return nest([], initial)

@@ -1,4 +1,4 @@
-"""The barrier of a block, and the shared memory whose size a launch gives."""
+"""The shared memory whose size a launch gives."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.memrefs import from_fields
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.dialects.nvvm.barriers import synchronize_block
 from nvvm_lsp.ir.attributes import EnumAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
@@ -28,19 +27,6 @@ _LOAD_ALIGNMENT = 16
 # The hardware swizzles a tile by its address, in a pattern that repeats after this many bytes.
 _TILE_ALIGNMENT = 1024
 _TILE_OPS = ("nvgpu.tma.", "nvgpu.warpgroup.", "nvvm.cp.async.bulk.tensor.", "nvvm.wgmma.", "nvvm.tcgen05.")
-
-
-@(
-    family.op(
-        "gpu.barrier",
-        "Waits for every thread of the block, and makes their earlier writes visible to each other. All of them must "
-        "reach this same op.",
-    )
-    .effects(effects.Barrier("block"))
-    .lowering
-)
-def _lower_barrier(op: Statement, emit: Emitter) -> None:
-    synchronize_block(emit)
 
 
 dynamic_shared_memory = family.op(

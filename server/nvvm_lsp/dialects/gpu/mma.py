@@ -224,7 +224,7 @@ def _lower_subgroup_mma_constant_matrix(op: Statement, emit: Emitter) -> None:
 @family.op("gpu.subgroup_mma_elementwise", "Applies one operation to each element of its matrices.").lowering
 def _lower_subgroup_mma_elementwise(op: Statement, emit: Emitter) -> None:
     kind, matrix = op.case("opType"), _matrix_type(op, "res")
-    if kind == "extf":
+    if kind in ("extf", "truncf"):
         raise CannotLowerError("PTX leaves it undefined which f32 element of a thread matches which f16 element")
     name = (_FLOAT_OPERATIONS if isinstance(matrix["element"], FloatType) else _INTEGER_OPERATIONS).get(kind)
     wanted = 1 if kind.startswith("negate") else 2

@@ -14,13 +14,13 @@ from nvvm_lsp.dialects.gpu.ids import WARP_SIZE
 from nvvm_lsp.dialects.gpu.shuffles import ACTIVE_MASK, active_lanes, exchange, first_lanes
 from nvvm_lsp.dialects.nvvm.barriers import synchronize_block
 from nvvm_lsp.dialects.nvvm.warp_exchange import INTEGER_REDUX, SHUFFLE, reduce_lanes
-from nvvm_lsp.dialects.vector.combining import combined, combiner, combiners
+from nvvm_lsp.dialects.vector.combining import combined, combiner, kinds_for
 from nvvm_lsp.ir.attributes import EnumAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import element_of, same_types
+from nvvm_lsp.ir.type_facts import same_types
 from nvvm_lsp.ir.types import I1, I32, ArrayType, listed
 from nvvm_lsp.ir.wording import code_list
 from nvvm_lsp.syntax.op_parser import OpParser
@@ -70,7 +70,7 @@ def _parse_all_reduce_operation(p: OpParser, name: str) -> None:
 
 @(subgroup_reduce | all_reduce).rule
 def _check_reduction(op: Statement) -> Findings:
-    kinds = combiners(element_of(op.result.type))
+    kinds = kinds_for(op)
     if op.has("op") and op.case("op") not in kinds:
         message = f"`{op.case('op')}` cannot reduce {op.result.type}; use {code_list(kinds)}"
         yield REDUCTION.at(op.span_of("op"), message)

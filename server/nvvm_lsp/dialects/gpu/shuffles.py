@@ -12,6 +12,7 @@ from nvvm_lsp.dialects.nvvm.warp_exchange import SHUFFLE, shuffle
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.type_facts import bit_width
 from nvvm_lsp.ir.types import F32, I1, I32, I64, IntegerType, PointerType, VectorType
 
 family = Family(effects=[effects.JoinsLanes()])
@@ -97,6 +98,18 @@ def _lower_shuffle(op: Statement, emit: Emitter) -> None:
     first, valid = emit.unpack(shuffle(emit, kind, mask, first, offset, clamp, with_validity=True))
     words = [first, *(shuffle(emit, kind, mask, word, offset, clamp) for word in others)]
     emit.define(_from_words(emit, words, value), valid)
+
+
+@family.op(
+    "gpu.ballot",
+    "An integer whose bit N is lane N's predicate. All lanes of the warp that have not exited must run the op.",
+    requires=SHUFFLE,
+).lowering
+def _lower_ballot(op: Statement, emit: Emitter) -> None:
+    if (bit_width(op.result.type) or 0) < WARP_SIZE:
+        raise CannotLowerError(f"{op.result.type} cannot hold a bit for each of a warp's {WARP_SIZE} lanes; use i32")
+    bits = emit.intrinsic("llvm.nvvm.vote.ballot.sync", [constant(-1), emit.operand("predicate")], I32)
+    emit.define(emit.resize(bits, op.result.type))
 
 
 rotate = family.op(

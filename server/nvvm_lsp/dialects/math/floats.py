@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from nvvm_lsp.dialects import effects
+from nvvm_lsp.dialects.arith import rounding
 from nvvm_lsp.dialects.arith.floats import float_intrinsic, require_native_floats
 from nvvm_lsp.dialects.common import libdevice
 from nvvm_lsp.dialects.common.elementwise import by_lanes, define_by_lanes, define_by_rows
@@ -50,7 +51,7 @@ _FUNCTIONS = {
     "math.exp2": _Function("2 to the power of the operand.", "exp2"),
     "math.expm1": _Function("`exp(x) - 1`, which stays accurate for small `x`.", "expm1"),
     "math.floor": _Function("Rounds down to a whole number.", "floor", "llvm.floor"),
-    "math.fma": _Function("`a * b + c`, rounded once.", "fma", "llvm.fma"),
+    "math.fma": _Function("`a * b + c`, rounded once." + rounding.NOTE, "fma", "llvm.fma"),
     "math.log": _Function("The natural logarithm.", "log", has_approximation=True),
     "math.log10": _Function("The logarithm to base 10.", "log10", has_approximation=True),
     "math.log1p": _Function("`log(1 + x)`, which stays accurate for small `x`.", "log1p"),
@@ -73,6 +74,8 @@ sine_and_cosine = family.op("math.sincos", "The sine and the cosine of one angle
 integer_power = family.op("math.fpowi", "A float to the power of a signed integer.")
 clamp = family.op("math.clampf", "The value, held between `min` and `max`. A NaN stays one.")
 
+function["math.fma"].requirement(rounding.requirement)
+
 
 def _may_approximate(op: Statement) -> bool:
     return not {"afn", "fast"}.isdisjoint(op.cases("fastmath"))
@@ -83,7 +86,9 @@ def _lower_function(op: Statement, emit: Emitter) -> None:
     require_native_floats(op)
     _, stem, intrinsic, has_approximation = _FUNCTIONS[op.name]
     approximate = has_approximation and _may_approximate(op)
-    if intrinsic and (approximate or not (stem and libdevice.is_preferred(emit))):
+    if not rounding.is_to_nearest(op):
+        define_by_lanes(emit, lambda _, *lanes: rounding.computed(op, emit, stem, *lanes))
+    elif intrinsic and (approximate or not (stem and libdevice.is_preferred(emit))):
         define_by_rows(emit, lambda type_, *rows: float_intrinsic(op, emit, intrinsic, type_, *rows))
     else:
         define_by_lanes(emit, lambda _, *lanes: libdevice.call(emit, stem, lanes, approximate=approximate))

@@ -113,4 +113,5 @@ def _lower_parallel(op: Statement, emit: Emitter) -> None:
         return [emit.inline(combine, pair)[0] for combine, pair in zip(end.regions if end else (), pairs, strict=True)]
 
     bounds = list(zip(*map(emit.operands, _BOUNDS.values()), strict=True))
-    emit.define(*structured.loop_nest(emit, bounds, emit.operands("initVals"), body))
+    unsigned = op.release >= 24 and op.flag("unsignedCmp")
+    emit.define(*structured.loop_nest(emit, bounds, emit.operands("initVals"), body, unsigned=unsigned))

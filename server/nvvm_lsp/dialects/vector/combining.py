@@ -8,8 +8,8 @@ from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.vector.rules import ELEMENT
 from nvvm_lsp.ir.findings import Findings
-from nvvm_lsp.ir.llvm_text import CannotLowerError
-from nvvm_lsp.ir.records import Record
+from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
+from nvvm_lsp.ir.records import Record, replace
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import element_of, is_llvm_float
 from nvvm_lsp.ir.types import INDEX, FloatType, IntegerType, Type
@@ -19,8 +19,9 @@ family = Family()
 
 class Combiner(Record):
     operation: str  # an instruction, or with `llvm.` an intrinsic
-    reduction: str  # the end of its `llvm.vector.reduce` intrinsic
+    reduction: str  # the end of its `llvm.vector.reduce` intrinsic, where LLVM 22 has one
     neutral: int | float  # for a signed minimum or maximum, an infinity stands for the type's extreme
+    flags: tuple[str, ...] = ()  # for fast math
 
 
 _ON_INTEGERS = {
@@ -41,7 +42,10 @@ _ON_FLOATS = {
     "maxnumf": Combiner("llvm.maxnum", "fmax", math.nan),
     "minimumf": Combiner("llvm.minimum", "fminimum", math.inf),
     "maximumf": Combiner("llvm.maximum", "fmaximum", -math.inf),
+    "minimumnumf": Combiner("llvm.minimumnum", "", math.nan),
+    "maximumnumf": Combiner("llvm.maximumnum", "", math.nan),
 }
+_SINCE_24 = ("minimumnumf", "maximumnumf")
 family.cases(
     "CombiningKind",
     {
@@ -55,6 +59,8 @@ family.cases(
         "maxnumf": "The largest float; a NaN counts as missing.",
         "minimumf": "The smallest float; NaN if any is.",
         "maximumf": "The largest float; NaN if any is.",
+        "minimumnumf": "The smallest float; a NaN counts as missing, and -0.0 is below +0.0.",
+        "maximumnumf": "The largest float; a NaN counts as missing, and -0.0 is below +0.0.",
         "and": "Bitwise and.",
         "or": "Bitwise or.",
         "xor": "Bitwise exclusive or.",
@@ -68,11 +74,16 @@ def combiners(element: Type) -> dict[str, Combiner]:
     return _ON_INTEGERS if isinstance(element, IntegerType) or element == INDEX else {}
 
 
+def kinds_for(op: Statement) -> list[str]:
+    """The kinds in the op's release that can combine the elements of its result."""
+    return [kind for kind in combiners(element_of(op.result.type)) if op.release >= 24 or kind not in _SINCE_24]
+
+
 def check_kind(op: Statement) -> Findings:
-    kind, element = op.case("kind"), element_of(op.result.type)
-    if kind not in combiners(element):
-        others = f"; these do: {', '.join(combiners(element))}" if combiners(element) else ""
-        yield ELEMENT.at(op.span_of("kind"), f"`{kind}` does not combine {element} elements{others}")
+    kind, kinds = op.case("kind"), kinds_for(op)
+    if kind not in kinds:
+        others = f"; these do: {', '.join(kinds)}" if kinds else ""
+        yield ELEMENT.at(op.span_of("kind"), f"`{kind}` does not combine {element_of(op.result.type)} elements{others}")
 
 
 def require_arithmetic(type_: Type) -> None:
@@ -90,10 +101,20 @@ def combiner(kind: str, type_: Type) -> Combiner:
     return found
 
 
+def own_combiner(emit: Emitter, kind: str) -> Combiner:
+    """For the elements of the current op's result, with its fast-math flags where its release gives it any."""
+    op = emit.operation.statement
+    how = combiner(kind, op.result.type)
+    if "fastmath" not in emit.spec.attributes or not isinstance(element_of(op.result.type), FloatType):
+        return how
+    return replace(how, flags=tuple(flag for flag in op.cases("fastmath") if flag != "none"))
+
+
 def combined(emit: Emitter, how: Combiner, left: LlvmValue, right: LlvmValue) -> LlvmValue:
     if how.operation.startswith("llvm."):
-        return emit.intrinsic(how.operation, [left, right], left.type)
-    return emit.binary(how.operation, left, right)
+        call = " ".join(["call", *how.flags, type_text(left.type), f"@{how.operation}({left}, {right})"])
+        return emit.instruction(left.type, call)
+    return emit.binary(" ".join([how.operation, *how.flags]), left, right)
 
 
 def folded(emit: Emitter, how: Combiner, total: LlvmValue, term: LlvmValue, enabled: LlvmValue | None) -> LlvmValue:

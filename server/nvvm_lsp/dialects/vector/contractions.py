@@ -7,7 +7,7 @@ from nvvm_lsp.dialects.common.permutations import picked_dimensions
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.vector import values
-from nvvm_lsp.dialects.vector.combining import check_kind, combined, combiner, folded, require_arithmetic
+from nvvm_lsp.dialects.vector.combining import check_kind, combined, combiner, folded, own_combiner, require_arithmetic
 from nvvm_lsp.dialects.vector.masking import define_through_mask, enclosing_mask
 from nvvm_lsp.dialects.vector.rules import ELEMENT, SHAPE, Extent, check_result, extents, type_span, vector_of
 from nvvm_lsp.dialects.vector.values import Position, vector_type
@@ -230,7 +230,7 @@ def _widened(emit: Emitter, op: Statement, name: str) -> dict[Position, LlvmValu
 
 @contract.lowering
 def _lower_contract(op: Statement, emit: Emitter) -> None:
-    how, multiply = combiner(op.case("kind"), op.result.type), combiner("mul", op.result.type)
+    how, multiply = own_combiner(emit, op.case("kind")), own_combiner(emit, "mul")
     space, maps, mask = [size for size, _ in iteration_space(op)], _maps(op), enclosing_mask(emit)
     lhs, rhs = _widened(emit, op, "lhs"), _widened(emit, op, "rhs")
     totals = values.elements_at(emit, emit.operand("acc"), [space[iterator] for iterator in maps[2]])

@@ -2,15 +2,26 @@
 
 from __future__ import annotations
 
+from functools import reduce
+
 from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.dialects.vector.combining import check_kind, combined, combiner, folded, neutral_value
+from nvvm_lsp.dialects.vector.combining import (
+    Combiner,
+    check_kind,
+    combined,
+    combiner,
+    folded,
+    neutral_value,
+    own_combiner,
+)
 from nvvm_lsp.dialects.vector.masking import define_through_mask, enclosing_mask
 from nvvm_lsp.dialects.vector.rules import POSITION, SHAPE, check_result, extents, type_span, vector_or_scalar
 from nvvm_lsp.dialects.vector.values import Position, elements_at, from_elements, vector_type
 from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
+from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.statements import Statement
 
 family = Family(effects=[effects.Computes()])
@@ -35,10 +46,22 @@ def _check_reduction(op: Statement) -> Findings:
     yield from check_kind(op)
 
 
+def _reduced_lane_by_lane(
+    emit: Emitter, how: Combiner, row: LlvmValue, mask: LlvmValue | None, start: LlvmValue | None
+) -> LlvmValue:
+    if mask:  # the neutral value is a NaN, which `nnan` would make poison
+        how, row = replace(how, flags=()), emit.select(mask, row, neutral_value(how, row.type))
+    return reduce(lambda total, lane: combined(emit, how, total, lane), filter(None, [*emit.unpack(row), start]))
+
+
 @reduction.lowering
 def _lower_reduction(op: Statement, emit: Emitter) -> None:
     how, row, start = combiner(op.case("kind"), op.result.type), emit.operand("vector"), emit.optional("acc")
-    if mask := enclosing_mask(emit):
+    mask = enclosing_mask(emit)
+    if not how.reduction:
+        define_through_mask(emit, _reduced_lane_by_lane(emit, own_combiner(emit, op.case("kind")), row, mask, start))
+        return
+    if mask:
         row = emit.select(mask, row, neutral_value(how, row.type))
     scalar, arguments = emit.result_type, str(row)
     if how.reduction in ("fadd", "fmul"):  # these keep their order, so they take the start themselves
@@ -58,7 +81,7 @@ def _check_multi_reduction(op: Statement) -> Findings:
 
 @multi_reduction.lowering
 def _lower_multi_reduction(op: Statement, emit: Emitter) -> None:
-    how, shape = combiner(op.case("kind"), op.result.type), vector_type(op, "source").shape
+    how, shape = own_combiner(emit, op.case("kind")), vector_type(op, "source").shape
     kept = [dimension for dimension in range(len(shape)) if dimension not in op.integers("reduction_dims")]
     totals = elements_at(emit, emit.operand("acc"), [shape[dimension] for dimension in kept])
     mask = enclosing_mask(emit)

@@ -165,7 +165,7 @@ def test_a_fix_goes_no_further_than_the_chosen_release():
     )
 
 
-@pytest.mark.parametrize("release", [19, 20, 21])
+@pytest.mark.parametrize("release", [19, 20, 21, 22, 23])
 @pytest.mark.parametrize("dialect", ["nvvm", "nvgpu"])
 def test_the_table_has_every_op_that_the_next_catalog_drops_or_requires_more_of(release, dialect):
     def ops(number):
@@ -192,7 +192,7 @@ def test_an_op_from_a_later_release_names_the_setting():
     (found,) = under("22", in_function("%v = nvvm.quantum.leap %x : f32")).diagnostics()
     assert found.message.endswith("set `mlir-version` to `newer`)")
     (found,) = under("22", in_function("nvvm.fence.proxy <async.shared>, space = <cta>")).diagnostics()
-    assert found.message.endswith("set `mlir-version` to `newer`)")
+    assert found.message.endswith("set `mlir-version` to 24)")
 
 
 def test_what_only_a_later_release_rejects_is_a_warning():
@@ -263,7 +263,8 @@ def test_completion_offers_the_ops_of_the_chosen_release():
     [
         ("%v = nvvm.quantum.leap %x : f32\n%w = arith.addf %v, %v : f32", [("warning", "mlir/unknown-op")]),
         ("%v = arith.addf %x, %x rounding<up> : f32", [("warning", "mlir/syntax")]),
-        ("%v = nvvm.vote.sync any %n, %b -> i32", [("warning", "mlir/vote-result-type")]),
+        ("%v = nvvm.vote.sync any %n, %b -> i32", [("error", "mlir/vote-result-type")]),
+        ("nvvm.mbarrier.inval %g : !llvm.ptr<1>", [("warning", "mlir/operand-type")]),
         ("%v = nvvm.vote.ballot.sync %n, %b : i32", [("warning", "mlir/older-spelling")]),
         ("%v = nvvm.quantum.leap %y : f32", [("warning", "mlir/unknown-op"), ("error", "mlir/undefined-value")]),
         ("%v = nvvm.vote.sync any %y, %b -> i1", [("error", "mlir/undefined-value")]),

@@ -121,3 +121,15 @@ async def test_a_text_without_device_code_has_the_default_chip(editor, text):
 async def test_a_wrong_argument_is_named(editor, command, argument, message):
     with pytest.raises(JsonRpcException, match=message):
         await editor.run(command, **{"uri": editor.open(NEEDS_SM_80), **argument})
+
+
+async def test_the_release_is_reported_with_its_source(editor):
+    later = NEEDS_SM_80.replace("nvvm.cp.async.commit.group", "nvvm.memory.barrier gpu")
+    texts = [NEEDS_SM_80, later, *(f"// nvvm-lsp: mlir-version={one}\n{later}" for one in ("21", "newer"))]
+    reports = [await editor.run("nvvm.release", uri=editor.open(text, f"{n}.mlir")) for n, text in enumerate(texts)]
+    assert [(report["release"], report["source"]) for report in reports] == [
+        ("22", "default"),
+        ("24", "detected"),
+        ("21", "set"),
+        ("24", "newer"),
+    ]

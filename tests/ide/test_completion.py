@@ -4,7 +4,7 @@ from nvvm_lsp.documents.toolchain import toolchain
 from nvvm_lsp.ide.completion.complete import complete
 from nvvm_lsp.ide.completion.items import BEST, FORBIDDEN
 from nvvm_lsp.ide.snippets import as_plain_text, op_snippet
-from support.fixtures import analysed, function, with_cursor
+from support.fixtures import analysed, function, pinned, with_cursor
 
 TOOLS = toolchain("22")
 ARGUMENTS = "%m: i32, %p: i1, %s: !llvm.ptr<3>, %g: !llvm.ptr<1>, %x: f32"
@@ -100,18 +100,38 @@ def test_an_op_that_the_chip_lacks_says_so():
 
 
 @pytest.mark.parametrize("dialect", ["nvvm", "nvgpu"])
-def test_each_snippet_follows_its_op_s_syntax(dialect):
-    for spec in map(TOOLS.catalog.op, TOOLS.catalog.op_names(dialect)):
-        snippet = op_snippet(TOOLS, spec, names_results=False)
-        line = as_plain_text(snippet.replace(":type}", ":i32}"))
-        faults = [
-            found
-            for found in analysed(function("", line)).diagnostics()
-            if found.code in ("mlir/syntax", "mlir/type-count")
-        ]
-        assert [
-            (line, found.message) for found in faults if f":{function('', line)[slice(*found.span)]}}}" not in snippet
-        ] == []
+@pytest.mark.parametrize("release", ["22", "23", "24"])
+def test_each_snippet_follows_its_op_s_syntax(dialect, release):
+    tools = toolchain(release)
+    for spec in map(tools.catalog.op, tools.catalog.op_names(dialect)):
+        snippet = op_snippet(tools, spec, names_results=False)
+        text = pinned(release, function("", as_plain_text(snippet.replace(":type}", ":i32}"))))
+        kinds = ("mlir/syntax", "mlir/type-count", "mlir/older-spelling", "mlir/missing-attribute")
+        faults = [found for found in analysed(text).diagnostics() if found.code in kinds]
+        assert [(text, found.message) for found in faults if f":{text[slice(*found.span)]}}}" not in snippet] == []
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("nvvm.memory.barrier $0", SCOPES),
+        ("nvvm.mbarrier.arrive %s scope = $0", SCOPES),
+        ("nvvm.mbarrier.arrive %s relaxed = $0", ["true", "false"]),
+        ("nvvm.mbarrier.arrive %s scope = cta $0", ["relaxed"]),
+        ("nvvm.tcgen05.wait $0", ["<load>", "<store>"]),
+        ("nvvm.tcgen05.wait <$0", ["load", "store"]),
+        ("nvvm.cluster.arrive {$0", []),
+        ("%v = nvgpu.rcp %m <approx = true, $0", ["rounding", "ftz"]),
+    ],
+)
+def test_mlir_24_completes_its_keywords_and_their_values(line, expected):
+    found = [item for item in items(line, pinned(24, "")) if item.kind in ("case", "keyword", "key")]
+    assert sorted(item.snippet or item.label for item in found) == sorted(expected)
+
+
+def test_mlir_24_completes_a_shape_without_the_attribute_s_name():
+    assert "<m = 16, n = 8, k = 16>" in labels("%v = nvvm.mma.sync A[%m] B[%m] C[%m] shape = $0", pinned(24, ""))
+    assert "m = 16, n = 8, k = 16>" in labels("%v = nvvm.mma.sync A[%m] B[%m] C[%m] shape = <$0", pinned(24, ""))
 
 
 def test_every_op_with_hand_written_syntax_has_a_snippet_in_that_syntax():

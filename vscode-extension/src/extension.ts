@@ -8,6 +8,7 @@ import { OutputViews } from "./outputViews";
 import { messageOf } from "./programs";
 import type { Emit } from "./protocol";
 import { onPythonSelected } from "./pythonExtension";
+import { ReleaseStatus } from "./releaseStatus";
 import { ServerSetup } from "./serverSetup";
 
 let running: Connection | undefined;
@@ -27,6 +28,7 @@ export function activate(context: vscode.ExtensionContext): void {
     log,
     views,
     status,
+    new ReleaseStatus(connection),
     command("nvvm.showPtx", show("ptx")),
     command("nvvm.showLlvm", show("llvm")),
     command("nvvm.chooseChip", () => status.pick(sourceEditor())),

@@ -44,9 +44,12 @@ export interface TargetReport {
   source: ChipSource;
 }
 
+export type ReleaseSource = "default" | "detected" | "set" | "newer";
+
 export interface Commands {
   "nvvm.lower": [LowerArgument, Lowered];
   "nvvm.target": [Place, TargetReport];
   "nvvm.chips": [Place, { name: string; fits: boolean }[]];
+  "nvvm.release": [{ uri: string }, { release: string; source: ReleaseSource }];
   "nvvm.overrideTarget": [{ uri: string; target: string | null }, null];
 }

@@ -41,7 +41,11 @@ def _parser() -> argparse.ArgumentParser:
     settings = argparse.ArgumentParser(add_help=False)
     settings.add_argument("--target", metavar="CHIP", help="such as sm_90a; comes before any target in the file")
     settings.add_argument("--ptx-version", metavar="VERSION", help="such as 8.3 (default: the oldest that suffices)")
-    settings.add_argument("--mlir-version", metavar="RELEASE", help="19, 20, 21, 22 (the default) or newer")
+    settings.add_argument(
+        "--mlir-version",
+        metavar="RELEASE",
+        help="19 to 24, or newer (default: 22, or the later one that a file is written for)",
+    )
 
     serve = commands.add_parser("serve", help="run the language server")
     serve.add_argument("--stdio", action="store_true", help="talk over standard input and output (the default)")

@@ -48,6 +48,7 @@ class OpKnowledge(Record, frozen=False):
     context_rules: list[ContextRule] = field(default_factory=list)
     lowering: Lowering | None = None
     form: str = ""
+    lacks_signature: bool = False
     details: Callable[[Statement], str] | None = None
     suggestions: Suggestions | None = None
     limits: list[Limits] = field(default_factory=list)
@@ -106,6 +107,12 @@ class Ops:
         """The usual shape of hand-written syntax, as an assembly format. Snippets and signature help show it."""
         for op in self._ops:
             op.form = assembly_format
+        return self
+
+    def without_signature(self) -> Ops:
+        """MLIR defines these ops in C++ alone, so they exist though the catalog lacks them."""
+        for op in self._ops:
+            op.lacks_signature = True
         return self
 
     def details(self, describe: Callable[[Statement], str]) -> Callable[[Statement], str]:

@@ -67,8 +67,9 @@ class Registry:
             self._ops |= {op.name: op for op in self.declaring(name).knowledge}
         return self._ops.get(name)
 
-    def describes(self, op: str) -> bool:
-        return self.op(op) is not None
+    def lacks_signature(self, op: str) -> bool:
+        knowledge = self.op(op)
+        return knowledge is not None and knowledge.lacks_signature
 
     def op_syntax(self, op: str) -> OpSyntax | None:
         knowledge = self.op(op)

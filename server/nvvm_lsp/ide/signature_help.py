@@ -47,6 +47,7 @@ def signature_at(document: Document, offset: int) -> Signature | None:
     label, active = spec.name + " ", None
     for piece in forms.pieces_of(tools, spec):
         shown = _SHOWN.get(piece.kind, "{}").format(piece.text.lstrip("*"))
+        shown = "<properties>" if piece == (forms.DICTIONARY, "keyed-prop-dict") else shown
         label += "" if label.endswith((" ", "⟦")) or shown == "⟧" else forms.gap(label, shown)
         if piece.kind in (forms.OPERAND, forms.ATTRIBUTE, forms.DICTIONARY):
             is_current = parts.open_keys is not None if piece.kind == forms.DICTIONARY else piece.text == current
@@ -59,7 +60,8 @@ def signature_at(document: Document, offset: int) -> Signature | None:
 
 def _meaning(spec: OpSpec, piece: Piece) -> str:
     if piece.kind == forms.DICTIONARY:
-        return code_list(spec.attributes, "and") if spec.attributes else ""
+        takes_own = piece.text.endswith("prop-dict") or not forms.has_strict_dictionary(spec)
+        return code_list(spec.attributes, "and") if spec.attributes and takes_own else ""
     if attribute := spec.attributes.get(piece.text):
         return code_list(attribute.enum.cases) if attribute.enum else describe(attribute.constraint, "#")
     return describe(spec.operands[piece.text].constraint) if piece.text in spec.operands else ""

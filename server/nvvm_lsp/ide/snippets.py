@@ -90,7 +90,7 @@ def _piece(tools: Toolchain, spec: OpSpec, piece: Piece, pieces: list[Piece], fi
     if kind == forms.OPERAND:
         return f"%{fields.text(name)}"
     if kind == forms.ATTRIBUTE:
-        return value_snippet(tools, spec.attributes[name], fields, in_dictionary=False)
+        return _placed_value(tools, spec.attributes[name], fields, forms.attribute_style(spec, name))
     if kind == forms.TYPE:
         written = [one.text for one in pieces if one.kind == forms.OPERAND]
         groups = {OPERANDS: written, RESULTS: list(spec.results)}.get(name, [name])
@@ -106,11 +106,20 @@ def _piece(tools: Toolchain, spec: OpSpec, piece: Piece, pieces: list[Piece], fi
     return f"^{fields.text(name)}" if kind == forms.SUCCESSOR else escaped(name)
 
 
+def _placed_value(tools: Toolchain, spec: AttributeSpec, fields: Fields, style: str) -> str:
+    if spec.enum and style == "bare":
+        return fields.choice(spec.enum.cases)
+    value = value_snippet(tools, spec, fields, in_dictionary=False)
+    return value if style == "full" or not spec.definition else value.removeprefix(f"#{spec.definition}")
+
+
 def _dictionary(tools: Toolchain, spec: OpSpec, directive: str, pieces: list[Piece], fields: Fields) -> str:
     """The attributes that the op needs and that its syntax has no other place for."""
     implied = (spec.hand_written and not spec.name.startswith("nvvm.")) or "custom<" in spec.format
     wanted = [a for a in spec.attributes.values() if not a.optional and Piece(forms.ATTRIBUTE, a.name) not in pieces]
-    if not wanted or implied:
+    if wanted and directive == "keyed-prop-dict":
+        return f"<{', '.join(f'{one.name} = ' + _placed_value(tools, one, fields, 'bare') for one in wanted)}>"
+    if not wanted or implied or (forms.has_strict_dictionary(spec) and directive != "prop-dict"):
         return ""
     text = f"{{{', '.join(entry_snippet(tools, attribute, fields) for attribute in wanted)}\\}}"
     return {"prop-dict": f"<{text}>", "attr-dict-with-keyword": f"attributes {text}"}.get(directive, text)

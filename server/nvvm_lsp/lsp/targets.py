@@ -1,4 +1,4 @@
-"""The commands behind an editor's chip indicator and picker."""
+"""The commands behind an editor's indicators of the chip and the release, and its chip picker."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from nvvm_lsp.lsp.server import Server
 from nvvm_lsp.queries.chosen_chip import chip_at, needs_at
 
 TARGET, CHIP_LIST, OVERRIDE = "nvvm.target", "nvvm.chips", "nvvm.overrideTarget"
+RELEASE = "nvvm.release"
 
 
 def _only_object(arguments: tuple[Any, ...], shape: str) -> dict[str, Any]:
@@ -41,6 +42,12 @@ def register(server: Server) -> None:
             return {"target": chip, "source": source}
         from_project = any(choices.target.chip for choices in buffer.project_choices)
         return {"target": chip, "source": "project" if from_project else "editor"}
+
+    @server.command(RELEASE)
+    def release(*arguments: Any) -> dict[str, str]:
+        choice = server.buffer(str(_only_object(arguments, "{uri}")["uri"])).document.release_choice
+        source = "detected" if choice.is_detected else "newer" if choice.is_tolerant else "set"
+        return {"release": choice.release, "source": source if choice.setting or choice.is_detected else "default"}
 
     @server.command(CHIP_LIST)
     def chips(*arguments: Any) -> list[dict[str, str | bool]]:

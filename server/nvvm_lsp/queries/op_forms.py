@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from nvvm_lsp.catalog.specs import OpSpec
+from nvvm_lsp.catalog.specs import STRICT_DICTIONARY, OpSpec
 from nvvm_lsp.documents.toolchain import Toolchain
-from nvvm_lsp.syntax.formats import Clauses, Custom, Directive, Element, Group, Literal, Variable, parse_format
+from nvvm_lsp.syntax.cursor import Style
+from nvvm_lsp.syntax.formats import (
+    Clauses,
+    Custom,
+    Directive,
+    Element,
+    Group,
+    Literal,
+    Variable,
+    parse_format,
+    variables_in,
+)
 from nvvm_lsp.syntax.op_parser import OPERANDS, RESULTS
 
 LITERAL, OPERAND, ATTRIBUTE, TYPE, DICTIONARY, REGION, SUCCESSOR = range(7)
@@ -40,7 +51,7 @@ def is_generic_only(tools: Toolchain, spec: OpSpec) -> bool:
 
 def _format_of(tools: Toolchain, spec: OpSpec) -> str:
     knowledge = tools.registry.op(spec.name)
-    return (knowledge.form if knowledge else "") or spec.format or _GENERIC
+    return spec.format or (knowledge.form if knowledge else "") or _GENERIC
 
 
 def pieces_of(tools: Toolchain, spec: OpSpec) -> list[Piece]:
@@ -54,23 +65,51 @@ def _pieces(spec: OpSpec, elements: tuple[Element, ...]) -> Iterator[Piece]:
                 yield Piece(LITERAL, text)
             case Variable(name):
                 yield from _variable(spec, name)
-            case Group(clause) | Clauses((clause, *_)):
-                for one in element.clauses if isinstance(element, Clauses) else [clause]:
-                    yield from (Piece(OPEN_OPTIONAL, ""), *_pieces(spec, one), Piece(CLOSE_OPTIONAL, ""))
+            case Group(present):
+                yield from _optional(_pieces(spec, present))
+            case Clauses():
+                yield from _clauses(spec, element)
             case Custom(name, arguments) if name in _DIRECTIVES:
                 names = (f"${argument.name}" for argument in arguments if isinstance(argument, Variable))
                 form = _DIRECTIVES.get(f"{spec.name.partition('.')[0]}.{name}", _DIRECTIVES[name])
                 yield from _pieces(spec, parse_format(form.format(*names)))
-            case Directive("attr-dict" | "attr-dict-with-keyword" | "prop-dict" as which):
+            case Directive("attr-dict" | "attr-dict-with-keyword" | "prop-dict" | "keyed-prop-dict" as which):
                 yield Piece(DICTIONARY, which)
             case Directive("operands"):
                 for position, name in enumerate(spec.operands):
                     yield from (*[Piece(LITERAL, ",")][:position], Piece(OPERAND, name))
-            case Directive("type", (subject,)):
+            case Directive("type" | "shared-type", (subject,)):
                 yield Piece(TYPE, _group(subject))
             case Directive("functional-type", (inputs, outputs)):
                 yield from (Piece(LITERAL, "("), Piece(TYPE, _group(inputs)), Piece(LITERAL, ")"), Piece(LITERAL, "->"))
                 yield from [Piece(TYPE, _group(outputs))] if spec.results else [Piece(LITERAL, "()")]
+
+
+def _optional(pieces: Iterable[Piece]) -> list[Piece]:
+    return [Piece(OPEN_OPTIONAL, ""), *pieces, Piece(CLOSE_OPTIONAL, "")]
+
+
+def _clauses(spec: OpSpec, element: Clauses) -> Iterator[Piece]:
+    """Those that the op needs come first."""
+
+    def is_optional(clause: tuple[Element, ...]) -> bool:
+        return all(spec.attributes[name].optional for name in variables_in(clause) if name in spec.attributes)
+
+    for position, clause in enumerate(sorted(element.clauses, key=is_optional)):
+        pieces = [Piece(LITERAL, element.separator)] if element.separator and position else []
+        pieces += _pieces(spec, clause)
+        yield from _optional(pieces) if is_optional(clause) else pieces
+
+
+def attribute_style(spec: OpSpec, name: str) -> Style:
+    """How the op's custom syntax usually writes a dialect's attribute that has a place in it."""
+    if f"enum(${name})" in spec.format:
+        return "bare"
+    return "body" if has_strict_dictionary(spec) and f"qualified(${name})" not in spec.format else "full"
+
+
+def has_strict_dictionary(spec: OpSpec) -> bool:
+    return bool(spec.format) and STRICT_DICTIONARY in spec.traits
 
 
 def _variable(spec: OpSpec, name: str) -> Iterator[Piece]:

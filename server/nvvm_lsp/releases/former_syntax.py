@@ -15,8 +15,6 @@ _OWN_FORMAT = {
     **dict.fromkeys(["gpu.rotate", "llvm.intr.lifetime.start", "llvm.intr.lifetime.end"], 21),
     "memref.assume_alignment": 21,
 }
-# Every release has these, but defines them in C++ alone.
-WITHOUT_SIGNATURE = frozenset(["affine.dma_start", "affine.dma_wait"])
 
 
 def own_scalars(release: int) -> dict[str, Type]:

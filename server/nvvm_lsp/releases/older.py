@@ -59,9 +59,6 @@ class OlderRegistry(Registry):
     def op(self, name: str) -> OpKnowledge | None:
         return super().op(name) or super().op(latest_name(name, self._release, INTERNAL))
 
-    def describes(self, op: str) -> bool:
-        return op in former_syntax.WITHOUT_SIGNATURE
-
     def op_syntax(self, op: str) -> OpSyntax | None:
         has_own_format = former_syntax.has_own_format(op, self._release)
         return former_syntax.OPS.get(op) or (None if has_own_format else super().op_syntax(op))

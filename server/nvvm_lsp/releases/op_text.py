@@ -14,6 +14,7 @@ from nvvm_lsp.syntax.language import Aliases, Language
 from nvvm_lsp.syntax.op_parser import OpParser
 from nvvm_lsp.syntax.parser import define_alias
 from nvvm_lsp.syntax.reader import Reader
+from nvvm_lsp.syntax.rules import UNKNOWN_OP
 from nvvm_lsp.syntax.statements import read_statement
 from nvvm_lsp.syntax.tokens import END
 
@@ -80,8 +81,9 @@ def is_strange(statement: Statement, language: Language) -> bool:
         return any(finding.rule in (UNKNOWN_ATTRIBUTE, ATTRIBUTE_VALUE) for finding in statement.findings)
     if statement.kind is Kind.FOREIGN:
         return statement.name.partition(".")[0] in language.catalog.dialect_names
-    is_named = statement.kind is Kind.ALIAS or "." in statement.name
-    return is_named and any(map(is_fatal, statement.findings))
+    has_dialect = "." in statement.name  # without one, it may be of the dialect of an op around it that we do not know
+    faults = (finding for finding in statement.findings if has_dialect or finding.rule is not UNKNOWN_OP)
+    return bool(statement.name) and any(map(is_fatal, faults))
 
 
 def understood(language: Language, text: str, aliases: Aliases) -> Statement | None:

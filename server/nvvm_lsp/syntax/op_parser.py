@@ -241,6 +241,7 @@ class OpParser:
             found: Attribute = reader.body_of(f"#{spec.definition}")
             return found
         if number_type := scalar_type(spec.type):
+            reader.expected += ["true", "false"] if spec.type == "i1" else []
             return reader.number(number_type)
         constraint = spec.constraint[1] if spec.constraint[0] == "all" and spec.constraint[1:] else spec.constraint
         if constraint == ["kind", "string"]:

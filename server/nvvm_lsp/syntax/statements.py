@@ -151,7 +151,7 @@ def _require_end(reader: Reader) -> None:
 
 def _require_foreign(language: Language, name: str, span: Span) -> None:
     dialect = name.partition(".")[0]
-    if dialect in language.catalog.dialect_names and "." in name and not language.families.describes(name):
+    if dialect in language.catalog.dialect_names and "." in name and not language.families.lacks_signature(name):
         message = f"the {dialect} dialect has no op `{name}` in MLIR {language.catalog.release}"
         _reject_name(name, language.catalog.op_names(dialect), span, message)
 

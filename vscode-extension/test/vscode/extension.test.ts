@@ -152,6 +152,12 @@ describe("the extension in VS Code", { skip: missingTools() }, () => {
     await eventually(async () => assert.match(await textOf(code.editor("count.ll")), /^; sm_89/));
   });
 
+  step("the status bar shows the release that the spellings call for", async () => {
+    await code.status("MLIR 22").waitFor();
+    await code.open(writeFile(folder, "later.mlir", "func.func @f() {\n  nvvm.memory.barrier gpu\n  return\n}\n"));
+    await code.status("MLIR 24 (detected)").waitFor();
+  });
+
   step("once trusted, the workspace's server runs, and its failure is explained", async () => {
     await code.status("Restricted Mode").click();
     await code.page.locator(".workspace-trust-editor .monaco-button", { hasText: /^Trust/ }).first().click();

@@ -51,7 +51,7 @@ family.ops(
         "affine.dma_start": "Starts a copy between two memory spaces, which signals a tag when it is done.",
         "affine.dma_wait": "Waits for the copy that signals this tag.",
     }
-).effects(effects.Unknown())
+).without_signature().effects(effects.Unknown())
 
 prefetch.effects()
 load.limits(limits.element("memref"))

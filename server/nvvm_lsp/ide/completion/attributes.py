@@ -52,7 +52,8 @@ def dictionary_keys(place: Place) -> Iterator[Completion]:
     tools, spec = so_far.document.toolchain, parts.spec
     generic = so_far.document.text[parts.name_span.start] == '"'
     placed = [] if generic else [piece.text for piece in op_forms.pieces_of(tools, spec)]
-    for name, attribute in spec.attributes.items() if parts.in_own_dictionary else ():
+    takes_own = parts.in_own_dictionary and (generic or not op_forms.has_strict_dictionary(spec))
+    for name, attribute in spec.attributes.items() if takes_own else ():
         if name not in (*parts.open_keys, *parts.attributes, *placed):
             snippet, rank = snippets.entry_snippet(tools, attribute, Fields()), USUAL if attribute.optional else BEST
             yield Completion(name, "key", snippet, describe(attribute.constraint, "#"), rank=rank)
@@ -80,7 +81,9 @@ def suggested_values(place: Place) -> Iterator[Completion]:
     knowledge = so_far.document.toolchain.registry.op(so_far.parts.spec.name) if so_far.parts else None
     if not (spec and knowledge and knowledge.suggestions and so_far.expected):
         return
-    for value, note in knowledge.suggestions(spec.name, so_far.operand_types()).items():
+    is_short = so_far.parts and so_far.parts.open_keys is None and op_forms.has_strict_dictionary(so_far.parts.spec)
+    for whole, note in knowledge.suggestions(spec.name, so_far.operand_types()).items():
+        value = whole.removeprefix(f"#{spec.definition}") if is_short and spec.definition else whole
         rest = _rest_of(value, so_far.text, spec.name)
         closed = so_far.document.text.startswith(value[-1], place.span.end)  # editors close brackets as they open
         if rest:
@@ -93,7 +96,7 @@ def _rest_of(value: str, text: str, key: str) -> str:
     written = "".join(text.split())
     for cut in range(len(value) - 1, -1, -1):
         begun = "".join(value[:cut].split())
-        if written.endswith(f"{key}={begun}") or (cut and value[0] == "#" and written.endswith(begun)):
+        if written.endswith(f"{key}={begun}") or (cut and value[0] in "#<" and written.endswith(begun)):
             return value[cut:].lstrip()
     return ""
 

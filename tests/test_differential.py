@@ -1,10 +1,12 @@
 """Our verdict on op instances that are built from the catalog equals that of `mlir-opt`.
 
-HYPOTHESIS_PROFILE=long draws thirty times as many, from new seeds. OLDER_MLIR gives the comparison with MLIR 19, 20
-and 21 another seed.
+HYPOTHESIS_PROFILE=long draws thirty times as many, from new seeds. MLIR_SEED gives the comparisons with the other
+releases another seed.
 """
 
 import os
+import re
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -36,16 +38,25 @@ def test_instances_one_step_from_valid(module, random):
     assert_agrees_with_mlir(near_valid(random, valid_instance(sample)).text() for sample in samples)
 
 
-@pytest.mark.parametrize("release", ["19", "20", "21"])
-def test_an_older_release_agrees_with_its_own_mlir_opt(release):
-    verdicts = drawn_verdicts(Random(os.environ.get("OLDER_MLIR", "2")), release)
+def documented_share(release):
+    """The share of the release's rejections that the docs say we find, in percent."""
+    page = (Path(__file__).parent.parent / "docs/releases.md").read_text(encoding="utf-8")
+    return float(re.search(rf"^\| {release} \|.*\(([\d.]+)%\)", page, re.MULTILINE)[1])
+
+
+@pytest.mark.parametrize("release", ["19", "20", "21", "23", "24"])
+def test_another_release_agrees_with_its_own_judge(release):
+    verdicts = drawn_verdicts(Random(os.environ.get("MLIR_SEED", "2")), release)
     valid = [text for text, error in verdicts.items() if not error]
     custom = in_custom_form(valid, release)
     agreement = compare(verdicts | dict.fromkeys(custom), release)
     print(f"\nMLIR {release}: {agreement}")
     assert agreement.false_alarms == []
     assert agreement.accepted >= 1000
-    assert len(agreement.misses) <= agreement.rejected // 20
+    found = round(100 - 100 * len(agreement.misses) / agreement.rejected, 1)
+    assert found >= documented_share(release), agreement.misses
+    if release > "22":
+        return
 
     # What only its spelling keeps from being MLIR 22 is valid there once it is fixed.
     texts = [text for text in valid + custom if text not in agreement.rejected_later]

@@ -1,4 +1,4 @@
-"""What an older `mlir-opt` prints, before and after its own passes, must be valid in MLIR 22 once it is fixed."""
+"""What an older `mlir-opt` prints, before and after its own passes, must be valid in MLIR 22 and 24 once it is fixed."""
 
 from string import Template
 
@@ -72,5 +72,6 @@ def test_the_output_of_an_older_release_is_upgraded_whole(release, form):
     text = printed(release, form)
     if release >= 19:
         assert errors(release, text) == []
-    fixed = upgraded(text)
-    assert (errors(22, fixed), mlir_errors([fixed])) == ([], [None])
+    for chosen in ("22", "24"):
+        fixed = upgraded(text, chosen)
+        assert (errors(chosen, fixed), mlir_errors([fixed], chosen)) == ([], [None])

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from nvvm_lsp.documents.document import Document
 from nvvm_lsp.documents.lines import LineTable
+from nvvm_lsp.documents.locations import Locations
 from nvvm_lsp.ide.completion.complete import complete
 from nvvm_lsp.ir.spans import Span
 
@@ -94,9 +95,18 @@ def edit(random, document):
 
 
 def outline(document):
+    locations = Locations(document)
     ops = (op for section in document.sections for op in section.walk())
     return [
-        (op.name, op.statement.kind, op.span, list(op.names), [(r.start, r.length) for r in op.regions]) for op in ops
+        (
+            op.name,
+            op.statement.kind,
+            op.span,
+            list(op.names),
+            [(r.start, r.length) for r in op.regions],
+            locations.of(op),
+        )
+        for op in ops
     ]
 
 
@@ -113,6 +123,7 @@ def test_edits_give_what_a_fresh_analysis_gives(text, seed):
         assert [found for found in fresh.diagnostics() if found.code == "internal"] == []
         table, offset = LineTable(document.text), min(offset, len(document.text))
         assert all(document.lines.position(at) == table.position(at) for at in (offset, len(document.text)))
+        assert Locations(document).at(offset) == Locations(fresh).at(offset)
         assert complete(document, offset) == complete(fresh, offset)
 
 

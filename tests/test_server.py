@@ -132,6 +132,34 @@ async def test_diagnostics_follow_edits(file):
     assert await file.replace("commit_group", "commit.group") == []
 
 
+async def test_locations_lead_to_the_generating_program(client, tmp_path):
+    (tmp_path / "kernel.py").write_text("\nnote = '😀'; bits = ballot(x)\n")
+    file, program = File(client, f"{tmp_path.as_posix()[1:]}/dump"), (tmp_path / "kernel.py").as_uri()
+    text = KERNEL.replace("-> i32", "-> i1 loc(#loc)").replace("llvm.store", "// ")
+    (found,) = await file.open(text + '#loc = loc(callsite("gone.py":4:1 at "kernel.py":2:13 to :17))\n')
+    start = {"utf-8": 15, "utf-16": 13}[client.encoding]
+    place = lsp.Location(program, lsp.Range(lsp.Position(1, start), lsp.Position(1, start + 4)))
+    assert [(one.message, one.location) for one in found.related_information] == [
+        ("generated from gone.py:4:1", lsp.Location(file.uri, found.range)),
+        ("called from kernel.py:2:13", place),
+    ]
+
+    def definition():
+        return client.text_document_definition_async(lsp.DefinitionParams(file.id, file.at("#loc)", 2)))
+
+    assert await definition() == place
+    shown = await client.text_document_hover_async(lsp.HoverParams(file.id, file.at("#loc)", 2)))
+    assert "bits = ballot(x)" in shown.contents.value
+    with pytest.raises(JsonRpcException) as refusal:
+        await file.lower(emit="ptx")
+    assert program in str(refusal.value.data)
+    (found,) = await file.replace("kernel.py", "closed.mlir")  # which is in the workspace's folder
+    assert found.related_information[1].location.uri.endswith("/closed.mlir")
+    await file.replace("closed.mlir", "missing.py")
+    assert await definition() == lsp.Location(file.uri, lsp.Range(file.at("#loc =", 1), file.at("#loc =", 4)))
+    file.close()
+
+
 async def test_a_burst_of_edits_ends_in_the_right_state(file):
     for size in range(30):
         file.type("commit_", f"commit_{size}")

@@ -10,12 +10,14 @@ from typing import Literal, NamedTuple
 from nvvm_lsp.catalog.chips import ptx_text
 from nvvm_lsp.config.settings import KEYS, Settings, parse_choices
 from nvvm_lsp.documents import lowering
+from nvvm_lsp.documents.diagnostics import Diagnostic
 from nvvm_lsp.documents.document import Document
 from nvvm_lsp.documents.lowering import Resources
-from nvvm_lsp.documents.problems import Note, Problem, located
+from nvvm_lsp.documents.problems import Note, Origin, Problem, located
+from nvvm_lsp.documents.source_files import SourceFiles
 from nvvm_lsp.processes.interpreter import deep_recursion
 
-__all__ = ["CompileError", "Compiled", "Note", "Problem", "Resources", "check", "lower"]
+__all__ = ["CompileError", "Compiled", "Note", "Origin", "Problem", "Resources", "check", "lower"]
 
 _EMITS = ("llvm", "ptx", "cubin")
 
@@ -48,9 +50,12 @@ def check(
     select: Sequence[str] = (),
     ignore: Sequence[str] = (),
 ) -> list[Problem]:
-    """The problems in the order of the text. `path` only labels them. Raises `ValueError` for a wrong setting."""
+    """The problems in the order of the text. Raises `ValueError` for a wrong setting.
+
+    `path` labels them, and the files that locations name are looked for beside it.
+    """
     document = _document(text, target, ptx_version, mlir_version, select, ignore)
-    return [located(path, document.lines, found) for found in document.diagnostics()]
+    return _problems(path, document, document.diagnostics())
 
 
 @deep_recursion()
@@ -65,6 +70,7 @@ def lower(
     function: str | None = None,
     level: int | None = None,
     bare_pointers: bool = False,
+    line_info: bool = False,
 ) -> Compiled:
     """Compiles the device code. Raises `CompileError`, or `ValueError` for a wrong setting."""
     if emit not in _EMITS:
@@ -72,18 +78,25 @@ def lower(
     if level not in (None, *range(4)):
         raise ValueError(f"`level` runs from 0 to 3, not {level!r}")
     document = _document(text, target, ptx_version, mlir_version, None, None)
-    request = lowering.Request(emit, function=function, level=level, bare_pointers=bare_pointers)
+    request = lowering.Request(
+        emit, function=function, level=level, bare_pointers=bare_pointers, line_info=line_info, path=str(path)
+    )
     try:
         with ThreadPoolExecutor(1) as thread:  # the caller's may be running an event loop, as a notebook's does
             lowered = thread.submit(asyncio.run, lowering.lower_once(document, request)).result()
     except lowering.RejectedError as error:
-        problems = [located(path, document.lines, found) for found in error.diagnostics]
+        problems = _problems(path, document, error.diagnostics)
         raise CompileError("\n".join(map(str, problems)), problems) from None
     except lowering.LoweringError as error:
         raise CompileError(f"{path}: {error}") from None
-    warnings = [located(path, document.lines, found) for found in lowered.warnings]
+    warnings = _problems(path, document, lowered.warnings)
     chosen = lowered.target
     return Compiled(lowered.text, lowered.cubin, chosen.chip, ptx_text(chosen.ptx), warnings, lowered.resources)
+
+
+def _problems(path: str, document: Document, diagnostics: list[Diagnostic]) -> list[Problem]:
+    files = SourceFiles.beside(str(path))
+    return [located(path, document.lines, found, files) for found in diagnostics]
 
 
 def _document(text: str, *settings: object) -> Document:

@@ -19,6 +19,7 @@ def examine(data):
     from nvvm_lsp.cli.excerpts import with_excerpts
     from nvvm_lsp.documents.document import Document
     from nvvm_lsp.documents.expected_errors import against_expectations
+    from nvvm_lsp.documents.source_files import SourceFiles
     from nvvm_lsp.ide.fixes import fixed_text
 
     document = Document(data.decode(errors="replace"))
@@ -26,7 +27,7 @@ def examine(data):
     for found in against_expectations(document, diagnostics):
         assert found.code != "internal", found.message
         assert 0 <= found.span.start <= found.span.end <= len(document.text), found
-        with_excerpts("fuzz.mlir", document.lines, found, colour=False)
+        with_excerpts("fuzz.mlir", document.lines, found, SourceFiles(), colour=False)
     if any(found.fix is not None for found in diagnostics):
         fixed = fixed_text(document)
         assert fixed_text(Document(fixed)) == fixed, "the fixes do not converge"

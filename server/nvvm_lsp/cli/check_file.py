@@ -13,6 +13,7 @@ from nvvm_lsp.cli.status import UsageError, describe_bug
 from nvvm_lsp.documents.document import Document
 from nvvm_lsp.documents.expected_errors import against_expectations
 from nvvm_lsp.documents.problems import Problem, located
+from nvvm_lsp.documents.source_files import SourceFiles
 from nvvm_lsp.ide.fixes import fixed_text
 from nvvm_lsp.ir.records import Record
 
@@ -53,9 +54,9 @@ def _check(options: Options, source: Source) -> Outcome:
     found = document.diagnostics()
     if options.verify:
         found = against_expectations(document, found)
-    shown = found if options.excerpts else ()
-    excerpts = "".join(with_excerpts(source.name, document.lines, one, colour=options.colour) for one in shown)
-    problems = [located(source.name, document.lines, one) for one in found]
+    shown, files = found if options.excerpts else (), SourceFiles.beside(source.name)
+    excerpts = "".join(with_excerpts(source.name, document.lines, one, files, colour=options.colour) for one in shown)
+    problems = [located(source.name, document.lines, one, files) for one in found]
     return Outcome(source.name, problems, excerpts, document.text != contents.text, output)
 
 

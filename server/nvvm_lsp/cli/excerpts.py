@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 import unicodedata
+from collections.abc import Iterator
 
 from nvvm_lsp.cli import terminal
 from nvvm_lsp.documents.diagnostics import Diagnostic
 from nvvm_lsp.documents.lines import LineTable
+from nvvm_lsp.documents.problems import as_origin
+from nvvm_lsp.documents.source_files import SourceFiles
+from nvvm_lsp.ir.places import Location, Place, main_caller
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.wording import shortened
 
 _EXCERPT_WIDTH = 160
 
 
-def with_excerpts(path: str, lines: LineTable, diagnostic: Diagnostic, *, colour: bool) -> str:
+def with_excerpts(path: str, lines: LineTable, diagnostic: Diagnostic, files: SourceFiles, *, colour: bool) -> str:
     paint = terminal.styled if colour else terminal.plain
     line, column = lines.position(diagnostic.span.start)
     marked = [(diagnostic.span, "^", _advice(diagnostic), diagnostic.severity)]
-    marked += [(span, "-", message, "info") for span, message in diagnostic.related]
-    width = len(str(max(lines.line_of(span.start) for span, *_ in marked) + 1))
+    marked += [(span, "-", _note(message, origin, files), "info") for span, message, origin in diagnostic.notes]
+    sources = [(role, place, files.line_of(place)) for role, place in _shown_places(diagnostic.origin)]
+    numbers = [lines.line_of(span.start) + 1 for span, *_ in marked]
+    width = len(str(max(numbers + [place.line for _, place, text in sources if text])))
     margin = paint(f"{'':{width}} |", "margin")
     title = paint(f"{diagnostic.severity}[{diagnostic.code}]", diagnostic.severity)
     rows = [
@@ -30,7 +36,32 @@ def with_excerpts(path: str, lines: LineTable, diagnostic: Diagnostic, *, colour
         shown, indent, length = _excerpt(lines, span)
         rows.append(f"{paint(f'{lines.line_of(span.start) + 1:>{width}} |', 'margin')} {shown}")
         rows.append(f"{margin} {' ' * indent}{paint(f'{marker * length} {label}'.rstrip(), style)}")
+    for role, place, text in sources:
+        rows.append(f"{paint(' ' * width + ':::', 'margin')} {role} {terminal.printable(str(as_origin(place, files)))}")
+        if text:
+            shown, indent, length = _excerpt(LineTable(text), _span_in(text, place))
+            rows.append(f"{paint(f'{place.line:>{width}} |', 'margin')} {shown}")
+            if 0 < place.column <= len(text):
+                rows.append(f"{margin} {' ' * indent}{paint('-' * length, 'info')}")
     return "\n".join(rows) + "\n\n"
+
+
+def _shown_places(origin: Location) -> Iterator[tuple[str, Place]]:
+    if origin:
+        yield "generated from", origin.frames[0]
+        if caller := main_caller([frame.file for frame in origin.frames]):
+            yield "called from", origin.frames[caller]
+
+
+def _note(message: str, origin: Location, files: SourceFiles) -> str:
+    places = ", ".join(f"{role} {as_origin(place, files)}" for role, place in _shown_places(origin))
+    return f"{message} ({places})" if places else message
+
+
+def _span_in(line: str, place: Place) -> Span:
+    """The file may have changed since the IR was generated, so the columns may lie past the line's end."""
+    start = place.column - 1 if 0 < place.column <= len(line) else 0
+    return Span(start, place.end_column - 1 if place.end_line == place.line else len(line) if place.end_line else start)
 
 
 def _advice(diagnostic: Diagnostic) -> str:

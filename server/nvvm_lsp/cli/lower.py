@@ -16,6 +16,7 @@ from nvvm_lsp.cli.status import FAILURE, INPUT_ERRORS, SUCCESS, UsageError
 from nvvm_lsp.documents.diagnostics import Diagnostic
 from nvvm_lsp.documents.document import Document
 from nvvm_lsp.documents.lowering import Lowered, LoweringError, RejectedError, Request, lower_once
+from nvvm_lsp.documents.source_files import SourceFiles
 
 
 def run(arguments: Namespace) -> int:
@@ -31,6 +32,8 @@ def run(arguments: Namespace) -> int:
         level=arguments.level,
         bare_pointers=arguments.bare_pointers,
         resources=arguments.resources,
+        line_info=arguments.line_info,
+        path=name,
     )
     try:
         lowered = asyncio.run(lower_once(document, request))
@@ -53,8 +56,9 @@ def run(arguments: Namespace) -> int:
 
 
 def _report(name: str, document: Document, diagnostics: list[Diagnostic]) -> None:
+    files, colour = SourceFiles.beside(name), terminal.wants_colour(sys.stderr)
     for diagnostic in diagnostics:
-        sys.stderr.write(with_excerpts(name, document.lines, diagnostic, colour=terminal.wants_colour(sys.stderr)))
+        sys.stderr.write(with_excerpts(name, document.lines, diagnostic, files, colour=colour))
 
 
 def _notes(lowered: Lowered) -> Iterator[str]:

@@ -65,6 +65,7 @@ def _parser() -> argparse.ArgumentParser:
     lower.add_argument("--emit", choices=("llvm", "ptx", "cubin"), default="ptx")
     lower.add_argument("--function", metavar="NAME", help="only this function and what it uses")
     lower.add_argument("--bare-pointers", action="store_true", help="pass each memref to a kernel as one pointer")
+    lower.add_argument("--line-info", action="store_true", help="record the source line of each instruction")
     lower.add_argument(
         "--no-resources", dest="resources", action="store_false", help="do not run ptxas to count registers"
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from nvvm_lsp.cli.terminal import printable
-from nvvm_lsp.documents.problems import Problem
+from nvvm_lsp.documents.problems import Note, Origin, Problem
 
 _GITHUB_LEVELS = {"error": "error", "warning": "warning", "info": "notice", "hint": "notice"}
 _DATA_ESCAPES = {ord(character): f"%{ord(character):02X}" for character in "%\r\n"}
@@ -13,8 +13,14 @@ _PROPERTY_ESCAPES = {ord(character): f"%{ord(character):02X}" for character in "
 
 
 def as_json(problems: list[Problem]) -> str:
-    entries = [{**problem._asdict(), "related": [note._asdict() for note in problem.related]} for problem in problems]
-    return json.dumps(entries, indent=2)
+    return json.dumps(list(map(_as_objects, problems)), indent=2)
+
+
+def _as_objects(value: object) -> object:
+    """`json` would write a named tuple as an array."""
+    if isinstance(value, Problem | Note | Origin):
+        return {name: _as_objects(field) for name, field in value._asdict().items()}
+    return list(map(_as_objects, value)) if isinstance(value, tuple) else value
 
 
 def as_annotation(problem: Problem) -> str:

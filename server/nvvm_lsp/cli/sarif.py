@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from nvvm_lsp import __version__
 from nvvm_lsp.config.manual import all_rules, rule_manual
-from nvvm_lsp.documents.problems import Note, Problem
+from nvvm_lsp.documents.problems import Note, Origin, Problem
 from nvvm_lsp.ir.findings import Rule
 
 Json = dict[str, Any]
@@ -48,15 +49,16 @@ def _result(problem: Problem) -> Json:
     def location(place: Problem | Note) -> Json:
         return {"physicalLocation": {"artifactLocation": artifact, "region": _region(place)}}
 
+    related = [{**location(note), "message": _message(note.message)} for note in problem.related]
+    related += _origins(problem.origin, "")
+    for note in problem.related:
+        related += _origins(note.origin, f"{note.message}: ")
     result = {
         "ruleId": problem.code,
         "level": _LEVELS[problem.severity],
         "message": _message(problem.message),
         "locations": [location(problem)],
-        "relatedLocations": [
-            {"id": number, **location(note), "message": _message(note.message)}
-            for number, note in enumerate(problem.related)
-        ],
+        "relatedLocations": [{"id": number, **one} for number, one in enumerate(related)],
     }
     if problem.fix is not None:
         replacement = {"deletedRegion": _region(problem), "insertedContent": {"text": problem.fix}}
@@ -65,13 +67,22 @@ def _result(problem: Problem) -> Json:
     return result
 
 
+def _origins(origin: Origin | None, prefix: str) -> Iterator[Json]:
+    for at, frame in enumerate((origin, *origin.callers) if origin else ()):
+        place: Json = {"artifactLocation": {"uri": _uri(Path(frame.path))}}
+        if frame.line:
+            place["region"] = {key: number for key, number in _region(frame).items() if number}
+        message = f"{prefix}{'called' if at else 'generated'} from {frame}"
+        yield {"physicalLocation": place, "message": _message(message)}
+
+
 def _message(text: str) -> Json:
     """SARIF reads `[words](target)` as a link, so such a bracket is escaped."""
     text = text.translate(_DOUBLED_BRACES)
     return {"text": text.replace("[", "\\[").replace("]", "\\]") if "](" in text else text}
 
 
-def _region(place: Problem | Note) -> Json:
+def _region(place: Problem | Note | Origin) -> Json:
     start = {"startLine": place.line, "startColumn": place.column}
     return {**start, "endLine": place.end_line, "endColumn": place.end_column}
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from nvvm_lsp.ir.findings import INTERNAL, Finding, Severity
 from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.places import NOWHERE, Location
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.wording import shortened
 
@@ -18,6 +20,13 @@ class Diagnostic(NamedTuple):
     fix: str | None = None  # replaces the span
     related: tuple[tuple[Span, str], ...] = ()
     fix_is_safe: bool = True  # else it is a guess, which is offered but never applied unasked
+    origin: Location = NOWHERE  # of its op; `Locations.added_to` sets it last of all, so that no edit outdates it
+    related_origins: tuple[Location, ...] = ()  # one for each of `related`, or none
+
+    @property
+    def notes(self) -> Iterator[tuple[Span, str, Location]]:
+        for at, (span, message) in enumerate(self.related):
+            yield span, message, self.related_origins[at] if self.related_origins else NOWHERE
 
     @property
     def safe_fix(self) -> str | None:

@@ -14,6 +14,7 @@ from nvvm_lsp.config.comments import COMMENT_MARK, read_comments
 from nvvm_lsp.config.settings import Settings, names_covering
 from nvvm_lsp.documents.diagnostics import Diagnostic, placed
 from nvvm_lsp.documents.lines import LineTable
+from nvvm_lsp.documents.locations import Locations
 from nvvm_lsp.documents.toolchain import toolchain
 from nvvm_lsp.ir.findings import Finding
 from nvvm_lsp.ir.operations import Operation, Region
@@ -198,7 +199,7 @@ class Document:
             elif (start := op.start) < first_foreign.get(dialect := op.name.partition(".")[0], (len(self.text),))[0]:
                 first_foreign[dialect] = (start, op, finding)
         found += [placed(op, finding) for _, op, finding in first_foreign.values()]
-        return sorted(self._wanted(found), key=lambda diagnostic: diagnostic[:4])
+        return sorted(map(Locations(self).added_to, self._wanted(found)), key=lambda diagnostic: diagnostic[:4])
 
     def _wanted(self, found: list[Diagnostic]) -> Iterator[Diagnostic]:
         """The diagnostics that are selected, and that no comment silences."""

@@ -8,8 +8,10 @@ from typing import Literal
 from nvvm_lsp.catalog.chips import Target
 from nvvm_lsp.documents.diagnostics import Diagnostic, placed
 from nvvm_lsp.documents.document import Document
+from nvvm_lsp.documents.locations import Locations
 from nvvm_lsp.ir.findings import Rule, Severity
 from nvvm_lsp.ir.operations import Operation
+from nvvm_lsp.ir.places import Place
 from nvvm_lsp.ir.records import Record, field, replace
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Kind
@@ -18,6 +20,7 @@ from nvvm_lsp.lowering import cuda, device_code
 from nvvm_lsp.lowering.blame import blame_llvm, blame_ptxas, summary
 from nvvm_lsp.lowering.data_layout import unmet_index_widths
 from nvvm_lsp.lowering.emitter import ModuleEmitter
+from nvvm_lsp.lowering.line_info import Frames, llvm_with_lines, ptx_with_lines
 from nvvm_lsp.lowering.listing import Listing, llvm_listing, ptx_listing
 from nvvm_lsp.lowering.module import Module
 from nvvm_lsp.lowering.ptxas import Assembled, AssemblyError, AssemblyTimeLimitError, Resources, assemble
@@ -42,6 +45,8 @@ class Request(Record):
     level: int | None = None  # without one, LLVM IR is not optimized and PTX is at level 3
     bare_pointers: bool = False
     resources: bool = False  # whether to run `ptxas` on PTX, where it is installed
+    line_info: bool = False  # whether the output says where each instruction came from
+    path: str = "<string>"  # what that calls the document, for an op without a location
 
 
 class Lowered(Record):
@@ -62,19 +67,33 @@ class RejectedError(Exception):
 
 async def lower(document: Document, request: Request, worker: Worker) -> Lowered:
     """Raises `RejectedError` or `LoweringError`. It works on a snapshot, so edits may go on while LLVM runs."""
+    settings = replace(document.settings, override=request.target.otherwise(document.settings.override))
+    snapshot = Document(document.text, settings)
+    with_origin = Locations(snapshot).added_to
+    try:
+        lowered = await _lower(snapshot, request, worker)
+    except RejectedError as error:
+        raise RejectedError(list(map(with_origin, error.diagnostics))) from None
+    return replace(lowered, warnings=list(map(with_origin, lowered.warnings)))
+
+
+async def _lower(snapshot: Document, request: Request, worker: Worker) -> Lowered:
     ptxas = cuda.find_ptxas() if request.emit == "cubin" or (request.resources and request.emit == "ptx") else None
     if request.emit == "cubin" and ptxas is None:
         raise LoweringError(f"a cubin needs `ptxas`; {cuda.HOW_TO_INSTALL}")
-    module, target = _emit(document, request)
+    module, target = _emit(snapshot, request)
     level = 3 if request.level is None and request.emit != "llvm" else request.level
     libdevice = None if level is None else cuda.find_libdevice()
     listing = await _compile(module, target, request.emit, level, libdevice, worker)
-    text = "".join(f"{line}\n" for line, _ in listing)
-    problems = _missing_libdevice(text, module) if level is not None and libdevice is None else []
+    code = text = _text(listing)
+    if request.line_info:
+        listing = _with_lines(listing, snapshot, module, target, request)
+        text = _text(listing)
+    problems = _missing_libdevice(code, module) if level is not None and libdevice is None else []
     assembled = Assembled(b"", [])
     if ptxas and not problems:
         try:
-            assembled = await _assemble(ptxas, text, target, request, worker.time_limit)
+            assembled = await _assemble(ptxas, text, code, target, request, worker.time_limit)
         except AssemblyError as error:
             problems = _assembly_problems(error, listing, module, target)
     if request.emit == "cubin" and problems:
@@ -94,9 +113,7 @@ async def lower_once(document: Document, request: Request) -> Lowered:
         await worker.stop()
 
 
-def _emit(document: Document, request: Request) -> tuple[Module, Settled]:
-    settings = replace(document.settings, override=request.target.otherwise(document.settings.override))
-    snapshot = Document(document.text, settings)
+def _emit(snapshot: Document, request: Request) -> tuple[Module, Settled]:
     symbols = _chosen_symbols(snapshot, request)
     _reject_errors(snapshot, symbols)
     if not symbols:
@@ -168,6 +185,23 @@ async def _compile(
     return (llvm_listing if emit == "llvm" else ptx_listing)(output, module.symbols())
 
 
+def _text(listing: Listing) -> str:
+    return "".join(f"{line}\n" for line, _ in listing)
+
+
+def _with_lines(listing: Listing, document: Document, module: Module, target: Settled, request: Request) -> Listing:
+    locations = Locations(document)
+
+    def frames_of(op: Operation) -> Frames:
+        if known := tuple(frame for frame in locations.of(op).frames if frame.line):
+            return known
+        line, column = document.lines.position(op.locate(op.statement.name_span).start)
+        return (Place(request.path, line + 1, column + 1),)
+
+    frames = {number: frames_of(module.origins[number - 1]) for number in {number for _, number in listing} if number}
+    return llvm_with_lines(listing, frames) if request.emit == "llvm" else ptx_with_lines(listing, frames, target.ptx)
+
+
 def _missing_libdevice(text: str, module: Module) -> list[Diagnostic]:
     names = [name for name in _EXTERNAL_FUNCTION.findall(text) if name.startswith("__nv_")]
     if not names:
@@ -178,12 +212,15 @@ def _missing_libdevice(text: str, module: Module) -> list[Diagnostic]:
     return [_at(caller, NO_LIBDEVICE, message)]
 
 
-async def _assemble(ptxas: str, ptx: str, target: Settled, request: Request, time_limit: float) -> Assembled:
+async def _assemble(ptxas: str, ptx: str, code: str, target: Settled, request: Request, time_limit: float) -> Assembled:
+    """`code` is the PTX without line information, whose file names can hold any text."""
     # Functions without a kernel are a library. A cubin with a kernel must be whole, so that the driver can load it.
-    is_whole = request.emit == "cubin" or _FROM_THE_DRIVER.issuperset(_EXTERNAL_FUNCTION.findall(ptx))
-    relocatable = ".entry " not in ptx or not is_whole
+    is_whole = request.emit == "cubin" or _FROM_THE_DRIVER.issuperset(_EXTERNAL_FUNCTION.findall(code))
+    relocatable = ".entry " not in code or not is_whole
     time_limit = time_limit if request.emit == "cubin" else min(time_limit, _SECONDS_FOR_RESOURCES)
-    return await assemble(ptxas, ptx, target.chip, relocatable=relocatable, time_limit=time_limit)
+    return await assemble(
+        ptxas, ptx, target.chip, relocatable=relocatable, time_limit=time_limit, line_info=request.line_info
+    )
 
 
 def _assembly_problems(error: AssemblyError, listing: Listing, module: Module, target: Settled) -> list[Diagnostic]:

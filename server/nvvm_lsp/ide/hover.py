@@ -6,9 +6,12 @@ import re
 from collections.abc import Awaitable, Callable
 
 from nvvm_lsp.documents.document import Document
+from nvvm_lsp.documents.locations import Locations
+from nvvm_lsp.documents.source_files import SourceFiles
 from nvvm_lsp.ide.manuals import op_manual
 from nvvm_lsp.ide.markdown import code_block
 from nvvm_lsp.ide.names import definition_of, value_at
+from nvvm_lsp.ide.origins import location_at, origin_text
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.type_facts import SPACE_NAMES, address_space
@@ -32,17 +35,25 @@ _POINTER_SPACE = re.compile(r"<(\d{1,3})>")
 
 
 async def hover(
-    document: Document, offset: int, lower: Callable[[Excerpt], Awaitable[Instructions | None]]
+    document: Document,
+    offset: int,
+    lower: Callable[[Excerpt], Awaitable[Instructions | None]],
+    files: SourceFiles | None = None,
 ) -> tuple[Span, str] | None:
     """The token's span, and Markdown."""
-    token = token_at(document, offset)
+    token, files = token_at(document, offset), files or SourceFiles()
+    if located := location_at(document, offset):
+        alias = _named(document, token) if token and token.kind == HASH else None
+        return located[0], "\n\n".join(filter(None, [origin_text(located[1], files), alias]))
     op = document.operation_at(token.span.start) if token else None
     if token is None or op is None:
         return None
     tools = document.toolchain
     if op.locate(op.statement.name_span) == token.span and token.kind in (WORD, STRING):
+        origin = origin_text(Locations(document).of(op), files, brief=True)  # before an edit can come in
         instructions = await lower(excerpt) if (excerpt := excerpt_of(document, op)) else None
-        text = op_manual(tools, op.name, op.statement, instructions)
+        manual = op_manual(tools, op.name, op.statement, instructions)
+        text: str | None = "\n\n---\n\n".join(filter(None, [origin, manual]))
     elif token.kind == VALUE:
         text = _value(document, token)
     else:

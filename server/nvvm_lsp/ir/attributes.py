@@ -180,7 +180,7 @@ class DistinctAttr(Attribute):
 
 
 class LocationAttr(Attribute):
-    """Nothing reads a location's contents, so they are not kept."""
+    """Its contents are not kept: `syntax/locations.py` reads them from the text, for the few that are followed."""
 
     def __str__(self) -> str:
         return "loc(...)"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from nvvm_lsp.lowering.module import ORIGIN_FILE, SYMBOL_LINE
 
@@ -12,12 +12,14 @@ Listing = list[tuple[str, int]]
 # The op's number for each function and global, by its name.
 Symbols = dict[str, int]
 
+MODULE_FLAGS = "!llvm.module.flags"
+INLINE_PTX_START, INLINE_PTX_END = "\t// begin inline asm", "\t// end inline asm"
+
 _DEBUG_NODE = re.compile(
     r'!(\d+) = (?:distinct )?!(?:DI\w+\((?:.*?\bline: (\d+))?|\{i32 2, !"Debug Info Version"|\{\}$)'
 )
 _DEBUG_ATTACHMENT = re.compile(r",? !dbg !(\d+)(?=(?:, ![\w.]+ !\d+)*(?: \{)?$)")
 _LLVM_NOISE = ("; ModuleID", "source_filename", "!llvm.dbg.cu")
-_MODULE_FLAGS = "!llvm.module.flags"
 _PTX_NOISE = re.compile(r"\$L__(?:tmp|func_begin|func_end)\d+:$|\s*\.file\s")
 _PTX_LOCATION = re.compile(r"\s*\.loc\s+(\d+) (\d+)")
 _PTX_FILE = re.compile(rf'\.file\s+(\d+)\s+"{re.escape(ORIGIN_FILE)}"')
@@ -32,7 +34,7 @@ _NAME = re.compile(r"[\w$.]+")
 def llvm_listing(text: str, symbols: Symbols) -> Listing:
     lines = text.split("\n")
     debug_nodes = {node[1]: int(node[2] or 0) for line in lines if (node := _DEBUG_NODE.match(line))}
-    lines = [_own_flags(line, debug_nodes) if line.startswith(_MODULE_FLAGS) else line for line in lines]
+    lines = [_own_flags(line, debug_nodes) if line.startswith(MODULE_FLAGS) else line for line in lines]
     kept = "\n".join(line for line in lines if not _DEBUG_NODE.match(line) and not line.startswith(_LLVM_NOISE))
     listing: Listing = []
     owners: list[str | None] = []
@@ -56,11 +58,11 @@ def llvm_listing(text: str, symbols: Symbols) -> Listing:
 def _own_flags(line: str, debug_nodes: dict[str, int]) -> str:
     """The list of the module's flags without the one for debug information; nothing if no other is left."""
     flags = [f"!{number}" for number in re.findall(r"!(\d+)", line) if number not in debug_nodes]
-    return f"{_MODULE_FLAGS} = !{{{', '.join(flags)}}}" if flags else ""
+    return f"{MODULE_FLAGS} = !{{{', '.join(flags)}}}" if flags else ""
 
 
 def ptx_listing(text: str, symbols: Symbols) -> Listing:
-    lines = list(_with_authors(text))
+    lines = list(with_authors(text.split("\n")))
     own_file = next((found[1] for line, by_user in lines if not by_user and (found := _PTX_FILE.search(line))), None)
     listing: Listing = []
     owners: list[str | None] = []
@@ -87,13 +89,13 @@ def ptx_listing(text: str, symbols: Symbols) -> Listing:
     return _with_callers(listing, owners)
 
 
-def _with_authors(text: str) -> Iterator[tuple[str, bool]]:
+def with_authors(lines: Iterable[str]) -> Iterator[tuple[str, bool]]:
     """Each line, and whether it is inline PTX, which must stay as it is."""
     inside = False
-    for line in text.split("\n"):
-        inside &= line != "\t// end inline asm"
+    for line in lines:
+        inside &= line != INLINE_PTX_END
         yield line, inside
-        inside |= line == "\t// begin inline asm"
+        inside |= line == INLINE_PTX_START
 
 
 def _with_callers(listing: Listing, owners: list[str | None]) -> Listing:

@@ -50,11 +50,14 @@ class AssemblyTimeLimitError(AssemblyError):
     pass
 
 
-async def assemble(ptxas: str, ptx: str, chip: str, *, relocatable: bool, time_limit: float) -> Assembled:
+async def assemble(
+    ptxas: str, ptx: str, chip: str, *, relocatable: bool, time_limit: float, line_info: bool = False
+) -> Assembled:
     """Relocatable code may call functions that it does not define, and keeps those that no kernel calls."""
     with tempfile.TemporaryDirectory(prefix="nvvm-lsp-") as folder:
         source, output = Path(folder, "module.ptx"), Path(folder, "module.cubin")
-        command = [ptxas, "-v", f"-arch={chip}", *["-c"] * relocatable, "-o", str(output), str(source)]
+        flags = ["-c"] * relocatable + ["-lineinfo"] * line_info
+        command = [ptxas, "-v", f"-arch={chip}", *flags, "-o", str(output), str(source)]
         try:
             source.write_text(ptx, encoding="utf-8")
             status, log = await asyncio.wait_for(_run(command), time_limit)

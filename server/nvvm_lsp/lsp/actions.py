@@ -17,14 +17,15 @@ from nvvm_lsp.queries.kernels import is_kernel, kernels
 _QUICK_FIX, _FIX_ALL, _LOWER = "quickfix", "source.fixAll.nvvm-lsp", "source.lower"
 
 
-def _quick_fixes(buffer: Buffer, span: Span) -> Iterator[lsp.CodeAction]:
+def _quick_fixes(server: Server, buffer: Buffer, span: Span) -> Iterator[lsp.CodeAction]:
     lines = buffer.document.lines
     first, last = map(lines.line_of, span)
     for found in buffer.diagnostics():
         if found.fix is not None and lines.line_of(found.span.start) <= last and first <= lines.line_of(found.span.end):
             title = f"Change to `{found.fix}`" if found.fix else "Remove this"
             edit = buffer.workspace_edit([(found.span, fitted(buffer.document, found.span, found.fix))])
-            yield lsp.CodeAction(title, _QUICK_FIX, [buffer.to_lsp(found)], is_preferred=found.fix_is_safe, edit=edit)
+            fixed = server.to_lsp(buffer, [found])
+            yield lsp.CodeAction(title, _QUICK_FIX, fixed, is_preferred=found.fix_is_safe, edit=edit)
 
 
 def _fix_all(buffer: Buffer) -> Iterator[lsp.CodeAction]:
@@ -45,7 +46,11 @@ def register(server: Server) -> None:
     def code_actions(params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
         buffer, only = server.buffer(params.text_document), params.context.only
         span = buffer.span(params.range)
-        sources = {_QUICK_FIX: _quick_fixes(buffer, span), _FIX_ALL: _fix_all(buffer), _LOWER: _lowerings(buffer, span)}
+        sources = {
+            _QUICK_FIX: _quick_fixes(server, buffer, span),
+            _FIX_ALL: _fix_all(buffer),
+            _LOWER: _lowerings(buffer, span),
+        }
         if not only and params.context.trigger_kind == lsp.CodeActionTriggerKind.Automatic:
             del sources[_FIX_ALL]  # it analyses the file anew, which is too much for every move of the cursor
         prefixes = tuple(f"{getattr(kind, 'value', kind)}." for kind in only) if only else ("",)

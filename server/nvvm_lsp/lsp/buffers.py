@@ -11,7 +11,9 @@ from nvvm_lsp.documents.diagnostics import Diagnostic, after_edit
 from nvvm_lsp.documents.document import Document
 from nvvm_lsp.documents.expected_errors import soften_expected
 from nvvm_lsp.documents.positions import offset_in, position_in, width_in
+from nvvm_lsp.documents.source_files import SourceFiles
 from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.lsp.origins import related_places
 
 
 class Buffer:
@@ -73,10 +75,14 @@ class Buffer:
         self.unsent_edits.append((span, change.text))
         self.changes, self.of_functions = self.changes + 1, after_edit(self.of_functions, span, len(change.text))
 
-    def to_lsp(self, diagnostic: Diagnostic) -> lsp.Diagnostic:
+    def to_lsp(self, diagnostic: Diagnostic, files: SourceFiles) -> lsp.Diagnostic:
+        own = self.location(diagnostic.span)
         related = [lsp.DiagnosticRelatedInformation(self.location(span), text) for span, text in diagnostic.related]
+        related += related_places(diagnostic.origin, files, self.encoding, own)
+        for span, text, origin in diagnostic.notes:
+            related += related_places(origin, files, self.encoding, self.location(span), f"{text}: ")
         return lsp.Diagnostic(
-            self.range(diagnostic.span),
+            own.range,
             diagnostic.message,
             severity=_SEVERITIES[diagnostic.severity],
             code=diagnostic.code,

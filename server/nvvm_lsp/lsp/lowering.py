@@ -61,7 +61,7 @@ async def _lower(server: Server, buffer: Buffer, request: Request) -> tuple[Lowe
         first, more = error.diagnostics[0], len(error.diagnostics) - 1
         message = f"line {buffer.position(first.span.start).line + 1}: {first.message}"
         message += f" (and {counted(more, 'more error')})" if more else ""
-        data = {"diagnostics": list(map(buffer.to_lsp, error.diagnostics))}
+        data = {"diagnostics": server.to_lsp(buffer, error.diagnostics)}
         raise JsonRpcException(message, REQUEST_FAILED, data) from None
     except LoweringError as error:
         raise JsonRpcException(str(error), REQUEST_FAILED) from None
@@ -103,7 +103,7 @@ def register(server: Server) -> None:
             "target": lowered.target.chip,
             "ptxVersion": ptx_text(lowered.target.ptx),
             "version": buffer.version,
-            "warnings": list(map(buffer.to_lsp, lowered.warnings)),
+            "warnings": server.to_lsp(buffer, lowered.warnings),
             "resources": [
                 {
                     "kernel": kernel,

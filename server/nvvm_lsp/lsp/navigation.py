@@ -12,9 +12,11 @@ from pygls.exceptions import JsonRpcException
 
 from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ide.names import Named, named_at
+from nvvm_lsp.ide.origins import source_at
 from nvvm_lsp.ide.outline import Symbol, folds, outline, scan_symbols
 from nvvm_lsp.ide.rename import RenameError, rename
 from nvvm_lsp.lsp.buffers import Buffer
+from nvvm_lsp.lsp.origins import source_location
 from nvvm_lsp.lsp.server import REQUEST_FAILED, Server
 from nvvm_lsp.lsp.settings import path_of
 
@@ -38,8 +40,7 @@ def _workspace_buffers(server: Server) -> Iterator[Buffer]:
     """The open ones, then the .mlir files of the workspace that are not open."""
     yield from list(server.buffers.values())
     open_paths = {path_of(uri) for uri in server.buffers}
-    roots = [path_of(uri) for uri in server.workspace.folders] or [server.workspace.root_path]
-    for root in filter(None, roots):
+    for root in server.roots:
         for folder, subfolders, names in os.walk(root):
             subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
             for path in (Path(folder, name) for name in sorted(names) if name.endswith(".mlir")):
@@ -55,7 +56,11 @@ def register(server: Server) -> None:
 
     @server.feature(lsp.TEXT_DOCUMENT_DEFINITION)
     def definition(params: lsp.DefinitionParams) -> lsp.Location | None:
-        buffer, found = named(params.text_document, params.position)
+        buffer = server.buffer(params.text_document)
+        offset, files = buffer.offset(params.position), server.source_files(buffer)
+        if place := source_at(buffer.document, offset, files):
+            return source_location(place, files, buffer.encoding)
+        found = named_at(buffer.document, offset)
         return buffer.location(found.definition) if found and found.definition else None
 
     @server.feature(lsp.TEXT_DOCUMENT_REFERENCES)

@@ -6,6 +6,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Iterable
+from pathlib import Path
 
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcInvalidParams
@@ -16,11 +17,12 @@ from nvvm_lsp.config.project import ConfigurationError, Projects
 from nvvm_lsp.config.settings import Choices, Settings
 from nvvm_lsp.documents.diagnostics import Diagnostic, failure_of_file
 from nvvm_lsp.documents.document import Document
+from nvvm_lsp.documents.source_files import SourceFiles
 from nvvm_lsp.documents.toolchain import Toolchain
 from nvvm_lsp.lsp.analyses import Analyses
 from nvvm_lsp.lsp.buffers import Buffer
 from nvvm_lsp.lsp.protocol import Protocol
-from nvvm_lsp.lsp.settings import SECTION, editor_choices, project_choices
+from nvvm_lsp.lsp.settings import SECTION, editor_choices, path_of, project_choices
 from nvvm_lsp.processes import interpreter
 from nvvm_lsp.processes.child import Child
 
@@ -80,6 +82,21 @@ class Server(LanguageServer):
     @property
     def position_encoding(self) -> str:
         return lsp.PositionEncodingKind(self.workspace.position_encoding or "utf-16").value
+
+    @property
+    def roots(self) -> list[Path]:
+        """The workspace's folders."""
+        roots = [path_of(uri) for uri in self.workspace.folders] or [self.workspace.root_path]
+        return [Path(root) for root in roots if root]
+
+    def source_files(self, buffer: Buffer) -> SourceFiles:
+        """The files that a buffer's locations name, as they are now."""
+        path = path_of(buffer.uri)
+        return SourceFiles([*([Path(path).parent] if path else []), *(self.roots or [Path()])])
+
+    def to_lsp(self, buffer: Buffer, found: Iterable[Diagnostic]) -> list[lsp.Diagnostic]:
+        files = self.source_files(buffer)
+        return [buffer.to_lsp(diagnostic, files) for diagnostic in found]
 
     def supports(self, capability: str) -> bool:
         """Such as "window.show_document.support"."""
@@ -169,7 +186,7 @@ class Server(LanguageServer):
         return True
 
     def _send_diagnostics(self, buffer: Buffer, found: list[Diagnostic]) -> None:
-        diagnostics = list(map(buffer.to_lsp, found))
+        diagnostics = self.to_lsp(buffer, found)
         self.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(buffer.uri, diagnostics, buffer.version))
 
 

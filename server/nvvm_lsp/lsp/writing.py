@@ -108,10 +108,8 @@ def register(server: Server) -> None:
     @server.feature(lsp.TEXT_DOCUMENT_HOVER)
     async def hovered(params: lsp.HoverParams) -> lsp.Hover | None:
         buffer = server.buffer(params.text_document)
-        version, found = (
-            buffer.version,
-            await hover(buffer.document, buffer.offset(params.position), partial(_instructions, server)),
-        )
+        version, offset = buffer.version, buffer.offset(params.position)
+        found = await hover(buffer.document, offset, partial(_instructions, server), server.source_files(buffer))
         if found is None:
             return None
         return lsp.Hover(_markdown(found[1]), buffer.range(found[0]) if buffer.version == version else None)

@@ -45,10 +45,11 @@ def innermost_region(section: Region, span: Span) -> Region:
     """The deepest region that has the span between its braces."""
     region = section
     while item := item_before(region, span.start):
-        inner = [r for r in item.regions if r.start < span.start and span.end <= r.start + r.length - r.closed]
-        if not inner:
+        position = bisect_left(item.regions, span.start, key=attrgetter("start"))
+        inner = item.regions[position - 1] if position else None
+        if inner is None or span.end > inner.start + inner.length - inner.closed:
             break
-        region = inner[0]
+        region = inner
     return region
 
 

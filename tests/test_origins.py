@@ -121,7 +121,7 @@ def test_only_the_locations_of_findings_are_read(monkeypatch):
         locations, "locations_in", lambda *given: read.append(given[0][slice(*given[1])]) or real(*given)
     )
     assert frames(vote("#a", ABOVE) + function("", "nvvm.barrier loc(#b)").replace("@f", "@g")) == [A]
-    assert set(read) == {f"{VOTE} loc(#a)", '#a = loc("a.py":1:2)'}
+    assert set(read) == {'#a = loc("a.py":1:2)'}
 
 
 def test_an_origin_follows_an_edit_of_a_distant_alias():

@@ -51,7 +51,7 @@ class Locations:
             return None
         if op.statement.kind is Kind.ALIAS and offset <= (name := op.locate(op.statement.name_span)).end:
             return (name, self.of(op)) if self.of(op) else None
-        aliases = self._aliases(op)
+        aliases = op.section.aliases
         for span in _own_text(op):
             for written in self._written(span, lambda name: self.of(aliases[name]) if name in aliases else NOWHERE):
                 around = [*written.parts, (written.span, written.location)]
@@ -66,19 +66,20 @@ class Locations:
 
     def _behind(self, span: Span) -> Location:
         op = self._document.operation_at(span.start)
-        if op is None or op.statement.kind is Kind.ALIAS or not self.of(op):
+        if op is None or op.statement.kind is Kind.ALIAS or not (location := self.of(op)):
             return NOWHERE
-        is_brace = self._document.text.startswith("}", span.start)
-        is_own = is_brace or self._document.region_at(span.start) is op.region  # and not a comment in its region
-        return self.of(op) if is_own else NOWHERE
+        is_inside = op.regions and self._document.region_at(span.start) is not op.region  # as a comment can be
+        return NOWHERE if is_inside and not self._document.text.startswith("}", span.start) else location
 
     def _final(self, op: Operation, alias: AliasLookup) -> Location:
-        end = op.span.end
-        if op.statement.kind is Kind.ALIAS and (other := _OTHER_ALIAS.fullmatch(self._document.text, op.start, end)):
+        if op.location.startswith("loc(#"):  # as most ops of a dump end
+            return alias(op.location[len("loc(") : -1])
+        text, (start, end) = self._document.text, op.span
+        if op.statement.kind is Kind.ALIAS and (other := _OTHER_ALIAS.fullmatch(text, start, end)):
             return alias(other[1])
-        if self._document.text[end - 1 : end] != ")":
+        if text[end - 1 : end] != ")":
             return NOWHERE
-        start = min(op.regions[-1].start + op.regions[-1].length, end) if op.regions else op.start
+        start = min(op.regions[-1].start + op.regions[-1].length, end) if op.regions else start
         return next((one.location for one in self._written(Span(start, end), alias) if one.span.end == end), NOWHERE)
 
     def _written(self, span: Span, alias: AliasLookup) -> Iterator[Written]:
@@ -86,14 +87,11 @@ class Locations:
 
     def _known_alias(self, user: Operation, used: list[Operation], name: str) -> Location:
         """One that is undefined, or is reached again through itself, names no place."""
-        definition = self._aliases(user).get(name)
+        definition = user.section.aliases.get(name)
         if definition is None:
             return NOWHERE
         used.append(definition)
         return self._known.get(definition, NOWHERE)
-
-    def _aliases(self, op: Operation) -> dict[str, Operation]:
-        return self._document.section_at(op.start).aliases
 
 
 def _own_text(op: Operation) -> Iterator[Span]:

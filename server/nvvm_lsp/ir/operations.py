@@ -139,6 +139,10 @@ class Operation:
         growth = sum(len(name) - (end - start) for (start, end), name in renamed if end <= offset)
         return growth + sum(region.growth for region in self.regions if region.hole.end <= offset)
 
+    def offset_of(self, region: Region) -> int:
+        """How far from its own start one of its regions starts."""
+        return region.hole.start + self.growth_before(region.hole.start)
+
     def locate(self, span: Span) -> Span:
         """The place in the document of one of the statement's spans."""
         start = self.start
@@ -241,7 +245,7 @@ class Region:
     def start(self) -> int:
         if self.owner is None:
             return self.hole.start
-        return self.owner.start + self.hole.start + self.owner.growth_before(self.hole.start)
+        return self.owner.start + self.owner.offset_of(self)
 
     @property
     def lenient(self) -> bool:

@@ -43,11 +43,15 @@ def item_before(region: Region, offset: int) -> Operation | None:
 
 def innermost_region(section: Region, span: Span) -> Region:
     """The deepest region that has the span between its braces."""
-    region = section
-    while item := item_before(region, span.start):
-        position = bisect_left(item.regions, span.start, key=attrgetter("start"))
-        inner = item.regions[position - 1] if position else None
-        if inner is None or span.end > inner.start + inner.length - inner.closed:
+    region, start = section, section.start  # carried along, since each `start` walks up the whole tree
+    while position := bisect_right(region.items, span.start - start, key=_OFFSET):
+        item = region.items[position - 1]
+        before = bisect_left(item.regions, span.start - start - item.offset, key=item.offset_of)
+        if not before:
+            break
+        inner = item.regions[before - 1]
+        start += item.offset + item.offset_of(inner)
+        if span.end > start + inner.length - inner.closed:
             break
         region = inner
     return region

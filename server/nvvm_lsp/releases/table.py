@@ -4,10 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nvvm_lsp.releases import general_changes, nvvm_changes
+from nvvm_lsp.catalog.catalog import INTERNAL_RELEASE, catalog_of
+from nvvm_lsp.releases import general_changes, later_changes, nvvm_changes
 from nvvm_lsp.releases.changes import Change, Draft
 
-CHANGES = nvvm_changes.changes.by_op | general_changes.changes.by_op
+CHANGES: dict[str, list[Change]] = {}
+for _table in (nvvm_changes.changes, general_changes.changes, *later_changes.TABLES):
+    for _name, _changes in _table.by_op.items():
+        CHANGES.setdefault(_name, []).extend(_changes)
+
+
+def changes_of(name: str, chosen: int) -> list[Change]:
+    """The changes to an op up to a release, in order: those in the table, and those of its format alone."""
+    listed = {change.release: change for change in CHANGES.get(name, ()) if change.release <= chosen}
+    for release in range(int(INTERNAL_RELEASE) + 1, chosen + 1):
+        before, after = (catalog_of(str(number)).op(name) for number in (release - 1, release))
+        if before and after and (before.format, before.traits) != (after.format, after.traits):
+            listed.setdefault(release, Change(release, f"changed how `{name}` is written", name, lambda op: True))
+    return [listed[release] for release in sorted(listed)]
 
 
 def changes_between(name: str, earlier: int, later: int) -> Iterator[Change]:
@@ -26,7 +40,9 @@ def upgrade(draft: Draft, earlier: int, later: int) -> list[Change]:
     """Changes the draft, which must fit the earlier release's signature. Returns the changes that affected it."""
     applied = []
     for change in changes_between(draft.name, earlier, later):
+        name = draft.name
         if change.edit is None or change.edit(draft):
             applied.append(change)
-        draft.name = change.name
+        if draft.name == name:
+            draft.name = change.name
     return applied

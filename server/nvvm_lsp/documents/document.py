@@ -14,6 +14,7 @@ from nvvm_lsp.config.comments import COMMENT_MARK, read_comments
 from nvvm_lsp.config.settings import Settings, names_covering
 from nvvm_lsp.documents.diagnostics import Diagnostic, placed
 from nvvm_lsp.documents.lines import LineTable
+from nvvm_lsp.documents.locations import Locations
 from nvvm_lsp.documents.release_choice import ReleaseChoice, counted_once
 from nvvm_lsp.documents.toolchain import Toolchain
 from nvvm_lsp.ir.findings import Finding
@@ -224,7 +225,7 @@ class Document:
         found += [placed(op, finding) for _, op, finding in first_foreign.values()]
         found = list(self._wanted(found))
         found += (counted_once(wanted) for group in tolerated.values() if (wanted := list(self._wanted(group))))
-        return sorted(found, key=lambda diagnostic: diagnostic[:4])
+        return sorted(map(Locations(self).added_to, found), key=lambda diagnostic: diagnostic[:4])
 
     def _wanted(self, found: list[Diagnostic]) -> Iterator[Diagnostic]:
         """The diagnostics that are selected, and that no comment silences."""

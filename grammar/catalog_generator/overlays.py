@@ -49,6 +49,8 @@ def _patch_section(dialects: Dialects, dialect: str, section: str, header: str, 
                 del entries[name]
                 continue
             facts = copy.deepcopy(entries[patch["like"]]) if "like" in patch else entries.get(name, {})
+            if "like" in patch:  # that of one op is never right for another
+                facts.pop("intrinsic", None)
             facts = _patched(facts, patch, _LISTS[section], shorthand.Reader(dialects, dialect))
             entries[name] = facts | {"name": name} if section == "enums" else facts
 

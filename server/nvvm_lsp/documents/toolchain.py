@@ -6,6 +6,7 @@ from nvvm_lsp.catalog.catalog import INTERNAL_RELEASE, NEWER, Catalog, catalog_o
 from nvvm_lsp.catalog.specs import EnumSpec
 from nvvm_lsp.checks.signature import StatementChecker
 from nvvm_lsp.dialects.registry import Registry
+from nvvm_lsp.ir.types import TOKEN
 from nvvm_lsp.syntax.language import Language
 
 
@@ -30,7 +31,8 @@ class Toolchain:
             from nvvm_lsp.releases.later import LaterChecker
 
             checker = LaterChecker
-        self.language = Language(self.catalog, self.registry, checker(self.catalog, self.registry))
+        scalars = {"token": TOKEN} if int(release) >= 24 else {}
+        self.language = Language(self.catalog, self.registry, checker(self.catalog, self.registry), scalars)
 
     def case_meanings(self, enum: EnumSpec) -> dict[str, str]:
         return self.registry.dialect(enum.dialect).case_docs.get(enum.name, {})

@@ -81,11 +81,16 @@ def is_llvm_float(type_: Type) -> bool:
     return (isinstance(type_, FloatType) and type_.name in _LLVM_FLOATS) or type_ == DialectType("llvm.ppc_fp128")
 
 
+def is_llvm_byte(type_: Type) -> bool:
+    return isinstance(type_, DialectType) and type_.name == "llvm.byte"
+
+
 def is_llvm_vector(type_: Type) -> bool:
     if not isinstance(type_, VectorType) or len(type_.shape) != 1:
         return False
     element = type_.element
-    return is_signless(element) or is_llvm_float(element) or isinstance(element, PointerType | ForeignType)
+    is_number = is_signless(element) or is_llvm_float(element) or is_llvm_byte(element)
+    return is_number or isinstance(element, PointerType | ForeignType)
 
 
 def is_llvm(type_: Type) -> bool:

@@ -210,7 +210,7 @@ INDEX, NONE = KeywordType("index"), KeywordType("none")
 I1, I8, I16, I32, I64, I128 = (IntegerType(width) for width in (1, 8, 16, 32, 64, 128))
 F16, BF16, F32, F64 = (FloatType(name) for name in ("f16", "bf16", "f32", "f64"))
 POINTER = PointerType()
-VOID = DialectType("llvm.void")
+VOID, TOKEN, METADATA = (DialectType(f"llvm.{name}") for name in ("void", "token", "metadata"))
 
 
 def listed(types: tuple[Type, ...] | list[Type]) -> str:

@@ -48,8 +48,19 @@ class Printer:
         if self._written.generic:
             return self._generic()
         if not self._spec.format:
-            raise NoCounterpartError
+            return self._with_new_dictionary()
         return self._draft.name + _spaced(self._words(parse_format(self._spec.format, keep_layout=True)))
+
+    def _with_new_dictionary(self) -> str:
+        """Hand-written syntax stays as it is, so only what is in the op's `{...}` can change."""
+        written = self._written
+        if not written.key_spans or written.name != self._draft.name:
+            raise NoCounterpartError
+        first, *_ = written.key_spans.values()
+        end = max(written.attribute_spans[name].end for name in written.key_spans)
+        names = [name for name in self._stated if name in written.key_spans or name not in written.attributes]
+        before, after = Span(written.name_span.start, first.start), Span(end, self._parts.end_before_location)
+        return self._with_regions(before) + ", ".join(map(self._entry, names)) + self._with_regions(after)
 
     def _is_stated(self, name: str) -> bool:
         """Whether the user wrote it, or the upgrade gave it a value that is not the default."""
@@ -106,7 +117,9 @@ class Printer:
 
     def _custom(self, name: str) -> str:
         """Hand-written code reads it, so its text stays as it is."""
-        span = self._parts.directive_spans.get(name, Span(0, 0))
+        return self._with_regions(self._parts.directive_spans.get(name, Span(0, 0)))
+
+    def _with_regions(self, span: Span) -> str:
         text = self._source(span)
         for region in reversed(self._parts.regions):
             if span.start <= region.hole.start < span.end:

@@ -122,7 +122,7 @@ class Upgrader:
 
 def _ignored(written: Statement, undeclared: set[str]) -> set[str]:
     """An op with regions reads some attributes that it does not declare, such as a function's name."""
-    return set() if written.region_groups else undeclared
+    return set() if written.region_groups else undeclared - {"sym_visibility"}
 
 
 def _says(statement: Statement, draft: Draft) -> bool:

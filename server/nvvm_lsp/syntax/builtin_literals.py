@@ -9,7 +9,7 @@ from nvvm_lsp.ir import attributes as a
 from nvvm_lsp.ir import types as t
 from nvvm_lsp.ir.affine import AffineBinary, AffineExpr, AffineInput, uses_dimension
 from nvvm_lsp.ir.element_faults import elements_fault
-from nvvm_lsp.ir.type_facts import is_llvm_float, is_vague
+from nvvm_lsp.ir.type_facts import is_llvm_byte, is_llvm_float, is_vague
 from nvvm_lsp.ir.wording import counted
 
 _INTEGER_TYPE = re.compile(r"([su]?)i(\d{1,8})")
@@ -138,7 +138,7 @@ class BuiltinLiterals:
         sizes = [size.strip("[] ") for size in dimensions]
         if not all(size.isdigit() and int(size) for size in sizes):
             raise InvalidLiteralError("a vector's dimensions must be constants above 0")
-        if not is_llvm_float(element):
+        if not is_llvm_float(element) and not is_llvm_byte(element):
             _require_element(element, "vector", t.PointerType)
         scalable = frozenset(at for at, size in enumerate(dimensions) if size[0] == "[")
         return t.VectorType(tuple(map(int, sizes)), element, scalable)

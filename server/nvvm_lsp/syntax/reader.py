@@ -12,7 +12,7 @@ from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.types import UNKNOWN, Type
 from nvvm_lsp.syntax import dialect_literals, lalr
 from nvvm_lsp.syntax.aliases import SMALL_ALIAS, not_a_location, undefined_alias
-from nvvm_lsp.syntax.builtin_literals import number, scalar_type
+from nvvm_lsp.syntax.builtin_literals import number
 from nvvm_lsp.syntax.cursor import A_TYPE, AN_ATTRIBUTE, MAX_NESTING, Cursor, Expectation, SyntaxFault, Wanted
 from nvvm_lsp.syntax.language import Aliases, Language
 from nvvm_lsp.syntax.tokens import BANG, FLOAT, GRAMMAR, HASH, INTEGER, TRIVIA, VALUE, WORD
@@ -49,7 +49,7 @@ class Reader(Cursor):
     @property
     def at_type(self) -> bool:
         keywords = ("(", "vector", "memref", "tensor", "complex", "tuple")
-        if self.kind == BANG or self.token in keywords or (self.kind == WORD and scalar_type(self.token)):
+        if self.kind == BANG or self.token in keywords or (self.kind == WORD and self.language.scalar_type(self.token)):
             return True
         self.expected.append(Wanted(A_TYPE))
         return False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Container, Iterable
 
 from nvvm_lsp.catalog.catalog import INTERNAL_RELEASE, Catalog, catalog_of, later_catalogs
 from nvvm_lsp.catalog.specs import OpSpec
@@ -43,7 +43,9 @@ _DEVICE_DIALECTS = (*_GPU_DIALECTS, "gpu.", "llvm.", "memref.", "vector.")
 
 def set_aside_strays(op: Statement, spec: OpSpec) -> dict[str, Attribute]:
     """Takes out the attributes that the op's release ignores, lest a family read one as another release means it."""
-    keys = op.key_spans if op.name.startswith(_GPU_DIALECTS) else op.property_keys
+    keys: Collection[str] = op.key_spans if op.name.startswith(_GPU_DIALECTS) else op.property_keys
+    if op.release > int(INTERNAL_RELEASE) and (internal := catalog_of(INTERNAL_RELEASE).op(op.name)):
+        keys = [key for key in op.key_spans if key in keys or key in internal.attributes]  # or one that was dropped
     strays = [key for key in keys if key not in spec.attributes and "." not in key and key in op.attributes]
     meant = (key for key in strays if op.name.startswith(_GPU_DIALECTS) or release_with_attribute(op, key))
     return {key: op.attributes.pop(key) for key in meant}

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.ir.attributes import DenseArrayAttr
+from nvvm_lsp.ir.attributes import DenseArrayAttr, DialectAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
+from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import element_of, is_vague
 from nvvm_lsp.ir.types import I32, ArrayType, StructType, Type, VectorType
@@ -86,6 +87,25 @@ def _check_gep(op: Statement) -> Findings:
             yield GEP_INDEX.at(span, f"there is no member {index} in {inner}, which has {members}, numbered from 0")
         else:
             inner = inner.fields[index]
+
+
+def has_default_layout(op: Operation) -> bool:
+    """Whether it is certain that no op around it states a data layout, so that an address has 64 bits."""
+    values = (value for outer in op.ancestors() for value in outer.statement.attributes.values())
+    return not op.in_unknown_surroundings and not any(map(is_vague, values))
+
+
+@gep.context_rule
+def _check_range(op: Operation) -> Findings:
+    """`inrange` is a promise that only helps to split globals, so lowering has no use for it."""
+    bounds = op.statement.find("inrange", DialectAttr) if op.statement.release >= 24 else None
+    if bounds is None:
+        return
+    span = op.statement.span_of("inrange")
+    if bounds["width"] != 64 and has_default_layout(op):
+        yield GEP_INDEX.at(span, f"`inrange` is over offsets of 64 bits, not {bounds['width']}")
+    elif bounds["lower"] >= bounds["upper"]:
+        yield GEP_INDEX.at(span, "`inrange` must end after it starts")
 
 
 def address_parts(op: Statement, element: Type, operands: Sequence[LlvmValue]) -> tuple[str, str]:

@@ -96,16 +96,20 @@ compare["llvm.icmp"].effects(effects.Computes("icmp"))
 compare.form("$predicate $lhs `,` $rhs attr-dict `:` type($lhs)")
 
 
+@family.directive("CmpPredicate")
+def _read_predicate(p: OpParser, name: str) -> None:
+    predicates, span = p.spec.attributes[name].enum, p.reader.span
+    assert predicates is not None
+    p.set(name, EnumAttr(p.reader.enum_cases(predicates, "quoted")), span)
+    p.directive_spans["CmpPredicate"] = span  # an upgrade to MLIR 24's format keeps this text
+
+
 @compare.syntax
 def _parse_compare(p: OpParser) -> None:
-    predicates, span = p.spec.attributes["predicate"].enum, p.reader.span
-    assert predicates is not None
-    p.set("predicate", EnumAttr(p.reader.enum_cases(predicates, "quoted")), span)
+    _read_predicate(p, "predicate")
     p.operand("lhs")
     p.expect(",")
     p.operand("rhs")
-    if p.release >= 24 and "fastmathFlags" in p.spec.attributes and p.accept("fastmath"):
-        p.attribute("fastmathFlags")
     p.attribute_dictionary()
     p.expect(":")
     p.add_types("rhs", [p.type_for("lhs")])

@@ -66,6 +66,9 @@ _ORDERINGS: dict[str, dict[str, tuple[str, ...]]] = {
     "llvm.fence": {"ordering": _FOR_UPDATES[1:]},
 }
 
+# These become PTX's `max` and `min`, which ignore any NaN and put -0 below +0, as the later updates require.
+_IN_LLVM_22 = {"fmaximumnum": "fmax", "fminimumnum": "fmin"}
+
 _SCOPES = (
     '`syncscope` names the threads that it is ordered with: "block", "cluster", "device" or "singlethread". '
     "Without one it is the whole system, host included, which is the slowest."
@@ -135,6 +138,14 @@ def _check_update_or_exchange(op: Statement) -> Findings:
         yield ATOMIC_TYPE.at(value.type_span, f"`{kind}` updates an i8, i16, i32 or i64, not {value.type}")
 
 
+@update.rule
+def _check_denormal_mode(op: Statement) -> Findings:
+    """It allows an instruction that flushes denormals, which LLVM 22 picks in any case."""
+    if op.release >= 24 and op.has("ignore_denormal_mode") and not op.case("bin_op").startswith("f"):
+        message = f"`ignore_denormal_mode` is for an update of floats, not for `{op.case('bin_op')}`"
+        yield ATOMIC_TYPE.at(op.span_of("ignore_denormal_mode"), message)
+
+
 def ordering_suffix(op: Statement, *orderings: str) -> str:
     """The scope, and the orderings in these attributes."""
     scope = op.string("syncscope") if op.has("syncscope") else ""
@@ -144,7 +155,8 @@ def ordering_suffix(op: Statement, *orderings: str) -> str:
 @update.lowering
 def _lower_update(op: Statement, emit: Emitter) -> None:
     address, value = emit.operands()
-    head = f"atomicrmw{' volatile' * op.has('volatile_')} {op.case('bin_op').lstrip('_')}"
+    kind = _IN_LLVM_22.get(op.case("bin_op"), op.case("bin_op").lstrip("_"))
+    head = f"atomicrmw{' volatile' * op.has('volatile_')} {kind}"
     tail = ordering_suffix(op, "ordering") + alignment_suffix(op)
     emit.define(emit.instruction(value.type, f"{head} {address}, {value}{tail}"))
 

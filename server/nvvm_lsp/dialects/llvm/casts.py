@@ -6,20 +6,23 @@ from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement
 from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.llvm.addresses import has_default_layout
 from nvvm_lsp.dialects.llvm.atomics import CLUSTERS
 from nvvm_lsp.dialects.llvm.flags import opcode_of
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
+from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import SHARED_CLUSTER, address_space, bit_width, element_of, shape_of, with_element
-from nvvm_lsp.ir.types import PointerType, Type, VectorType
+from nvvm_lsp.ir.type_facts import SHARED_CLUSTER, address_space, bit_width, element_of, is_llvm_byte, is_vague, shape_of, with_element
+from nvvm_lsp.ir.types import DialectType, PointerType, Type, VectorType
 
 family = Family(effects=[effects.Computes()])
 
 CAST = Rule(
     "mlir/llvm-cast",
     "`llvm.zext` and `llvm.sext` go to a wider integer with the same number of lanes. `llvm.bitcast` cannot make a "
-    "pointer of anything else, or the reverse, and cannot change a pointer's address space.",
+    "pointer of anything else, or the reverse, and cannot change a pointer's address space. "
+    "`llvm.ptrtoaddr` gives an integer as wide as an address.",
     given="%p: !llvm.ptr<3>",
     wrong="%generic = llvm.bitcast %p : !llvm.ptr<3> to !llvm.ptr",
     right="%generic = llvm.addrspacecast %p : !llvm.ptr<3> to !llvm.ptr",
@@ -58,9 +61,13 @@ change_space = family.op(
     "3 shared, 4 constant, 5 local, 7 the cluster's shared memory. It is undefined where it points elsewhere.",
 )
 
+to_address = family.op(
+    "llvm.ptrtoaddr", "A pointer's address. Unlike `llvm.ptrtoint`, it promises that no pointer is made from the result."
+)
+
 (extend["llvm.sext"] | convert["llvm.trunc"]).effects(effects.Computes("sext"))  # a narrower result wraps around
 extend["llvm.zext"].effects(effects.Computes("zext"))
-convert["llvm.ptrtoint"].effects(effects.Computes("ptrtoint"))
+(convert["llvm.ptrtoint"] | to_address).effects(effects.Computes("ptrtoint"))
 (bitcast | change_space).effects(effects.Computes("copy"))
 
 
@@ -71,7 +78,8 @@ def _change_space_requirement(op: Statement) -> Requirement:
 
 
 def _width(type_: Type) -> int:
-    return bit_width(element_of(type_)) or 0
+    element = element_of(type_)
+    return element["bitWidth"] if isinstance(element, DialectType) and is_llvm_byte(element) else bit_width(element) or 0
 
 
 @extend.rule
@@ -88,7 +96,7 @@ def _check_extend(op: Statement) -> Findings:
 def _check_bitcast(op: Statement) -> Findings:
     source, result = op.type_of("arg"), op.result.type
     had, gets = element_of(source), element_of(result)
-    if not isinstance(had, PointerType) and not isinstance(gets, PointerType):
+    if is_llvm_byte(had) or is_llvm_byte(gets) or not (isinstance(had, PointerType) or isinstance(gets, PointerType)):
         return
     if not isinstance(had, PointerType) or not isinstance(gets, PointerType):
         other = "llvm.ptrtoint" if isinstance(had, PointerType) else "llvm.inttoptr"
@@ -100,6 +108,19 @@ def _check_bitcast(op: Statement) -> Findings:
             f"a bitcast cannot change the address space from {had.space} to {gets.space}; use `llvm.addrspacecast`"
         )
         yield CAST.at(op.name_span, message, fix=None if op.generic else "llvm.addrspacecast", safe=False)
+
+
+@to_address.context_rule
+def _check_address_width(op: Operation) -> Findings:
+    type_, span = op.statement.result
+    if not is_vague(type_) and _width(type_) != 64 and has_default_layout(op):
+        yield CAST.at(span, f"an address has 64 bits unless the module's `dlti.dl_spec` says otherwise, not {_width(type_)}")
+
+
+@to_address.lowering
+def _lower_to_address(op: Statement, emit: Emitter) -> None:
+    require_valid_cast(op)
+    emit.define(emit.cast("ptrtoint", emit.operand("arg"), emit.result_type))
 
 
 def require_valid_cast(op: Statement) -> None:
@@ -125,8 +146,14 @@ def require_valid_cast(op: Statement) -> None:
 
 @(extend | bitcast | convert | change_space).lowering
 def _lower_cast(op: Statement, emit: Emitter) -> None:
-    require_valid_cast(op)
     value = emit.operand("arg")
+    from_pointer, to_pointer = (isinstance(element_of(one), PointerType) for one in (value.type, emit.result_type))
+    if op.name == "llvm.bitcast" and from_pointer != to_pointer:  # the other is a byte type
+        if shape_of(value.type) != shape_of(emit.result_type):
+            raise CannotLowerError("nvvm-lsp casts between bytes and pointers only lane by lane")
+        emit.define(emit.cast("ptrtoint" if from_pointer else "inttoptr", value, emit.result_type))
+        return
+    require_valid_cast(op)
     if op.name in ("llvm.trunc", "llvm.zext", "llvm.sext") and value.is_constant:
         emit.define(emit.resize(value, emit.result_type, signed=op.name == "llvm.sext"))
     else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator
 
 from nvvm_lsp.dialects import effects
@@ -20,18 +21,19 @@ from nvvm_lsp.ir.attributes import (
     StringAttr,
     SymbolRef,
 )
-from nvvm_lsp.ir.elements import varies
+from nvvm_lsp.ir.elements import UndecodableError, decode, scalar_width, varies
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import element_of, is_vague, shape_of
-from nvvm_lsp.ir.types import ArrayType, DialectType, FloatType, IntegerType, PointerType, StructType, Type, VectorType
-from nvvm_lsp.ir.wording import counted
+from nvvm_lsp.ir.type_facts import element_of, is_vague, shape_of, with_element
+from nvvm_lsp.ir.types import INDEX, ArrayType, DialectType, FloatType, IntegerType, PointerType, StructType, Type, VectorType
+from nvvm_lsp.ir.wording import code_list, counted
 
 family = Family(effects=[effects.Computes()])
 
 CONSTANT_TYPE = Rule(
     "mlir/llvm-constant-type",
-    "A constant's value does not fit its result type. An integer needs an integer type, of any width. A float needs "
+    "A constant's value does not fit its result type. An integer needs an integer type: from MLIR 24 on its own, "
+    "and before that of any width. A float needs "
     "its own type, or an integer as wide, which gets its bits. `dense<...>` needs a vector or an array with as many "
     "elements, a string an array of i8, and `[...]` a struct, or an array of structs. A float without a type is an "
     "f64.",
@@ -40,6 +42,7 @@ CONSTANT_TYPE = Rule(
     right="%one = llvm.mlir.constant(1.0 : f32) : f32",
 )
 
+_NO_ADDRESS = ("#llvm.zero", "#llvm.undef", "#llvm.poison")
 KEYWORD_CONSTANTS = {
     "llvm.mlir.undef": "undef",
     "llvm.mlir.poison": "poison",
@@ -66,15 +69,54 @@ def _check_constant(op: Statement) -> Findings:
     if isinstance(value, StringAttr):
         if fault := string_fault(value, type_):
             yield CONSTANT_TYPE.at(span, fault[0], fix=fault[1], safe=False)
-    elif not is_vague(value) and (message := next(_faults(value, type_), None)):
+    elif not is_vague(value) and (message := next(_faults(value, type_, op.release), None)):
         number = value.value if isinstance(value, IntegerAttr | FloatAttr) else None
         # The same number, where it can be written in the result's type.
         retyped = isinstance(type_, FloatType) and (isinstance(value, IntegerAttr) or isinstance(number, float))
         fits = retyped and number is not None and abs(number) < 1e15 and "e" not in repr(float(number))
         yield CONSTANT_TYPE.at(op.span_of("value"), message, fix=f"{float(number or 0)} : {type_}" if fits else None)
+    elif op.release >= 24:
+        yield from _check_exact_type(op, value, type_)
 
 
-def _faults(value: Attribute, type_: Type) -> Iterator[str]:
+def _check_exact_type(op: Statement, value: Attribute, type_: Type) -> Findings:
+    if not isinstance(value, IntegerAttr | ElementsAttr) or is_vague(value.type):
+        return
+    while isinstance(type_, ArrayType):
+        type_ = type_.element
+    source, wanted, span = element_of(value.type), element_of(type_), op.span_of("value")
+    if isinstance(source, FloatType):  # new only for a scalable vector
+        yield from (CONSTANT_TYPE.at(span, message) for message in _float_faults(source, wanted))
+    elif source != wanted and (isinstance(source, IntegerType) or source == INDEX):
+        message = f"from MLIR 24 on, the value's type must be the constant's: {wanted}, not {source}"
+        yield CONSTANT_TYPE.at(span, message, fix=_retyped(value, wanted) if isinstance(wanted, IntegerType) else None)
+
+
+def _retyped(value: IntegerAttr | ElementsAttr, wanted: IntegerType) -> str | None:
+    """The text for the numbers that earlier releases make of the value."""
+    source = element_of(value.type)
+
+    def converted(number: int | float) -> str:
+        text = constant_value(IntegerAttr(int(number), source), wanted).text
+        return text if wanted.width > 1 else str(text != "0").lower()
+
+    if isinstance(value, IntegerAttr):
+        return converted(value.value) + f" : {wanted}" * (wanted.width > 1)
+    try:
+        elements = decode(value)
+    except UndecodableError:
+        return None
+    is_listed = value.kind == "dense" and not re.search("[a-z]", value.body)
+    if elements.is_splat:
+        body = converted(elements.numbers[0])
+    elif scalar_width(source) == wanted.width or (is_listed and all(converted(n) == str(n) for n in elements.numbers)):
+        body = value.body
+    else:
+        return None
+    return f"{value.kind}<{body}> : {with_element(value.type, wanted)}"
+
+
+def _faults(value: Attribute, type_: Type, release: int) -> Iterator[str]:
     if isinstance(type_, StructType):
         yield from _struct_faults(value, type_)
     elif isinstance(type_, DialectType) and type_.name == "llvm.target":
@@ -88,7 +130,7 @@ def _faults(value: Attribute, type_: Type) -> Iterator[str]:
     elif isinstance(value, ElementsAttr):
         yield from _element_faults(value, type_)
     elif isinstance(value, ArrayAttr):
-        yield from _list_faults(value, type_)
+        yield from _list_faults(value, type_, release)
     else:
         yield f"a constant is a number, a string, `dense<...>` or `[...]`, not `{value}`"
 
@@ -134,13 +176,18 @@ def _element_faults(literal: ElementsAttr, type_: Type) -> Iterator[str]:
         yield f"the value's elements are integers, but those of {type_} are not"
 
 
-def _list_faults(value: ArrayAttr, type_: Type) -> Iterator[str]:
+def _list_faults(value: ArrayAttr, type_: Type, release: int) -> Iterator[str]:
     if not isinstance(type_, ArrayType):
         yield f"`[...]` makes a struct or an array, not {type_}; a vector's value is `dense<[...]>`"
         return
     if len(value.items) != type_.count:
         yield f"the list has {counted(len(value.items), 'element')}, but {type_} has {type_.count}"
     element = type_.element
+    if isinstance(element, PointerType) and release >= 24:
+        for item in value.items:
+            if not (isinstance(item, SymbolRef) and len(item.path) == 1) and str(item) not in _NO_ADDRESS and not is_vague(item):
+                yield f"a pointer in a list is a symbol, or {code_list(_NO_ADDRESS)}, not `{item}`"
+        return
     if not isinstance(element, ArrayType | StructType):
         yield f"`[...]` is for an array of structs; write an array of {element} as `dense<[...]>`"
     for item in value.items:
@@ -149,7 +196,7 @@ def _list_faults(value: ArrayAttr, type_: Type) -> Iterator[str]:
         if not isinstance(item, ArrayAttr):
             yield f"an element of type {element} is `[...]`, `#llvm.zero` or `#llvm.undef`, not `{item}`"
         elif isinstance(element, ArrayType):
-            yield from _list_faults(item, element)
+            yield from _list_faults(item, element, release)
         elif len(item.items) != member_count(element):
             yield f"`{item}` has {counted(len(item.items), 'member')}, but {element} has {member_count(element)}"
 

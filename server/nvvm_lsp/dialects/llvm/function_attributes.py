@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.dialects.emitter import Emitter
-from nvvm_lsp.ir.attributes import ArrayAttr, Attribute, DialectAttr, StringAttr, quoted
+from nvvm_lsp.ir.attributes import ArrayAttr, Attribute, DialectAttr, DictionaryAttr, StringAttr, quoted
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 
 _UNIT_ATTRIBUTES = {
@@ -14,9 +14,16 @@ _UNIT_ATTRIBUTES = {
     "no_unwind": "nounwind",
     "will_return": "willreturn",
     "optimize_none": "optnone",
+    **{name: name for name in ("noreturn", "returns_twice", "hot", "cold", "noduplicate", "nocallback")},
+    **{name: name for name in ("optsize", "minsize", "builtin", "nobuiltin")},
+    "no_caller_saved_registers": '"no_caller_saved_registers"',
+    "save_reg_params": '"save-reg-params"',
+    "uniform_work_group_size": '"uniform-work-group-size"="true"',
 }
-_SWITCHES = ("no_infs_fp_math", "no_nans_fp_math", "no_signed_zeros_fp_math")
-_STRINGS = ("denormal_fp_math", "denormal_fp_math_f32", "fp_contract", "reciprocal_estimates")
+_SWITCHES = ("no_infs_fp_math", "no_nans_fp_math", "no_signed_zeros_fp_math", "disable_tail_calls")
+_STRINGS = ("denormal_fp_math", "denormal_fp_math_f32", "fp_contract", "reciprocal_estimates", "trap_func_name")
+# By the case in `#llvm.denormal_fpenv`, a mode's name in the strings that LLVM 22 has in its place.
+DENORMAL_MODES = {"ieee": "ieee", "preservesign": "preserve-sign", "positivezero": "positive-zero", "dynamic": "dynamic"}
 _MEMORY_KINDS = {"argMem": "argmem", "inaccessibleMem": "inaccessiblemem", "errnoMem": "errnomem"}
 # In `passthrough`, these names are LLVM's own keywords. Any other name is a string attribute, and stays quoted.
 _KEYWORDS = frozenset(
@@ -31,7 +38,7 @@ _KEYWORDS = frozenset(
 
 
 def function_attributes(emit: Emitter) -> list[str]:
-    """The LLVM attributes of the current `llvm.func` or `llvm.call`."""
+    """The LLVM attributes of the current `llvm.func` or `llvm.call`, but for those that only a CPU's code has use for."""
     op = emit.operation.statement
     own = [name for name in op.attributes if name in emit.spec.attributes]
     words = [_UNIT_ATTRIBUTES[name] for name in own if name in _UNIT_ATTRIBUTES]
@@ -40,6 +47,15 @@ def function_attributes(emit: Emitter) -> list[str]:
     if effects := op.find("memory_effects", DialectAttr):
         kinds = [f"{kind}: {effects[name]}" for name, kind in _MEMORY_KINDS.items() if effects[name]]
         words.append(f"memory({', '.join([str(effects['other'] or 'none'), *kinds])})")
+    if "denormal_fpenv" in own and (modes := op.find("denormal_fpenv", DialectAttr)):
+        for key, kind in (("denormal-fp-math", "default"), ("denormal-fp-math-f32", "float")):
+            words.append(_pair(key, ",".join(DENORMAL_MODES[str(modes[f"{kind}_{way}_mode"])] for way in ("output", "input"))))
+    if "nobuiltins" in own:
+        names = [name.value for name in op.attribute("nobuiltins", ArrayAttr).items if isinstance(name, StringAttr)]
+        words += [_key(f"no-builtin-{name}") for name in names] or ['"no-builtins"']
+    if "default_func_attrs" in own:
+        for key, value in op.attribute("default_func_attrs", DictionaryAttr).entries:
+            words.append(_pair(key, value.value) if isinstance(value, StringAttr) else _key(key))
     if "passthrough" in own:
         words += map(_passed_through, op.attribute("passthrough", ArrayAttr).items)
     return words

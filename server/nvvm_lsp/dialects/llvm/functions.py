@@ -84,6 +84,8 @@ def _check_function_in_context(op: Operation) -> Findings:
         yield LINKAGE.at(statement.span_of("linkage"), "`common` linkage is for a global, not for a function")
     if functions.body_of(op) is None:
         yield from check_linkage(statement, "a function without a body", DECLARED)
+        if statement.release >= 24 and statement.has("function_entry_count"):
+            yield LINKAGE.at(statement.span_of("function_entry_count"), "a function without a body has no entry count")
     elif statement.has("no_inline") and statement.has("always_inline"):
         yield INLINING.at(statement.span_of("always_inline"), "`always_inline` contradicts `no_inline`")
     elif statement.has("optimize_none") and not statement.has("no_inline"):

@@ -6,7 +6,7 @@ from nvvm_lsp.dialects.common.functions import body_of
 from nvvm_lsp.dialects.common.symbols import defined_here, look_up
 from nvvm_lsp.dialects.llvm.linkage import DEFINED, LINKAGE, check_linkage
 from nvvm_lsp.dialects.llvm.types import is_storable
-from nvvm_lsp.ir.attributes import ArrayAttr, Attribute, ElementsAttr, FloatAttr, IntegerAttr, StringAttr
+from nvvm_lsp.ir.attributes import ArrayAttr, Attribute, ElementsAttr, FloatAttr, IntegerAttr, StringAttr, SymbolRef
 from nvvm_lsp.ir.elements import UndecodableError, decode
 from nvvm_lsp.ir.findings import Findings, Related, Rule
 from nvvm_lsp.ir.operations import Operation
@@ -90,6 +90,19 @@ def check_variable(op: Statement) -> Findings:
         yield LINKAGE.at(op.span_of("linkage"), f"`appending` linkage is for an array, not for {type_}")
     if op.has("alignment") and (op.integer("alignment") % (1 << 64)).bit_count() != 1:
         yield GLOBAL.at(op.span_of("alignment"), f"an alignment is a power of two, not {op.integer('alignment')}")
+
+
+def check_linker_hints(op: Statement) -> Findings:
+    """They speak of an object file's sections and addresses, so PTX has no place for them."""
+    if op.release < 24:
+        return
+    if op.attributes.get("associated") == SymbolRef((op.string("sym_name"),)):
+        yield GLOBAL.at(op.span_of("associated"), "a global cannot be associated with itself")
+    if (ranges := op.find("absolute_symbol", ArrayAttr)) and not any(map(is_vague, ranges.items)):
+        types = [bound.type for bound in ranges.items if isinstance(bound, IntegerAttr)]
+        if not types or len(types) != len(ranges.items) or types[::2] != types[1::2]:
+            message = "`absolute_symbol` lists one or more ranges, each as two integers of one type"
+            yield GLOBAL.at(op.span_of("absolute_symbol"), message)
 
 
 def check_alias(op: Statement) -> Findings:

@@ -12,7 +12,7 @@ from nvvm_lsp.dialects.llvm.constants import value_with_addresses
 from nvvm_lsp.dialects.llvm.flags import alignment_suffix
 from nvvm_lsp.dialects.llvm.initializers import evaluate
 from nvvm_lsp.dialects.llvm.linkage import check_comdat, linkage_keywords, read_linkage
-from nvvm_lsp.ir.attributes import StringAttr, TypeAttr, quoted
+from nvvm_lsp.ir.attributes import EnumAttr, StringAttr, TypeAttr, quoted
 from nvvm_lsp.ir.llvm_text import type_text
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import I8, ArrayType
@@ -34,6 +34,7 @@ address = family.op("llvm.mlir.addressof", "The address of a global, in that glo
 (variable | alias).effects()
 address.effects(effects.Computes())
 variable.rule(global_rules.check_variable)
+variable.rule(global_rules.check_linker_hints)
 alias.rule(global_rules.check_alias)
 (variable | alias).context_rule(global_rules.check_initializer)
 (variable | alias).context_rule(check_symbol_place)
@@ -45,8 +46,20 @@ address.context_rule(global_rules.check_address)
 def _read_keywords(p: OpParser) -> None:
     read_linkage(p)
     p.optional_case("visibility_")
-    p.flag("thread_local", "thread_local_")
+    span = p.reader.span
+    if p.release < 24:
+        p.flag("thread_local", "thread_local_")
+    elif p.accept("thread_local"):
+        p.set("tls_mode", EnumAttr(("generaldynamic",)), span)
+        if p.accept("("):
+            p.case("tls_mode")
+            p.expect(")")
     p.optional_case("unnamed_addr")
+
+
+def _thread_local(op: Statement) -> str:
+    """The mode only tells a linker how to find the variable."""
+    return "thread_local" * (bool(op.case("tls_mode")) if op.release >= 24 else op.has("thread_local_"))
 
 
 variable.form("`internal` $sym_name `(` `)` attr-dict `:` $global_type")
@@ -91,7 +104,7 @@ def _lower_variable(op: Statement, emit: Emitter) -> None:
     else:
         contents = "zeroinitializer" if op.case("linkage") == "common" else "undef"
     words += [
-        "thread_local" * op.has("thread_local_"),
+        _thread_local(op),
         op.case("unnamed_addr"),
         f"addrspace({op.integer('addr_space')})" * op.flag("addr_space"),
         "externally_initialized" * op.has("externally_initialized"),
@@ -118,7 +131,7 @@ def _parse_alias(p: OpParser) -> None:
 
 @alias.lowering
 def _lower_alias(op: Statement, emit: Emitter) -> None:
-    words = [*linkage_keywords(op), "thread_local" * op.has("thread_local_"), op.case("unnamed_addr"), "alias"]
+    words = [*linkage_keywords(op), _thread_local(op), op.case("unnamed_addr"), "alias"]
     target, type_ = evaluate(emit.operation.body("initializer"), emit), emit.convert(op.type_attribute("alias_type"))
     emit.top_level(f"{emit.name_of(emit.operation)} = {' '.join(filter(None, words))} {type_text(type_)}, {target}")
 

@@ -83,7 +83,7 @@ def _fold(op: Statement, operands: list[_Folded], emit: Emitter) -> _Folded:
 
 
 def _fold_instruction(op: Statement, values: list[LlvmValue], type_: Type, emit: Emitter) -> LlvmValue:
-    name = op.name.removeprefix("llvm.")
+    name = op.name.removeprefix("llvm.").replace("ptrtoaddr", "ptrtoint")
     if name in _CASTS:
         require_valid_cast(op)
     if name in _ARITHMETIC and isinstance(type_, IntegerType) and all(_INTEGER.fullmatch(one.text) for one in values):

@@ -11,6 +11,7 @@ from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, poison
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.call_rules import check_bundles
 from nvvm_lsp.dialects.llvm.calls import emit_call
+from nvvm_lsp.dialects.llvm.library_math import REPLACEMENTS, library_limits
 from nvvm_lsp.dialects.llvm.memory import MOVING_STACK
 from nvvm_lsp.ir.attributes import FloatAttr, IntegerAttr
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -34,45 +35,21 @@ _MATRIX = {
     "matrix.multiply": ("lhs_rows", "lhs_columns", "rhs_columns"),
     "matrix.transpose": ("rows", "columns"),
 }
-_CONSTRAINED = [f"experimental.constrained.{name}" for name in ("fpext", "fptrunc", "sitofp", "uitofp")]
 _REQUIREMENTS = dict.fromkeys(["llvm.intr.stacksave", "llvm.intr.stackrestore"], MOVING_STACK)
 _HINTS = (*_DROPPED, "assume", "lifetime.start", "lifetime.end", "invariant.start", "invariant.end", "prefetch")
 _TRAPS = ("trap", "ubsantrap")
-_APPROXIMATE = ("sin", "cos", "sincos", "tanh")
-_AS_IN_MATH = (
-    *_APPROXIMATE,
-    "tan",
-    "asin",
-    "acos",
-    "atan",
-    "atan2",
-    "sinh",
-    "cosh",
-    "exp",
-    "exp2",
-    "log",
-    "log2",
-    "log10",
-)
-# Each intrinsic that may need a library, with the op to use in its place.
-REPLACEMENTS = {
-    **{name: f"math.{name}" for name in _AS_IN_MATH},
-    **{"pow": "math.powf", "powi": "math.fpowi", "exp10": "math.powf"},
-    **{"lround": "math.round", "llround": "math.round", "lrint": "math.roundeven", "llrint": "math.roundeven"},
-}
-_METADATA = DialectType("llvm.metadata")
 
-# Lowering sees only the default release, so that release's list is the one to cover.
+# The constrained ones, and those from after the internal release, have families of their own.
 ops = {
     name.removeprefix(_PREFIX): family.op(name, requires=_REQUIREMENTS.get(name))
     for name in catalog_of(INTERNAL_RELEASE).op_names("llvm")
-    if name.startswith(_PREFIX)
+    if name.startswith(_PREFIX) and ".constrained." not in name
 }
 
 INTRINSIC_TYPES = Rule(
     "mlir/llvm-intrinsic-types",
-    "An intrinsic's types do not fit each other: `sincos` gives a struct of two values of its operand's type, and a "
-    "gather or scatter has one pointer for each lane.",
+    "An intrinsic's types do not fit each other: `sincos` and `modf` give a struct of two values of the operand's type, "
+    "and a gather or scatter has one pointer for each lane.",
     given="%x: f32",
     wrong="%both = llvm.intr.sincos(%x) : (f32) -> !llvm.struct<(f32, f64)>",
     right="%both = llvm.intr.sincos(%x) : (f32) -> !llvm.struct<(f32, f32)>",
@@ -82,7 +59,7 @@ ops["assume"].rule(check_bundles)
 
 
 @ops["sincos"].rule
-def _check_sincos(op: Statement) -> Findings:
+def check_pair_result(op: Statement) -> Findings:
     wanted, found = StructType((op.type_of("val"),) * 2), op.result.type
     if not isinstance(found, StructType) or found.fields != wanted.fields:
         yield INTRINSIC_TYPES.at(op.result.span, f"the result must be {wanted}, not {found}", fix=str(wanted))
@@ -93,6 +70,13 @@ def _check_intrinsic_types(op: Statement) -> Findings:
     pointers, data = op.operand("ptrs"), op.type_of("res" if op.results else "value")
     if with_element(pointers.type, I1) != with_element(data, I1):
         yield INTRINSIC_TYPES.at(pointers.type_span, f"{data} needs one pointer for each lane, not {pointers.type}")
+
+
+@ops["ldexp"].rule
+def _check_exponents(op: Statement) -> Findings:
+    value, power = op.type_of("val"), op.operand("power")
+    if op.release >= 24 and with_element(value, I1) != with_element(power.type, I1):
+        yield INTRINSIC_TYPES.at(power.type_span, f"{value} needs one exponent for each lane, not {power.type}")
 
 
 def _immediate(emit: Emitter, name: str) -> LlvmValue:
@@ -127,13 +111,6 @@ def _masked(op: Statement, emit: Emitter) -> None:
     emit_call(emit, global_name(emit.spec.intrinsic), arguments)
 
 
-def _constrained(op: Statement, emit: Emitter) -> None:
-    modes = [f"round.{op.case('roundingmode')}"] if "roundingmode" in emit.spec.attributes else []
-    modes.append(f"fpexcept.{op.case('fpExceptionBehavior')}")
-    arguments = [*emit.operands(), *(LlvmValue(_METADATA, f'!"{mode}"') for mode in modes)]
-    emit_call(emit, global_name(emit.spec.intrinsic), arguments, attributes=["strictfp"])
-
-
 def _effects(op: Statement) -> Iterator[effects.Effect]:
     name = op.name.removeprefix(_PREFIX)
     if name in _TRAPS:
@@ -144,22 +121,13 @@ def _effects(op: Statement) -> Iterator[effects.Effect]:
         yield effects.Unknown()
 
 
-def _library_limits(op: Statement) -> Iterator[limits.Limit]:
-    name, element = op.name.removeprefix(_PREFIX), element_of(op.operands[0].type)
-    approximate = name in _APPROXIMATE and element != F64
-    has_instruction = name == "exp2" or (approximate and not {"afn", "fast"}.isdisjoint(op.cases("fastmathFlags")))
-    if element == F64 or (element in (F16, BF16, F32) and not has_instruction):
-        yield limits.NeedsLibrary(REPLACEMENTS[name], approximate)
-
-
 _SPECIAL = {
     **dict.fromkeys(_DROPPED, _drop),
     **dict.fromkeys(_MASKED, _masked),
-    **dict.fromkeys(_CONSTRAINED, _constrained),
     "ssa.copy": _copy,
 }
 for _name, _op in ops.items():
     _op.lowering(_SPECIAL.get(_name, _call))
     _op.variant_effects(_effects)
     if _name in REPLACEMENTS:
-        _op.variant_limits(_library_limits)
+        _op.variant_limits(lambda op: library_limits(op, op.name.removeprefix(_PREFIX)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from nvvm_lsp.dialects.common.constants import constant_value
 from nvvm_lsp.dialects.common.functions import body_of, signature_of
 from nvvm_lsp.dialects.common.symbols import defined_here, look_up, look_up_reference
+from nvvm_lsp.dialects.common.visibility import check_visibility
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.constants import value_with_addresses
@@ -32,6 +33,7 @@ LINKER_OP = Rule(
 _OVERRIDE = 4
 
 comdat, options, flags = (family.op(f"llvm.{name}") for name in ("comdat", "linker_options", "module_flags"))
+selector = family.op("llvm.comdat_selector")
 
 
 @(options | flags).context_rule
@@ -50,7 +52,7 @@ def _check_comdat_in_context(op: Operation) -> Findings:
             yield LINKER_OP.at(op.statement.name_span, message, related=related)
 
 
-@(comdat | options | family.op("llvm.comdat_selector")).lowering
+@(comdat | options | selector).lowering
 def _lower_to_nothing(op: Statement, emit: Emitter) -> None:
     """PTX has no such thing, and LLVM ignores it there too: a symbol's linkage alone decides how it is merged."""
 
@@ -103,6 +105,12 @@ def _lower_structors(op: Statement, emit: Emitter) -> None:
 
 
 ifunc = family.op("llvm.mlir.ifunc")
+
+
+@(comdat | selector | ifunc).rule
+def _check_visibility(op: Statement) -> Findings:
+    if op.release >= 24:
+        yield from check_visibility(op)
 
 
 @ifunc.context_rule

@@ -19,12 +19,13 @@ from nvvm_lsp.dialects.llvm.atomics import (
     ordering_suffix,
 )
 from nvvm_lsp.dialects.llvm.flags import alignment_suffix
-from nvvm_lsp.ir.attributes import IntegerAttr, TypeAttr
-from nvvm_lsp.ir.findings import Findings
+from nvvm_lsp.ir.attributes import DialectAttr, IntegerAttr, TypeAttr
+from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import type_text
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import address_space
+from nvvm_lsp.ir.type_facts import address_space, element_of
+from nvvm_lsp.ir.types import IntegerType
 from nvvm_lsp.syntax.op_parser import OpParser
 
 family = Family()
@@ -35,7 +36,18 @@ _HINTS = {
     "nontemporal": "!nontemporal !{i32 1}",
     "invariant": "!invariant.load !{}",
     "invariantGroup": "!invariant.group !{}",
+    "noundef": "!noundef !{}",
 }
+
+LOAD_RANGE = Rule(
+    "mlir/llvm-load-range",
+    "A load's `range` promises that the value is at least the first number and less than the second. It is over the "
+    "integer type that is loaded, and its two numbers differ.",
+    release=24,
+    given="%p: !llvm.ptr",
+    wrong="%lane = llvm.load %p range<i64, 0, 32> : !llvm.ptr -> i32",
+    right="%lane = llvm.load %p range<i32, 0, 32> : !llvm.ptr -> i32",
+)
 
 MOVING_STACK = since(52, ptx=73)
 
@@ -108,9 +120,24 @@ def _check_atomic_ordering(op: Statement) -> Findings:
         yield from check_atomic_type(*moved)
         yield from check_orderings(op)
         if not op.has("alignment"):
-            yield ATOMIC_ORDERING.at(op.span_of("ordering"), "an atomic access needs an `{alignment = ...}`")
+            spelling = "<alignment = ...>" if op.release >= 24 else "{alignment = ...}"
+            yield ATOMIC_ORDERING.at(op.span_of("ordering"), f"an atomic access needs an `{spelling}`")
     elif op.has("syncscope"):
         yield ATOMIC_ORDERING.at(op.span_of("syncscope"), "only an atomic access has a scope; give this an ordering")
+
+
+def _range_of(op: Statement) -> DialectAttr | None:
+    return op.find("range", DialectAttr) if op.results and op.release >= 24 else None
+
+
+@load.rule
+def _check_range(op: Statement) -> Findings:
+    if bounds := _range_of(op):
+        element = element_of(op.result.type)
+        if not isinstance(element, IntegerType) or element.width != bounds["width"]:
+            yield LOAD_RANGE.at(op.span_of("range"), f"this range is over i{bounds['width']}, but the load gives {element}")
+        elif bounds["lower"] == bounds["upper"]:
+            yield LOAD_RANGE.at(op.span_of("range"), "a range's two numbers must differ")
 
 
 def _access(emit: Emitter, opcode: str, subject: str) -> str:
@@ -118,6 +145,8 @@ def _access(emit: Emitter, opcode: str, subject: str) -> str:
     ordering = ordering_suffix(op, "ordering") if _is_atomic(op) else ""
     head = f"{opcode}{' atomic' * bool(ordering)}{' volatile' * op.has('volatile_')}"
     hints = "".join(f", {hint}" for name, hint in _HINTS.items() if op.has(name) and name in emit.spec.attributes)
+    if bounds := _range_of(op):
+        hints += f", !range !{{i{bounds['width']} {bounds['lower']}, i{bounds['width']} {bounds['upper']}}}"
     return f"{head} {subject}, {emit.operand('addr')}{ordering}{alignment_suffix(op)}{hints}"
 
 

@@ -32,6 +32,7 @@ class _Form(Record):
     value: str  # "unit", "type", "integer" or "range"; MLIR checks nothing about an "unchecked" one
     subject: type | None = None  # the kind of type that the parameter must have
     on_results: bool = True
+    since: int = 0  # the first release that checks it; LLVM 22 does not know such a one
 
 
 _FORMS = {
@@ -49,6 +50,7 @@ _FORMS = {
     "range": _Form("range"),
     **dict.fromkeys(["allocalign", "allocptr"], _Form("unchecked", on_results=False)),
     "immarg": _Form("unchecked"),
+    "nofreeobj": _Form("unit", PointerType, since=24),
 }
 _VALUES = {"unit": (UnitAttr, "no value"), "type": (TypeAttr, "a type"), "integer": (IntegerAttr, "an integer")}
 
@@ -74,7 +76,7 @@ def _read_constant_range(reader: Reader) -> Attribute:
 def _check(function: Statement, position: int, name: str, which: str) -> Findings:
     signature, form = signature_of(function), _FORMS.get(name.removeprefix("llvm."))
     types = signature.inputs if which == "arg_attrs" else signature.results
-    if form is None or position >= len(types):
+    if form is None or position >= len(types) or function.release < form.since:
         return
     value, span = attributes_of(function, position, which).get(name), function.span_of_entry(which, position)
     if which == "res_attrs" and not form.on_results:
@@ -102,7 +104,7 @@ def check_result_attributes(function: Statement) -> Findings:
 def parameter_attributes(emit: Emitter, attributes: DictionaryAttr) -> str:
     """The `llvm.*` entries of a parameter's or a result's dictionary in LLVM IR, such as `noalias align 16`."""
     own = [(name.removeprefix("llvm."), value) for name, value in attributes.entries if name.startswith("llvm.")]
-    return " ".join(_spelling(emit, name, value) for name, value in own if name in _FORMS)
+    return " ".join(_spelling(emit, name, value) for name, value in own if name in _FORMS and not _FORMS[name].since)
 
 
 def without_noalias(attributes: str) -> str:

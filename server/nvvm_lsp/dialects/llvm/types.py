@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.ir.findings import Findings
+from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.type_facts import is_llvm, is_llvm_vector, is_vague
-from nvvm_lsp.ir.types import VOID, ArrayType, DialectType, LlvmFunctionType, PointerType, StructType, Type, VectorType
+from nvvm_lsp.ir.types import METADATA, TOKEN, VOID, IntegerType, ArrayType, DialectType, LlvmFunctionType, PointerType, StructType, Type, VectorType
 from nvvm_lsp.syntax import rules
 from nvvm_lsp.syntax.cursor import SyntaxFault
 from nvvm_lsp.syntax.reader import Reader
@@ -12,9 +14,10 @@ from nvvm_lsp.syntax.tokens import STRING, WORD
 
 family = Family()
 
-_KEYWORD_TYPES = ("void", "token", "label", "metadata", "ppc_fp128", "x86_amx")
-_MNEMONICS = ("ptr", "array", "struct", "func", "target", *_KEYWORD_TYPES)
-_UNSIZED = (VOID, DialectType("llvm.token"), DialectType("llvm.label"), DialectType("llvm.metadata"))
+_KEYWORD_TYPES = ("void", "label", "metadata", "ppc_fp128", "x86_amx")
+_MNEMONICS = ("ptr", "array", "struct", "func", "target", "token", *_KEYWORD_TYPES)
+_LATER_MNEMONICS = {*_MNEMONICS, "byte"} - {"token"}  # MLIR 24 made `token` a builtin type
+_UNSIZED = (VOID, TOKEN, DialectType("llvm.label"), METADATA)
 
 for _keyword in _KEYWORD_TYPES:
     family.literal_syntax(f"!llvm.{_keyword}")(lambda _reader, name=f"llvm.{_keyword}": DialectType(name))
@@ -40,7 +43,7 @@ def is_storable(type_: Type) -> bool:
 
 
 def _nested(reader: Reader) -> Type:
-    if reader.kind == WORD and reader.token in _MNEMONICS:
+    if reader.kind == WORD and reader.token in (_MNEMONICS if reader.language.release < 24 else _LATER_MNEMONICS):
         found: Type = reader.body_of(f"!llvm.{reader.advance()}")
         return found
     return reader.type()
@@ -51,6 +54,27 @@ def _member(reader: Reader, container: str) -> Type:
     if member in _UNSIZED or isinstance(member, LlvmFunctionType):
         raise SyntaxFault(rules.INVALID_LITERAL.at(reader.since(start), f"{container} cannot hold {member}"))
     return member
+
+
+@family.literal_syntax("!llvm.token")
+def _read_token(reader: Reader) -> Type:
+    if reader.language.release < 24:
+        return TOKEN
+    span = Span(reader.previous_start, reader.previous_end)
+    fix = "token" if reader.text[slice(*span)] == str(TOKEN) else None
+    raise SyntaxFault(rules.UNKNOWN_DEFINITION.at(span, "from MLIR 24 on, this is the builtin type `token`", fix=fix))
+
+
+@family.literal_rule("!llvm.byte")
+def _check_byte(type_: DialectType, span: Span) -> Findings:
+    if not 0 < type_["bitWidth"] < 1 << 23:
+        yield rules.INVALID_LITERAL.at(span, "a byte type has at least 1 bit, and fewer than 2^23")
+
+
+@family.type_conversion("llvm.byte")
+def _convert_byte(type_: DialectType, _convert: object) -> Type:
+    """LLVM 22 holds raw memory in integers."""
+    return IntegerType(type_["bitWidth"])
 
 
 @family.literal_syntax("!llvm.ptr")

@@ -80,8 +80,9 @@ def check_callee(call: Operation) -> Findings:
         elif not isinstance(pointer.type, PointerType) and not is_vague(pointer.type):
             yield CALL.at(pointer.type_span, f"an indirect call goes through a pointer, not through {pointer.type}")
         return
-    callee = yield from look_up(call, "callee", "llvm.func", "llvm.mlir.ifunc")
-    if callee is None:
+    kinds = ["llvm.func", "llvm.mlir.ifunc"] + ["llvm.mlir.alias"] * (op.release >= 23)
+    callee = yield from look_up(call, "callee", *kinds)
+    if callee is None or callee.name == "llvm.mlir.alias":  # an alias's type need not be its function's
         return
     type_ = callee.statement.type_attribute("function_type" if callee.name == "llvm.func" else "i_func_type")
     if isinstance(type_, LlvmFunctionType):

@@ -8,6 +8,7 @@ from nvvm_lsp.dialects import effects, limits
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.calls import emit_call
+from nvvm_lsp.dialects.llvm.flags import with_flags
 from nvvm_lsp.dialects.llvm.library_math import REPLACEMENTS, library_limits
 from nvvm_lsp.ir.llvm_text import CannotLowerError, global_name
 from nvvm_lsp.ir.statements import Statement
@@ -41,23 +42,30 @@ def _limits(op: Statement) -> Iterator[limits.Limit]:
 @ops.lowering
 def _lower(op: Statement, emit: Emitter) -> None:
     name, mode = op.name.removeprefix(_PREFIX), op.case("roundingmode") * ("roundingmode" in emit.spec.attributes)
-    if mode in ("", "tonearest", "dynamic") or name in (*_CASTS, *_EXACT):
-        _call(op, emit, name, mode)
+    if name in _CASTS:
+        modes = [f"round.{mode}"] * bool(mode) + [f"fpexcept.{op.case('fpExceptionBehavior')}"]
+        arguments = [*emit.operands(), *(LlvmValue(METADATA, f'!"{one}"') for one in modes)]
+        emit_call(emit, global_name(emit.spec.intrinsic), arguments, attributes=["strictfp"])
+    elif mode in ("", "tonearest", "dynamic") or name in _EXACT:
+        _lower_unconstrained(op, emit, name)
     elif name in ("rint", "nearbyint"):
-        emit_call(emit, global_name(f"llvm.{_TO_INTEGRAL[mode]}"), emit.operands())
+        _lower_unconstrained(op, emit, _TO_INTEGRAL[mode])
     elif name in _DIRECTABLE and mode in _DIRECTIONS and element_of(op.result.type) in (F32, F64):
         _lower_directed(emit, name, _DIRECTIONS[mode])
     else:
         raise CannotLowerError(f"PTX cannot round `{name}` on {op.operands[0].type} in the mode `{mode}`")
 
 
-def _call(op: Statement, emit: Emitter, name: str, mode: str) -> None:
-    modes = [op.case("predicate")] if name in ("fcmp", "fcmps") else [f"round.{mode}"] * bool(mode)
-    if modes and modes[0].startswith("_"):
-        raise CannotLowerError(f"a constrained comparison has no predicate `{modes[0]}`; use a constant")
-    modes.append(f"fpexcept.{op.case('fpExceptionBehavior')}")
-    arguments = [*emit.operands(), *(LlvmValue(METADATA, f'!"{mode}"') for mode in modes)]
-    emit_call(emit, global_name(f"llvm.experimental.constrained.{name}"), arguments, attributes=["strictfp"])
+def _lower_unconstrained(op: Statement, emit: Emitter, name: str) -> None:
+    """A GPU has no exceptions and no mode to switch, and LLVM cannot compile every constrained intrinsic for it."""
+    if name in ("fadd", "fsub", "fmul", "fdiv", "frem"):
+        emit.define(emit.binary(with_flags(name, emit), *emit.operands()))
+    elif name in ("fcmp", "fcmps"):
+        emit.define(emit.compare(f"{with_flags('fcmp', emit)} {op.case('predicate').lstrip('_')}", *emit.operands()))
+    elif name in ("fptosi", "fptoui"):
+        emit.define(emit.cast(name, emit.operand("arg_0"), emit.result_type))
+    else:
+        emit_call(emit, global_name(f"llvm.{name}"), emit.operands())
 
 
 def _lower_directed(emit: Emitter, name: str, direction: str) -> None:

@@ -126,7 +126,7 @@ def _lower_extreme(op: Statement, emit: Emitter) -> None:
 @family.op("llvm.intr.vector.repeat", "Fills a longer vector with copies of the operand, one after another.").lowering
 def _lower_repeat(op: Statement, emit: Emitter) -> None:
     value, type_ = emit.operand("vec"), emit.result_type
-    assert isinstance(value.type, VectorType) and isinstance(type_, VectorType)
-    if type_.count % value.type.count or type_.element != value.type.element:
+    assert isinstance(value.type, VectorType)
+    if not isinstance(type_, VectorType) or type_.count % value.type.count or type_.element != value.type.element:
         raise CannotLowerError(f"no number of copies of {value.type} makes {type_}")
     emit.define(emit.pack(type_, emit.unpack(value) * (type_.count // value.type.count)))

@@ -6,7 +6,10 @@ from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.constants import value_with_addresses
-from nvvm_lsp.ir.attributes import ArrayAttr, Attribute, DialectAttr, FloatAttr, IntegerAttr, quoted
+from nvvm_lsp.ir.attributes import ArrayAttr, Attribute, DialectAttr, FloatAttr, IntegerAttr, StringAttr, quoted
+from nvvm_lsp.ir.findings import Findings
+from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.syntax import rules
 from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import METADATA, PointerType
@@ -29,6 +32,13 @@ def _read_node(reader: Reader) -> Attribute:
         reader.reject("the llvm dialect has no attribute `md_node`", reader.since(reader.previous_start))
     operands = ArrayAttr(tuple(reader.enclosed("<", reader.attribute)))
     return DialectAttr("llvm.md_node", (("operands", operands),), reader.text[slice(*reader.since(start))])
+
+
+@family.literal_rule("#llvm.func_metadata")
+def _check_attachment(value: DialectAttr, span: Span) -> Findings:
+    """Lowering leaves these out, since nothing on the way to PTX reads them."""
+    if isinstance(name := value["metadataName"], StringAttr) and name.value in ("", "dbg", "prof"):
+        yield rules.INVALID_LITERAL.at(span, "a function's metadata needs a name, and one other than `dbg` or `prof`")
 
 
 def _constant(emit: Emitter, value: Attribute) -> LlvmValue:

@@ -10,8 +10,7 @@ from support.lowering import llvm_ir
 from support.older import upgraded
 
 ARGUMENTS = (
-    "%p: !llvm.ptr, %n: i32, %x: f32, %v: vector<4xf32>, %ns: vector<4xi32>, %m: vector<4xi1>, "
-    "%ps: vector<4x!llvm.ptr>"
+    "%p: !llvm.ptr, %n: i32, %x: f32, %v: vector<4xf32>, %ns: vector<4xi32>, %m: vector<4xi1>, %ps: vector<4x!llvm.ptr>"
 )
 CONSTRAINED = "llvm.intr.experimental.constrained"
 # Each is valid or not in each release, as its judge decides.
@@ -99,9 +98,6 @@ MODULES = [
     "module attributes {a.b = #llvm.di_derived_type<line = 3, flags = Public, extraData = 1>} {}",
     "module attributes {a.b = #llvm.loop_annotation<align = 16>} {}",
     "module attributes {a.b = #llvm.denormal_fpenv<default_output_mode = ieee>} {}",
-    "module attributes {dlti.dl_spec = #dlti.dl_spec<!llvm.ptr = dense<32> : vector<4xi64>>} {\n"
-    + function("%p: !llvm.ptr", "%0 = llvm.ptrtoaddr %p : !llvm.ptr to i32")
-    + "}",
 ]
 
 
@@ -110,6 +106,12 @@ def test_verdicts_agree_with_mlir(release):
     texts = [function(ARGUMENTS, line) for line in STATEMENTS.strip().split("\n")] + MODULES
     rejected = assert_agrees_with_mlir(pinned(release, text) for text in texts)
     assert 20 < rejected < len(texts) - 20
+
+
+def test_a_data_layout_may_narrow_an_address():
+    body = function("%p: !llvm.ptr<3>", "%0 = llvm.ptrtoaddr %p : !llvm.ptr<3> to i32")
+    layout = "dlti.dl_spec = #dlti.dl_spec<!llvm.ptr<3> = dense<32> : vector<4xi64>>"
+    assert assert_agrees_with_mlir([pinned(23, f"module attributes {{{layout}}} {{\n{body}}}")]) == 0
 
 
 OF_22 = f"""
@@ -127,7 +129,7 @@ OF_22 = f"""
       %5 = llvm.intr.sqrt(%4) {{fastmathFlags = #llvm.fastmath<afn>}} : (f32) -> f32
       %6 = llvm.mlir.constant(-3 : index) : i32
       %7 = llvm.mlir.constant(300 : i64) : i8
-      %8 = llvm.mlir.constant(dense<[1, -2, 3, 4]> : vector<4xi64>) : vector<4xi32>
+      %8 = llvm.mlir.constant(dense<[1, -2, 0x10, 4294967297]> : vector<4xi64>) : vector<4xi32>
       %9 = llvm.mlir.constant(dense<7> : vector<4xindex>) : vector<4xi32>
       %10 = llvm.add %8, %9 : vector<4xi32>
       llvm.store %7, %p : i8, !llvm.ptr
@@ -153,7 +155,7 @@ def instructions(text):
 def test_an_upgraded_file_is_valid_and_lowers_to_the_same_code(form):
     old = OF_22 if form == "custom" else printed([OF_22], "22", "--mlir-print-op-generic")[0]
     new = upgraded(old, "24")
-    assert mlir_errors([old, new], "24")[1:] == [None]
+    assert mlir_errors([new], "24") == [None]
     assert "entry_count = 7>" in new
     assert instructions(pinned(24, new)) == instructions(pinned(22, old))
 

@@ -105,10 +105,10 @@ INSTRUCTIONS = {
     "llvm.intr.modf(%x) : (f32) -> !llvm.struct<(f32, f32)>": "cvt.rzi.f32.f32",
     "llvm.intr.arithmetic.fence(%x) : (f32) -> f32": "st.global.b32",
     "llvm.atomicrmw fmaximumnum %p, %x monotonic : !llvm.ptr, f32": "max.f32",
-    "llvm.atomicrmw ignore_denormal_mode fadd %p, %x monotonic : !llvm.ptr, f32": "atom.global.add.f32",
+    "llvm.atomicrmw ignore_denormal_mode fadd %p, %x monotonic : !llvm.ptr, f32": "atom.relaxed.sys.global.add.f32",
     "llvm.ptrtoaddr %p : !llvm.ptr to i64": "st.global.b64",
     "llvm.bitcast %p : !llvm.ptr to !llvm.byte<64>": "st.global.b64",
-    "llvm.bitcast %v : vector<2xf32> to vector<4x!llvm.byte<16>>": "st.global.b64",
+    "llvm.bitcast %v : vector<2xf32> to vector<4x!llvm.byte<16>>": "st.global.v2.b32",
 }
 
 

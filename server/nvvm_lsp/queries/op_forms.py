@@ -26,6 +26,7 @@ OPEN_OPTIONAL, CLOSE_OPTIONAL = 7, 8
 _GENERIC = "`(` operands `)` prop-dict `:` functional-type(operands, results)"
 # What the custom directives read. A digit stands for that variable, and a dialect's own entry comes first.
 _DIRECTIVES = {
+    "CmpPredicate": "{0}",
     "affine.DynamicIndexList": "`(` {0} `)`",
     "cf.SwitchOpCases": "`default:` {0}",
     "AllReduceOperation": "{0}",

@@ -13,7 +13,16 @@ from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import SHARED_CLUSTER, address_space, bit_width, element_of, is_llvm_byte, is_vague, shape_of, with_element
+from nvvm_lsp.ir.type_facts import (
+    SHARED_CLUSTER,
+    address_space,
+    bit_width,
+    element_of,
+    is_llvm_byte,
+    is_vague,
+    shape_of,
+    with_element,
+)
 from nvvm_lsp.ir.types import DialectType, PointerType, Type, VectorType
 
 family = Family(effects=[effects.Computes()])
@@ -62,7 +71,8 @@ change_space = family.op(
 )
 
 to_address = family.op(
-    "llvm.ptrtoaddr", "A pointer's address. Unlike `llvm.ptrtoint`, it promises that no pointer is made from the result."
+    "llvm.ptrtoaddr",
+    "A pointer's address. Unlike `llvm.ptrtoint`, it promises that no pointer is made from the result.",
 )
 
 (extend["llvm.sext"] | convert["llvm.trunc"]).effects(effects.Computes("sext"))  # a narrower result wraps around
@@ -79,7 +89,9 @@ def _change_space_requirement(op: Statement) -> Requirement:
 
 def _width(type_: Type) -> int:
     element = element_of(type_)
-    return element["bitWidth"] if isinstance(element, DialectType) and is_llvm_byte(element) else bit_width(element) or 0
+    return (
+        element["bitWidth"] if isinstance(element, DialectType) and is_llvm_byte(element) else bit_width(element) or 0
+    )
 
 
 @extend.rule
@@ -114,7 +126,9 @@ def _check_bitcast(op: Statement) -> Findings:
 def _check_address_width(op: Operation) -> Findings:
     type_, span = op.statement.result
     if not is_vague(type_) and _width(type_) != 64 and has_default_layout(op):
-        yield CAST.at(span, f"an address has 64 bits unless the module's `dlti.dl_spec` says otherwise, not {_width(type_)}")
+        yield CAST.at(
+            span, f"an address has 64 bits unless the module's `dlti.dl_spec` says otherwise, not {_width(type_)}"
+        )
 
 
 @to_address.lowering

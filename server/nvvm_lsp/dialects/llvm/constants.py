@@ -25,7 +25,17 @@ from nvvm_lsp.ir.elements import UndecodableError, decode, scalar_width, varies
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import element_of, is_vague, shape_of, with_element
-from nvvm_lsp.ir.types import INDEX, ArrayType, DialectType, FloatType, IntegerType, PointerType, StructType, Type, VectorType
+from nvvm_lsp.ir.types import (
+    INDEX,
+    ArrayType,
+    DialectType,
+    FloatType,
+    IntegerType,
+    PointerType,
+    StructType,
+    Type,
+    VectorType,
+)
 from nvvm_lsp.ir.wording import code_list, counted
 
 family = Family(effects=[effects.Computes()])
@@ -106,11 +116,13 @@ def _retyped(value: IntegerAttr | ElementsAttr, wanted: IntegerType) -> str | No
         elements = decode(value)
     except UndecodableError:
         return None
-    is_listed = value.kind == "dense" and not re.search("[a-z]", value.body)
     if elements.is_splat:
         body = converted(elements.numbers[0])
-    elif scalar_width(source) == wanted.width or (is_listed and all(converted(n) == str(n) for n in elements.numbers)):
+    elif scalar_width(source) == wanted.width:
         body = value.body
+    elif value.kind == "dense" and '"' not in value.body and "//" not in value.body:
+        numbers = map(converted, elements.numbers)
+        body = re.sub(r"(?:-\s*)?\w+", lambda _: next(numbers), value.body)
     else:
         return None
     return f"{value.kind}<{body}> : {with_element(value.type, wanted)}"
@@ -185,7 +197,11 @@ def _list_faults(value: ArrayAttr, type_: Type, release: int) -> Iterator[str]:
     element = type_.element
     if isinstance(element, PointerType) and release >= 24:
         for item in value.items:
-            if not (isinstance(item, SymbolRef) and len(item.path) == 1) and str(item) not in _NO_ADDRESS and not is_vague(item):
+            if (
+                not (isinstance(item, SymbolRef) and len(item.path) == 1)
+                and str(item) not in _NO_ADDRESS
+                and not is_vague(item)
+            ):
                 yield f"a pointer in a list is a symbol, or {code_list(_NO_ADDRESS)}, not `{item}`"
         return
     if not isinstance(element, ArrayType | StructType):

@@ -20,7 +20,15 @@ family = Family()
 _PREFIX = "llvm.intr.experimental.constrained."
 _CASTS = ("fpext", "fptrunc", "sitofp", "uitofp")
 # PTX rounds these in any direction, for f32 and f64. Each has its name in NVVM's intrinsics.
-_DIRECTABLE = {"fadd": "add", "fsub": "add", "fmul": "mul", "fdiv": "div", "fma": "fma", "fmuladd": "fma", "sqrt": "sqrt"}
+_DIRECTABLE = {
+    "fadd": "add",
+    "fsub": "add",
+    "fmul": "mul",
+    "fdiv": "div",
+    "fma": "fma",
+    "fmuladd": "fma",
+    "sqrt": "sqrt",
+}
 _DIRECTIONS = {"towardzero": "rz", "upward": "rp", "downward": "rm"}
 _TO_INTEGRAL = {"towardzero": "trunc", "upward": "ceil", "downward": "floor", "tonearestaway": "round"}
 # Their results are the same in every mode.

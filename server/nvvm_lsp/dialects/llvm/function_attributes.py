@@ -23,7 +23,12 @@ _UNIT_ATTRIBUTES = {
 _SWITCHES = ("no_infs_fp_math", "no_nans_fp_math", "no_signed_zeros_fp_math", "disable_tail_calls")
 _STRINGS = ("denormal_fp_math", "denormal_fp_math_f32", "fp_contract", "reciprocal_estimates", "trap_func_name")
 # By the case in `#llvm.denormal_fpenv`, a mode's name in the strings that LLVM 22 has in its place.
-DENORMAL_MODES = {"ieee": "ieee", "preservesign": "preserve-sign", "positivezero": "positive-zero", "dynamic": "dynamic"}
+DENORMAL_MODES = {
+    "ieee": "ieee",
+    "preservesign": "preserve-sign",
+    "positivezero": "positive-zero",
+    "dynamic": "dynamic",
+}
 _MEMORY_KINDS = {"argMem": "argmem", "inaccessibleMem": "inaccessiblemem", "errnoMem": "errnomem"}
 # In `passthrough`, these names are LLVM's own keywords. Any other name is a string attribute, and stays quoted.
 _KEYWORDS = frozenset(
@@ -38,7 +43,7 @@ _KEYWORDS = frozenset(
 
 
 def function_attributes(emit: Emitter) -> list[str]:
-    """The LLVM attributes of the current `llvm.func` or `llvm.call`, but for those that only a CPU's code has use for."""
+    """The LLVM attributes of the current `llvm.func` or `llvm.call`, but for those that cannot bear on PTX."""
     op = emit.operation.statement
     own = [name for name in op.attributes if name in emit.spec.attributes]
     words = [_UNIT_ATTRIBUTES[name] for name in own if name in _UNIT_ATTRIBUTES]
@@ -49,7 +54,9 @@ def function_attributes(emit: Emitter) -> list[str]:
         words.append(f"memory({', '.join([str(effects['other'] or 'none'), *kinds])})")
     if "denormal_fpenv" in own and (modes := op.find("denormal_fpenv", DialectAttr)):
         for key, kind in (("denormal-fp-math", "default"), ("denormal-fp-math-f32", "float")):
-            words.append(_pair(key, ",".join(DENORMAL_MODES[str(modes[f"{kind}_{way}_mode"])] for way in ("output", "input"))))
+            words.append(
+                _pair(key, ",".join(DENORMAL_MODES[str(modes[f"{kind}_{way}_mode"])] for way in ("output", "input")))
+            )
     if "nobuiltins" in own:
         names = [name.value for name in op.attribute("nobuiltins", ArrayAttr).items if isinstance(name, StringAttr)]
         words += [_key(f"no-builtin-{name}") for name in names] or ['"no-builtins"']

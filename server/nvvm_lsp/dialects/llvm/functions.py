@@ -36,6 +36,16 @@ INLINING = Rule(
     right="llvm.func @slow() attributes {optimize_none, no_inline} {\n  llvm.return\n}",
 )
 
+family.cases(
+    "DenormalModeKind",
+    {
+        "ieee": "Denormal numbers are kept.",
+        "preservesign": "They become a zero of the same sign. As `float_output_mode`, this gives PTX's `.ftz`.",
+        "positivezero": "They become +0.",
+        "dynamic": "The function makes no assumption.",
+    },
+)
+
 function = family.op(
     "llvm.func",
     "A function, or without a body the declaration of one. With `nvvm.kernel` among its attributes it is a kernel, "

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from nvvm_lsp.catalog.catalog import INTERNAL_RELEASE, catalog_of
-from nvvm_lsp.dialects import effects, limits
+from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.constants import constant_value
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, poison
 from nvvm_lsp.dialects.family import Family
@@ -18,7 +18,7 @@ from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import global_name
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import element_of, with_element
-from nvvm_lsp.ir.types import BF16, F16, F32, F64, I1, DialectType, PointerType, StructType
+from nvvm_lsp.ir.types import I1, PointerType, StructType
 
 family = Family()
 
@@ -48,8 +48,8 @@ ops = {
 
 INTRINSIC_TYPES = Rule(
     "mlir/llvm-intrinsic-types",
-    "An intrinsic's types do not fit each other: `sincos` and `modf` give a struct of two values of the operand's type, "
-    "and a gather or scatter has one pointer for each lane.",
+    "An intrinsic's types do not fit each other: `sincos` and `modf` give a struct of two values of the operand's "
+    "type, and a gather or scatter has one pointer for each lane.",
     given="%x: f32",
     wrong="%both = llvm.intr.sincos(%x) : (f32) -> !llvm.struct<(f32, f64)>",
     right="%both = llvm.intr.sincos(%x) : (f32) -> !llvm.struct<(f32, f32)>",

@@ -103,7 +103,9 @@ def _lower_split(op: Statement, emit: Emitter) -> None:
     value = emit.operand("val")
     whole = emit.intrinsic("llvm.trunc", [value], value.type)
     # An infinity has no fraction, though the difference is NaN.
-    rest = emit.select(emit.compare("fcmp oeq", value, whole), constant(0, value.type), emit.binary("fsub", value, whole))
+    rest = emit.select(
+        emit.compare("fcmp oeq", value, whole), constant(0, value.type), emit.binary("fsub", value, whole)
+    )
     emit.define(emit.pack(emit.result_type, [emit.intrinsic("llvm.copysign", [rest, value], value.type), whole]))
 
 

@@ -39,5 +39,3 @@ def library_limits(op: Statement, name: str) -> Iterator[limits.Limit]:
     has_instruction = name == "exp2" or (approximate and not {"afn", "fast"}.isdisjoint(op.cases("fastmathFlags")))
     if element == F64 or (element in (F16, BF16, F32) and not has_instruction):
         yield limits.NeedsLibrary(REPLACEMENTS[name], approximate)
-
-

@@ -135,7 +135,9 @@ def _check_range(op: Statement) -> Findings:
     if bounds := _range_of(op):
         element = element_of(op.result.type)
         if not isinstance(element, IntegerType) or element.width != bounds["width"]:
-            yield LOAD_RANGE.at(op.span_of("range"), f"this range is over i{bounds['width']}, but the load gives {element}")
+            yield LOAD_RANGE.at(
+                op.span_of("range"), f"this range is over i{bounds['width']}, but the load gives {element}"
+            )
         elif bounds["lower"] == bounds["upper"]:
             yield LOAD_RANGE.at(op.span_of("range"), "a range's two numbers must differ")
 

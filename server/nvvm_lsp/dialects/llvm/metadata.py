@@ -8,11 +8,11 @@ from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.constants import value_with_addresses
 from nvvm_lsp.ir.attributes import ArrayAttr, Attribute, DialectAttr, FloatAttr, IntegerAttr, StringAttr, quoted
 from nvvm_lsp.ir.findings import Findings
-from nvvm_lsp.ir.spans import Span
-from nvvm_lsp.syntax import rules
 from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
+from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import METADATA, PointerType
+from nvvm_lsp.syntax import rules
 from nvvm_lsp.syntax.reader import Reader
 
 family = Family(effects=[])

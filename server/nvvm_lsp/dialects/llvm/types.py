@@ -6,7 +6,19 @@ from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.type_facts import is_llvm, is_llvm_vector, is_vague
-from nvvm_lsp.ir.types import METADATA, TOKEN, VOID, IntegerType, ArrayType, DialectType, LlvmFunctionType, PointerType, StructType, Type, VectorType
+from nvvm_lsp.ir.types import (
+    METADATA,
+    TOKEN,
+    VOID,
+    ArrayType,
+    DialectType,
+    IntegerType,
+    LlvmFunctionType,
+    PointerType,
+    StructType,
+    Type,
+    VectorType,
+)
 from nvvm_lsp.syntax import rules
 from nvvm_lsp.syntax.cursor import SyntaxFault
 from nvvm_lsp.syntax.reader import Reader

@@ -57,7 +57,7 @@ def _signature(tools: Toolchain, spec: OpSpec) -> str:
         if attribute.enum is None:
             rows.append(f"{row}: {describe(attribute.constraint, '#')}")
         elif meanings := tools.case_meanings(attribute.enum):
-            rows += [row, *(f"  - `{case}`: {meaning}" for case, meaning in meanings.items())]
+            rows += [row, *(f"  - `{case}`: {text}" for case, text in meanings.items() if case in attribute.enum.cases)]
         else:
             rows.append(f"{row}: {', '.join(f'`{case}`' for case in attribute.enum.cases if case)}")
     return "\n".join(rows)

@@ -1,92 +1,31 @@
-"""Conversions to and from tf32 and the packed floats of 16, 8, 6 and 4 bits."""
+"""Conversions to and from tf32, the packed floats of 16, 8, 6 and 4 bits, and the fixed-point format s2f6."""
 
 from __future__ import annotations
 
-from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, families, only, since
+from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, no_chip, since
 from nvvm_lsp.dialects import effects, isa
 from nvvm_lsp.dialects.common.intrinsic_arguments import require_flat_vectors
 from nvvm_lsp.dialects.emitter import Emitter
-from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.ir.findings import Findings, Rule
-from nvvm_lsp.ir.records import Record
+from nvvm_lsp.dialects.family import Family, Ops
+from nvvm_lsp.dialects.nvvm import conversion_rules as rules
+from nvvm_lsp.dialects.nvvm import cvt_instruction as cvt
+from nvvm_lsp.dialects.nvvm.cvt_instruction import F4, F6, F8, FIXED_POINT, NARROW, SCALE, Cvt, emit_cvt
+from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.types import I8, I16, UNKNOWN
-from nvvm_lsp.ir.wording import code_list, nearest, one_of
+from nvvm_lsp.ir.types import UNKNOWN
+from nvvm_lsp.ir.wording import nearest, one_of
 
-family = Family(isa=f"{isa.MOVEMENT}-cvt")
-_FP8 = since(90, ptx=78) | since(89, ptx=81)
-_MICROSCALING = families(100, 110, 120, ptx=86)
-_STOCHASTIC = only("sm_100a", "sm_103a", ptx=87)
-
-
-class Format(Record):
-    ptx: str
-    requires: Requirement
-
-
-FORMATS = {
-    "f8E4M3FN": Format("e4m3", _FP8),
-    "f8E5M2": Format("e5m2", _FP8),
-    "f8E8M0FNU": Format("ue8m0", _MICROSCALING),
-    "f6E2M3FN": Format("e2m3", _MICROSCALING),
-    "f6E3M2FN": Format("e3m2", _MICROSCALING),
-    "f4E2M1FN": Format("e2m1", _MICROSCALING),
-}
-_EXPONENT = "f8E8M0FNU"  # a power of two with no sign, which is the scale of a block of narrower floats
-_F8, _F6, _F4 = ("f8E4M3FN", "f8E5M2"), ("f6E2M3FN", "f6E3M2FN"), ("f4E2M1FN",)
-# The formats that each op can name in parentheses.
-OP_FORMATS = {
-    "nvvm.convert.f32x2.to.f8x2": (*_F8, _EXPONENT),
-    "nvvm.convert.f32x2.to.f6x2": _F6,
-    "nvvm.convert.f32x2.to.f4x2": _F4,
-    "nvvm.convert.f16x2.to.f8x2": _F8,
-    "nvvm.convert.bf16x2.to.f8x2": (_EXPONENT,),
-    "nvvm.convert.f32x4.to.f8x4": _F8,
-    "nvvm.convert.f32x4.to.f6x4": _F6,
-    "nvvm.convert.f32x4.to.f4x4": _F4,
-    "nvvm.convert.f8x2.to.f16x2": _F8,
-    "nvvm.convert.f8x2.to.bf16x2": (_EXPONENT,),
-    "nvvm.convert.f6x2.to.f16x2": _F6,
-    "nvvm.convert.f4x2.to.f16x2": _F4,
-}
-# By the format of the result, for the ops that have a `rnd`.
-ROUNDINGS = {
-    "tf32": ("rn", "rz", "rna"),
-    **dict.fromkeys(["f16x2", "bf16x2"], ("rn", "rz", "rs")),
-    **dict.fromkeys(_F8, ("rn",)),
-    _EXPONENT: ("rz", "rp"),
-}
-
-CONVERT_FORMAT = Rule(
-    "mlir/convert-format",
-    "The type in parentheses says which narrow float the packed bits hold, and each conversion has only some: "
-    "f8E4M3FN, f8E5M2 and f8E8M0FNU at 8 bits, f6E2M3FN and f6E3M2FN at 6, and f4E2M1FN at 4. f8E8M0FNU pairs with "
-    "bf16 and f32, but not with f16.",
-    given="%pair: vector<2xf16>",
-    wrong="%packed = nvvm.convert.f16x2.to.f8x2 %pair : vector<2xf16> -> i16 (f8E4M3)",
-    right="%packed = nvvm.convert.f16x2.to.f8x2 %pair : vector<2xf16> -> i16 (f8E4M3FN)",
-)
-CONVERT_ROUNDING = Rule(
-    "mlir/convert-rounding",
-    "A conversion with a `rnd` must set it: to `rn`, `rz` or `rna` for tf32; `rn`, `rz` or `rs` for f16 and bf16; "
-    "`rn` for f8E4M3FN and f8E5M2; and `rz` or `rp` for f8E8M0FNU. `rs`, and no other mode, takes random bits.",
-    given="%x: f32",
-    wrong="%bits = nvvm.convert.float.to.tf32 %x",
-    right="%bits = nvvm.convert.float.to.tf32 %x {rnd = #nvvm.fp_rnd_mode<rna>}",
-)
-CONVERT_CLAMPING = Rule(
-    "mlir/convert-clamping",
-    "A conversion from f32 to f8E4M3FN or f8E5M2 always saturates, and must say so. `relu` does not exist with the "
-    "rounding mode `rna`, nor for f8E8M0FNU.",
-    given="%x: f32",
-    wrong="%bits = nvvm.convert.float.to.tf32 %x {rnd = #nvvm.fp_rnd_mode<rna>, relu = true}",
-    right="%bits = nvvm.convert.float.to.tf32 %x {rnd = #nvvm.fp_rnd_mode<rn>, relu = true}",
-)
+family = Family(isa=f"{isa.MOVEMENT}-cvt", effects=[effects.Computes()])
+_PREFIX = "nvvm.convert."
+_FORMATS_BY_WIDTH = {"f8": F8, "f6": F6, "f4": F4}
+# The ops that take f8E8M0FNU, each with the first release in which it also takes the signed 8-bit floats.
+_OPS_WITH_SCALES = {"f32x2.to.f8x2": 0, "bf16x2.to.f8x2": 23, "f8x2.to.bf16x2": 24}
+_NO_UNIT_RANGE = no_chip("no such conversion clamps to the range from 0 to 1, as the mode `sat` asks")
 
 family.cases(
     "FPRoundingMode",
     {
-        "none": "No mode is chosen. This is the default, and no conversion accepts it.",
+        "none": "No mode is chosen. No conversion accepts it.",
         "rn": "To the nearest value; a tie goes to the even one.",
         "rm": "Down, towards minus infinity.",
         "rp": "Up, towards plus infinity.",
@@ -100,219 +39,226 @@ family.cases(
     {
         "none": "A value that is too large may become an infinity, or a NaN in a format that has none.",
         "satfinite": "A value that is too large becomes the largest finite one, and keeps its sign.",
+        "sat": "The result is clamped to the range from 0 to 1, and a NaN becomes 0. It is for arithmetic; no "
+        "conversion has it.",
     },
 )
 
 
-def _documented(docs: dict[str, str], shared: str) -> dict[str, str]:
+def _sides(name: str) -> list[str]:
+    """The source and the result, as an op's name spells them but without their counts, such as "f32" and "f8"."""
+    return [side.partition("x")[0] for side in name.removeprefix(_PREFIX).split(".to.")]
+
+
+def _formats(name: str) -> tuple[str, ...]:
+    """Those that the op can name in parentheses, in its latest release."""
+    signed = (format_ for side in _sides(name) for format_ in _FORMATS_BY_WIDTH.get(side, ()))
+    return (*signed, *[SCALE] * (name.removeprefix(_PREFIX) in _OPS_WITH_SCALES))
+
+
+def _ops(docs: dict[str, str], shared: str, requires: Requirement) -> Ops:
     """Ends each op's text with what its group has in common, and with its formats."""
-    names = {f"nvvm.convert.{suffix}": doc for suffix, doc in docs.items()}
-    formats = {name: f" The type in parentheses is {one_of(types)}." for name, types in OP_FORMATS.items()}
-    return {name: f"{doc}\n\n{shared}{formats.get(name, '')}" for name, doc in names.items()}
+    texts = {}
+    for suffix, doc in docs.items():
+        formats = f" The type in parentheses is {one_of(_formats(suffix))}." if _formats(suffix) else ""
+        if first := _OPS_WITH_SCALES.get(suffix):
+            formats += f" Before MLIR {first} it can only be {SCALE}."
+        texts[_PREFIX + suffix] = f"{doc}\n\n{shared}{formats}"
+    return family.ops(texts, requires=requires)
 
 
 _RELU = "`relu` turns negative results into 0."
+_PZO = "`pzo`, which turns a result of -0 into +0"
+_LATER_MODES = f"MLIR 24 adds the `rnd` `rz`, and {_PZO}."
 _SIX_BITS = "Each takes a byte, whose top two bits are zero."
+_IN_ORDER = "The elements keep their order: element 0 goes to the lower bits."
+_S2F6 = "An s2f6 is a signed byte that counts in steps of 1/64."
+_SCALES = f"The optional i16 holds two {SCALE} scales, with that of element 0 in the lower byte."
+_MULTIPLIES = f"{_SCALES} Each result is multiplied by its scale, and `satfinite` keeps it finite. {_RELU}"
+
 to_tf32 = family.op(
     "nvvm.convert.float.to.tf32",
     "Rounds an f32 to tf32, which has the same exponent and a 10-bit mantissa, and returns the bits as an i32 for "
     f"an mma.\n\n`rnd` must be `rn`, `rz` or `rna`. {_RELU} It does not go with `rna`.",
     requires=since(80, ptx=70),
 )
-to_halves = family.ops(
-    _documented(
-        {f"f32x2.to.{half}x2": f"Rounds two f32 values to a vector of two {half}." for half in ("f16", "bf16")},
-        "The first operand becomes element 1, the upper half, and the second becomes element 0. `rnd` must be `rn`, "
-        f"`rz` or `rs`; `rs` takes the random bits for both halves as a third operand. {_RELU}",
-    ),
-    requires=since(80, ptx=70),
+to_halves = _ops(
+    {f"f32x2.to.{half}x2": f"Rounds two f32 values to a vector of two {half}." for half in cvt.HALVES},
+    "The first operand becomes element 1, the upper half, and the second becomes element 0. `rnd` must be `rn`, `rz` "
+    f"or `rs`; `rs` takes the random bits for both halves as a third operand. {_RELU} MLIR 24 adds {_PZO}; it does not "
+    "go with `rs`.",
+    since(80, ptx=70),
 )
-floats_to_f8 = family.ops(
-    _documented(
-        {"f32x2.to.f8x2": "Rounds two f32 values to 8-bit floats."},
-        "`a` goes to the upper byte, element 1, and `b` to the lower. f8E4M3FN and f8E5M2 need the `rnd` `rn` and "
-        f"the `sat` `satfinite`. {_RELU} {_EXPONENT} has no `relu`, and needs `rz` or `rp`.",
-    ),
-    requires=_FP8,
+narrowing = _ops(
+    {
+        "f32x2.to.f8x2": "Rounds two f32 values to 8-bit floats. `a` goes to the upper byte, element 1, and `b` to the "
+        "lower.",
+        "bf16x2.to.f8x2": f"Rounds two bf16 values to 8-bit floats. {_IN_ORDER}",
+    },
+    f"f8E4M3FN and f8E5M2 need the `rnd` `rn` and the `sat` `satfinite`. {_RELU} {_LATER_MODES} {SCALE}, the power of "
+    "two that scales a block, needs `rz` or `rp`, and has no `relu` and no `pzo`.",
+    cvt.FP8,
 )
-floats_to_tiny = family.ops(
-    _documented(
-        {
-            "f32x2.to.f6x2": f"Rounds two f32 values to 6-bit floats. {_SIX_BITS}",
-            "f32x2.to.f4x2": "Rounds two f32 values to 4-bit floats, which share one byte.",
-        },
-        f"`a` goes to the upper half and `b` to the lower. It rounds to the nearest value, and saturates. {_RELU}",
-    ),
-    requires=_MICROSCALING,
+narrowing |= _ops(
+    {
+        "f32x2.to.f6x2": f"Rounds two f32 values to 6-bit floats. {_SIX_BITS}",
+        "f32x2.to.f4x2": "Rounds two f32 values to 4-bit floats, which share one byte.",
+    },
+    "`a` goes to the upper half and `b` to the lower. It rounds to the nearest value, and saturates. "
+    f"{_RELU} {_LATER_MODES}",
+    cvt.MICROSCALING,
 )
-halves_to_f8 = family.ops(
-    _documented(
-        {
-            "f16x2.to.f8x2": f"Rounds two f16 values to the nearest 8-bit floats, and saturates. {_RELU}",
-            "bf16x2.to.f8x2": "Rounds two bf16 values to powers of two, such as block scales. `rnd` must be `rz` or "
-            "`rp`.",
-        },
-        "The elements keep their order: element 0 is the lower byte.",
-    ),
-    requires=_FP8,
+_FROM_HALVES = f"{_IN_ORDER} It rounds to the nearest value, and saturates. {_RELU} {_LATER_MODES}"
+narrowing |= _ops({"f16x2.to.f8x2": "Rounds two f16 values to 8-bit floats."}, _FROM_HALVES, cvt.FP8)
+narrowing |= _ops(
+    {
+        f"{half}x2.to.f{bits}x2": f"Rounds two {half} values to {bits}-bit floats. {packing}"
+        for half in cvt.HALVES
+        for bits, packing in ((6, _SIX_BITS), (4, "They share one byte."))
+    },
+    _FROM_HALVES,
+    cvt.FROM_HALVES,
 )
-stochastic = family.ops(
-    _documented(
-        {
-            "f32x4.to.f8x4": "Rounds four f32 values to 8-bit floats.",
-            "f32x4.to.f6x4": f"Rounds four f32 values to 6-bit floats. {_SIX_BITS}",
-            "f32x4.to.f4x4": "Rounds four f32 values to 4-bit floats, which share one i16.",
-        },
-        "The rounding is stochastic, by the random bits in `rbits`, and it saturates. The first element of `src` "
-        f"goes to the highest bits of the result. {_RELU}",
-    ),
-    requires=_STOCHASTIC,
+fixed_point = _ops(
+    {
+        "f32x2.to.s2f6x2": "Rounds two f32 values to s2f6. `a` becomes element 1, the upper byte, and `b` element 0.",
+        "bf16x2.to.s2f6x2": f"Rounds two bf16 values to s2f6. {_IN_ORDER}",
+    },
+    f"{_S2F6} {_SCALES} Each value is divided by its scale, rounded to the nearest step, and saturated. {_RELU}",
+    cvt.WITH_FIXED_POINT,
 )
-widening = family.ops(
-    _documented(
-        {
-            "f8x2.to.f16x2": f"Widens two 8-bit floats to f16. {_RELU}",
-            "f8x2.to.bf16x2": "Widens two 8-bit powers of two, such as block scales, to bf16.",
-            "f6x2.to.f16x2": f"Widens two 6-bit floats to f16. {_SIX_BITS} {_RELU}",
-            "f4x2.to.f16x2": f"Widens the two 4-bit floats in a byte to f16. {_RELU}",
-        },
-        "No value is rounded, and the lower half of the source becomes element 0.",
-    ),
-    requires=_FP8,
+fixed_point |= _ops(
+    {"s2f6x2.to.bf16x2": f"Widens two s2f6 values to bf16. {_IN_ORDER}"}, f"{_S2F6} {_MULTIPLIES}", cvt.WITH_FIXED_POINT
 )
-
-(to_tf32 | to_halves | floats_to_f8 | floats_to_tiny | halves_to_f8 | stochastic | widening).effects(effects.Computes())
-narrowing = floats_to_f8 | floats_to_tiny | halves_to_f8
+stochastic = _ops(
+    {
+        "f32x4.to.f8x4": "Rounds four f32 values to 8-bit floats.",
+        "f32x4.to.f6x4": f"Rounds four f32 values to 6-bit floats. {_SIX_BITS}",
+        "f32x4.to.f4x4": "Rounds four f32 values to 4-bit floats, which share one i16.",
+    },
+    "The rounding is stochastic, by the random bits in `rbits`, and it saturates. The first element of `src` goes to "
+    f"the highest bits of the result. {_RELU}",
+    cvt.STOCHASTIC,
+)
+_LOWER_FIRST = "The lower half of the source becomes element 0."
+widening = _ops(
+    {
+        "f8x2.to.f16x2": "Widens two 8-bit floats to f16.",
+        "f6x2.to.f16x2": f"Widens two 6-bit floats to f16. {_SIX_BITS}",
+        "f4x2.to.f16x2": "Widens the two 4-bit floats in a byte to f16.",
+    },
+    f"No value is rounded. {_LOWER_FIRST} {_RELU}",
+    cvt.FP8,
+)
+widening |= _ops(
+    {"f8x2.to.bf16x2": f"Widens two 8-bit floats to bf16. {_LOWER_FIRST}"},
+    f"{SCALE}, the power of two that scales a block, takes no options. For the other formats: {_MULTIPLIES}",
+    cvt.MICROSCALING,
+)
+widening |= _ops(
+    {
+        "f6x2.to.bf16x2": f"Widens two 6-bit floats to bf16. {_SIX_BITS}",
+        "f4x2.to.bf16x2": "Widens the two 4-bit floats in a byte to bf16.",
+    },
+    f"{_LOWER_FIRST} {_MULTIPLIES}",
+    cvt.TO_BF16,
+)
+of_pairs = to_halves | narrowing | fixed_point | widening
 
 
 def _format_attribute(op: Statement) -> str:
-    return "srcType" if _sides(op)[0] in ("f8x2", "f6x2", "f4x2") else "dstTy"
+    return "srcType" if _sides(op.name)[0] in _FORMATS_BY_WIDTH else "dstTy"
 
 
-def _sides(op: Statement) -> list[str]:
-    """The source and the result, as the op's name spells them."""
-    return op.name.removeprefix("nvvm.convert.").split(".to.")
+def _named_format(op: Statement) -> str:
+    return str(op.type_attribute(_format_attribute(op)))
 
 
-def _format(op: Statement) -> str:
-    """The narrower side of the conversion."""
-    return str(op.type_attribute(_format_attribute(op))) if op.name in OP_FORMATS else _sides(op)[1]
+def _instruction(op: Statement) -> Cvt:
+    source, result = (_named_format(op) if side in _FORMATS_BY_WIDTH else side for side in _sides(op.name))
+    saturates = op.case("sat") == "satfinite" or result in (*F8, *F6, *F4, FIXED_POINT)
+    return Cvt(source, result, op.case("rnd") or "rn", op.flag("relu"), saturates, op.flag("pzo"))
 
 
 @(narrowing | stochastic | widening).rule
 def _check_convert_format(op: Statement) -> Findings:
-    found, allowed = _format(op), OP_FORMATS[op.name]
-    attribute = _format_attribute(op)
+    found, attribute = _named_format(op), _format_attribute(op)
+    signed_since = _OPS_WITH_SCALES.get(op.name.removeprefix(_PREFIX), 0)
+    allowed = _formats(op.name) if op.release >= signed_since else (SCALE,)
     if found not in allowed and op.type_attribute(attribute) != UNKNOWN:
         meant = allowed[0] if len(allowed) == 1 else nearest(found, allowed).fix
         message = f"this op converts {'from' if attribute == 'srcType' else 'to'} {one_of(allowed)}, not {found}"
-        yield CONVERT_FORMAT.at(op.span_of(attribute), message, fix=None if found in FORMATS else meant, safe=False)
-
-
-def _check_rounding(op: Statement) -> Findings:
-    found, allowed = op.case("rnd"), ROUNDINGS[_format(op)]
-    if found not in allowed:
-        written, first = "rnd" in op.attribute_spans, f"#nvvm.fp_rnd_mode<{allowed[0]}>"
-        message = f"a conversion to {_format(op)} rounds with {code_list(allowed)}"
-        message += f", not `{found}`" if written else f", and has no default; add `rnd = {first}`"
-        yield CONVERT_ROUNDING.at(
-            op.span_of("rnd"), message, fix=first if written and len(allowed) == 1 else None, safe=False
+        message += f"; that needs MLIR {signed_since}" * (found in _formats(op.name))
+        yield rules.CONVERT_FORMAT.at(
+            op.span_of(attribute), message, fix=None if found in NARROW else meant, safe=False
         )
 
 
 @to_tf32.rule
 def _check_to_tf32(op: Statement) -> Findings:
-    yield from _check_rounding(op)
+    yield from rules.check_rounding(op, "to tf32", ("rn", "rz", "rna"))
     if op.flag("relu") and op.case("rnd") == "rna":
-        yield CONVERT_CLAMPING.at(op.span_of("relu"), "`relu` needs the rounding mode `rn` or `rz`, not `rna`")
+        yield rules.CONVERT_CLAMPING.at(op.span_of("relu"), "`relu` needs the rounding mode `rn` or `rz`, not `rna`")
 
 
 @to_halves.rule
 def _check_to_halves(op: Statement) -> Findings:
-    yield from _check_rounding(op)
-    if op.case("rnd") == "rs" and not op.has("random_bits"):
-        yield CONVERT_ROUNDING.at(op.span_of("rnd"), "`rs` rounding needs an i32 of random bits as a third operand")
-    if op.case("rnd") != "rs" and op.has("random_bits"):
-        message = f"only `rs` rounding takes random bits, and this is `{op.case('rnd')}`"
-        yield CONVERT_ROUNDING.at(op.span_of("random_bits"), message)
+    yield from rules.check_rounding(op, f"to {_sides(op.name)[1]}x2", ("rn", "rz", "rs"))
+    yield from rules.check_random_bits(op, "`random_bits = %bits`" if op.release >= 24 else "a third operand")
+    if op.flag("pzo") and op.case("rnd") == "rs":
+        yield rules.CONVERT_CLAMPING.at(op.span_of("pzo"), "`pzo` needs the rounding mode `rn` or `rz`, not `rs`")
 
 
-@floats_to_f8.rule
-def _check_floats_to_f8(op: Statement) -> Findings:
-    if _format(op) in ROUNDINGS:
-        yield from _check_rounding(op)
-    if _format(op) == _EXPONENT and op.flag("relu"):
-        yield CONVERT_CLAMPING.at(op.span_of("relu"), f"{_EXPONENT} has no sign, so it has no `relu` either")
-    if _format(op) in _F8 and op.case("sat") != "satfinite":
-        wanted = "#nvvm.sat_mode<satfinite>"
-        message = f"a conversion to {_format(op)} always saturates, and needs `sat = {wanted}`"
-        yield CONVERT_CLAMPING.at(
-            op.span_of("sat"), message, fix=wanted if "sat" in op.attribute_spans else None, safe=False
-        )
+@narrowing.rule
+def _check_narrowing(op: Statement) -> Findings:
+    result = _named_format(op)
+    if result in NARROW and op.has("rnd"):
+        allowed = ("rz", "rp") if result == SCALE else ("rn", "rz") if op.release >= 24 else ("rn",)
+        yield from rules.check_rounding(op, f"to {result}", allowed)
+    yield from rules.check_narrowing_clamps(op, result)
 
 
-@halves_to_f8.rule
-def _check_halves_to_f8(op: Statement) -> Findings:
-    if _format(op) == _EXPONENT:
-        yield from _check_rounding(op)
-
-
-@(narrowing | widening).requirement
-def _narrowing_or_widening_requirement(op: Statement) -> Requirement:
-    known = FORMATS.get(_format(op))  # the format is an attribute, which may be of an unknown dialect
-    return known.requires if known else ANY_CHIP
+@widening.rule
+def _check_widening(op: Statement) -> Findings:
+    yield from rules.check_saturation_mode(op)
+    if _named_format(op) == SCALE:
+        yield from rules.check_widening_of_scales(op)
 
 
 @to_tf32.requirement
 def _to_tf32_requirement(op: Statement) -> Requirement:
+    if op.case("sat") == "sat":
+        return _NO_UNIT_RANGE
     saturates = op.case("sat") == "satfinite"
     if op.case("rnd") == "rna":
         return since(80, ptx=81 if saturates else 70)
     return since(100, ptx=86) if saturates else since(90, ptx=78)
 
 
-@to_halves.requirement
-def _to_halves_requirement(op: Statement) -> Requirement:
-    return _STOCHASTIC if op.case("rnd") == "rs" else since(80, ptx=81 if op.case("sat") == "satfinite" else 70)
+@of_pairs.requirement
+def _pair_requirement(op: Statement) -> Requirement:
+    if _formats(op.name) and _named_format(op) not in NARROW:  # an attribute may be of an unknown dialect
+        return ANY_CHIP
+    return _NO_UNIT_RANGE if op.case("sat") == "sat" else _instruction(op).requirement
 
 
-def _relu(op: Statement) -> str:
-    # On an op that has no such attribute, `relu` is a discardable one and means nothing.
-    return ".relu" * (op.flag("relu") and _format(op) != _EXPONENT)
+@to_tf32.lowering
+def _lower_to_tf32(op: Statement, emit: Emitter) -> None:
+    modifiers = f"{op.case('rnd')}{'.relu' * op.flag('relu')}{'.satfinite' * (op.case('sat') == 'satfinite')}"
+    emit.define(emit.intrinsic(f"llvm.nvvm.f2tf32.{modifiers}", emit.operands(), emit.result_type))
 
 
-def _modifiers(op: Statement) -> str:
-    return f"{op.case('rnd')}{_relu(op)}{'.satfinite' * (op.case('sat') == 'satfinite')}"
-
-
-@(to_tf32 | to_halves).lowering
-def _lower_to_tf32_or_to_halves(op: Statement, emit: Emitter) -> None:
+@of_pairs.lowering
+def _lower_pair(op: Statement, emit: Emitter) -> None:
     require_flat_vectors(op)
-    stem = "f2tf32" if _format(op) == "tf32" else f"ff2{_format(op)}"
-    emit.define(emit.intrinsic(f"llvm.nvvm.{stem}.{_modifiers(op)}", emit.operands(), emit.result_type))
-
-
-@narrowing.lowering
-def _lower_narrowing(op: Statement, emit: Emitter) -> None:
-    require_flat_vectors(op)
-    source, narrow = _sides(op)[0].replace("f32x2", "ff"), _format(op)
-    # The intrinsics for signed 8-bit floats saturate without saying so.
-    modifiers = _modifiers(op) if narrow == _EXPONENT else f"rn{_relu(op)}{'.satfinite' * (narrow not in _F8)}"
-    packed = emit.intrinsic(f"llvm.nvvm.{source}.to.{FORMATS[narrow].ptx}x2.{modifiers}", emit.operands(), I16)
-    emit.define(emit.cast("trunc" if emit.result_type == I8 else "bitcast", packed, emit.result_type))
+    instruction, operands = _instruction(op), emit.operands()
+    count = 2 if instruction.source == "f32" else 1
+    pair = emit_cvt(emit, instruction, operands[:count], *operands[count:])
+    emit.define(emit.cast("bitcast", pair, emit.result_type))
 
 
 @stochastic.lowering
 def _lower_stochastic(op: Statement, emit: Emitter) -> None:
     require_flat_vectors(op)
-    name = f"llvm.nvvm.f32x4.to.{FORMATS[_format(op)].ptx}x4.rs{_relu(op)}.satfinite"
+    name = f"llvm.nvvm.f32x4.to.{NARROW[_named_format(op)]}x4.rs{'.relu' * op.flag('relu')}.satfinite"
     emit.define(emit.intrinsic(name, emit.operands(), emit.result_type))
-
-
-@widening.lowering
-def _lower_widening(op: Statement, emit: Emitter) -> None:
-    require_flat_vectors(op)
-    source, narrow = emit.operand("src"), _format(op)
-    packed = emit.cast("zext" if source.type == I8 else "bitcast", source, I16)
-    name = f"llvm.nvvm.{FORMATS[narrow].ptx}x2.to.{_sides(op)[1]}{'.rn' * (narrow != _EXPONENT)}{_relu(op)}"
-    emit.define(emit.intrinsic(name, [packed], emit.result_type))

@@ -30,6 +30,7 @@ def read_keyed_properties(p: OpParser, names: tuple[str, ...]) -> None:
         for key, span in p.key_spans.items():
             if key not in names and not key.endswith("SegmentSizes"):
                 p.reader.reject(f"`{key}` is not one of the properties {code_list(names, 'and')}", span)
+        p.property_keys = tuple(p.key_spans)
         p.key_spans.clear()  # the op's `{...}` may follow, which is judged by its keys
     elif not p.at(">"):
         p.reader.separated(lambda: _read_property(p, [name for name in names if name not in p.attributes]))

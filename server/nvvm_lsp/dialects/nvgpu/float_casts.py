@@ -21,6 +21,9 @@ family = Family(isa=f"{isa.MOVEMENT}-cvt", effects=[effects.Computes()])
 _NATIVE = ("f64", "f32", *HALVES)
 _LARGEST: dict[Type, float] = {F32: (2 - 2.0**-23) * 2.0**127, BF16: (2 - 2.0**-7) * 2.0**127, F16: 65504.0}
 
+family.cases("FPRoundingMode", rules.ROUNDING_MODES)
+family.cases("SaturationMode", rules.SATURATION_MODES)
+
 _FORMATS = f"The narrow floats are {', '.join(F8 + F6 + F4)} and {SCALE}."
 truncate = family.op(
     "nvgpu.truncf",

@@ -9,6 +9,22 @@ from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.wording import code_list
 
+ROUNDING_MODES = {
+    "none": "No mode is chosen. No conversion accepts it.",
+    "rn": "To the nearest value; a tie goes to the even one.",
+    "rm": "Down, towards minus infinity.",
+    "rp": "Up, towards plus infinity.",
+    "rz": "Towards zero.",
+    "rna": "To the nearest value; a tie goes away from zero.",
+    "rs": "Stochastic: random bits are added to those that are dropped, and a carry rounds away from zero.",
+}
+SATURATION_MODES = {
+    "none": "A value that is too large may become an infinity, or a NaN in a format that has none.",
+    "satfinite": "A value that is too large becomes the largest finite one, and keeps its sign.",
+    "sat": "The result is clamped to the range from 0 to 1, and a NaN becomes 0. It is for arithmetic; no "
+    "conversion has it.",
+}
+
 CONVERT_FORMAT = Rule(
     "mlir/convert-format",
     "Each conversion has only some formats. In an nvvm op, the type in parentheses says which narrow float the packed "
@@ -51,7 +67,8 @@ def check_rounding(op: Statement, conversion: str, allowed: Sequence[str]) -> Fi
     if (found := op.case("rnd")) not in allowed:
         written, first = "rnd" in op.attribute_spans, _spelling(op, "rnd", allowed[0])
         message = f"a conversion {conversion} rounds with {code_list(allowed)}"
-        message += f", not `{found}`" if written else f", and has no default; add `rnd = {first}`"
+        default = "and has no default" if found == "none" else f"not the default `{found}`"
+        message += f", not `{found}`" if written else f", {default}; add `rnd = {first}`"
         fix = first if written and len(allowed) == 1 else None
         yield CONVERT_ROUNDING.at(op.span_of("rnd"), message, fix=fix, safe=False)
 

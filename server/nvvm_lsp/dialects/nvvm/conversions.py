@@ -22,27 +22,8 @@ _FORMATS_BY_WIDTH = {"f8": F8, "f6": F6, "f4": F4}
 _OPS_WITH_SCALES = {"f32x2.to.f8x2": 0, "bf16x2.to.f8x2": 23, "f8x2.to.bf16x2": 24}
 _NO_UNIT_RANGE = no_chip("no such conversion clamps to the range from 0 to 1, as the mode `sat` asks")
 
-family.cases(
-    "FPRoundingMode",
-    {
-        "none": "No mode is chosen. No conversion accepts it.",
-        "rn": "To the nearest value; a tie goes to the even one.",
-        "rm": "Down, towards minus infinity.",
-        "rp": "Up, towards plus infinity.",
-        "rz": "Towards zero.",
-        "rna": "To the nearest value; a tie goes away from zero.",
-        "rs": "Stochastic: random bits are added to those that are dropped, and a carry rounds away from zero.",
-    },
-)
-family.cases(
-    "SaturationMode",
-    {
-        "none": "A value that is too large may become an infinity, or a NaN in a format that has none.",
-        "satfinite": "A value that is too large becomes the largest finite one, and keeps its sign.",
-        "sat": "The result is clamped to the range from 0 to 1, and a NaN becomes 0. It is for arithmetic; no "
-        "conversion has it.",
-    },
-)
+family.cases("FPRoundingMode", rules.ROUNDING_MODES)
+family.cases("SaturationMode", rules.SATURATION_MODES)
 
 
 def _sides(name: str) -> list[str]:
@@ -152,7 +133,7 @@ widening = _ops(
 )
 widening |= _ops(
     {"f8x2.to.bf16x2": f"Widens two 8-bit floats to bf16. {_LOWER_FIRST}"},
-    f"{SCALE}, the power of two that scales a block, takes no options. For the other formats: {_MULTIPLIES}",
+    f"{SCALE}, the power of two that scales a block, takes none of the options that follow. {_MULTIPLIES}",
     cvt.MICROSCALING,
 )
 widening |= _ops(

@@ -75,11 +75,13 @@ class Requirement(Record):
         return [chip for chip in CHIPS if chip in self.chips]
 
     def oldest_chip(self, ptx: int | None = None) -> str | None:
-        """The oldest chip that has it: from sm_75 on where there is one, and within a PTX version if one is given."""
+        """The oldest chip that has it, within a PTX version if one is given.
+
+        Where there is a choice it is one that current CUDA releases know: from sm_75 on, and not sm_101.
+        """
         fitting = [chip for chip in self.ordered_chips if ptx is None or max(CHIPS[chip], self.ptx_on(chip)) <= ptx]
-        return next((chip for chip in fitting if chip_number(chip) >= OLDEST_DEFAULT_CHIP), None) or (
-            fitting[-1] if fitting else None
-        )
+        current = (chip for chip in fitting if chip_number(chip) >= OLDEST_DEFAULT_CHIP and chip_number(chip) != 101)
+        return next(current, fitting[-1] if fitting else None)
 
     def describe_chips(self) -> str:
         chips = self.ordered_chips

@@ -84,7 +84,8 @@ class OpSpec(Record, eq=False):
     parents: list[str] = field(default_factory=list)
     terminator: str = ""  # what custom syntax adds to a region that ends without one
     min_sm: list[int] = field(default_factory=list)  # MLIR's own chip checks against `#nvvm.target`
-    exact_sm: list[int] = field(default_factory=list)
+    exact_sm: list[int] = field(default_factory=list)  # these `a` targets
+    family_sm: list[int] = field(default_factory=list)  # these `a` and `f` targets, and later ones of the same ten
     intrinsic: str = ""
     immediates: list[tuple[int, str]] = field(default_factory=list)  # the intrinsic's arguments that are attributes
 

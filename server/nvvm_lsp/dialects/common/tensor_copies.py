@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from nvvm_lsp.dialects.common.assembly_operands import AssemblyOperands
 from nvvm_lsp.dialects.common.intrinsic_arguments import (
     CTA_GROUPS,
     cache_hint_arguments,
@@ -15,17 +16,18 @@ from nvvm_lsp.dialects.common.intrinsic_arguments import (
 )
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.ir.type_facts import SHARED_CLUSTER
-from nvvm_lsp.ir.types import I1, I16, I64, POINTER, PointerType
+from nvvm_lsp.ir.types import PointerType
 
 # These modes take a column and four rows of a two-dimensional tensor.
 FOUR_ROW_MODES = ("tile_gather4", "tile_scatter4")
-# Inline PTX constraints. Everything else, shared addresses included, takes a 32-bit register.
-_REGISTERS = {I1: "b", I16: "h", I64: "l", POINTER: "l"}
+
+
+def tensor_rank(mode: str, coordinates: Sequence[LlvmValue]) -> int:
+    return 2 if mode in FOUR_ROW_MODES else len(coordinates)
 
 
 def tensor_intrinsic(operation: str, mode: str, coordinates: Sequence[LlvmValue]) -> str:
-    rank = 2 if mode in FOUR_ROW_MODES else len(coordinates)
-    return f"llvm.nvvm.cp.async.bulk.tensor.{operation}.{mode.replace('_', '.')}.{rank}d"
+    return f"llvm.nvvm.cp.async.bulk.tensor.{operation}.{mode.replace('_', '.')}.{tensor_rank(mode, coordinates)}d"
 
 
 def tma_load(
@@ -45,8 +47,8 @@ def tma_load(
 ) -> None:
     """Global to shared memory. `destination` is in address space 3 or 7. A predicate needs mode tile or im2col."""
     tensor_map = generic_address(emit, tensor_map)
-    if predicate:
-        operands = _AsmOperands()
+    if predicate:  # no intrinsic takes one
+        operands = AssemblyOperands()
         text = f"[{operands(destination)}], [{operands(tensor_map)}, {{{operands(*coordinates)}}}], "
         text += f"[{operands(barrier)}]" + (f", {{{operands(*offsets)}}}" if offsets else "")
         text += "".join(f", {operands(value)}" for value in (multicast_mask, cache_hint) if value)
@@ -77,26 +79,10 @@ def tma_store(
     """Shared to global memory. A predicate needs the tile mode and no cache hint."""
     tensor_map = generic_address(emit, tensor_map)
     if predicate:
-        operands = _AsmOperands()
+        operands = AssemblyOperands()
         text = f"[{operands(tensor_map)}, {{{operands(*coordinates)}}}], [{operands(source)}]"
         opcode = f"cp.async.bulk.tensor.{len(coordinates)}d.global.shared::cta.bulk_group"
         operands.emit_if(emit, predicate, f"{opcode} {text};")
     else:
         arguments = [source, tensor_map, *coordinates, *cache_hint_arguments(cache_hint)]
         emit.intrinsic(tensor_intrinsic("s2g", mode, coordinates), arguments)
-
-
-class _AsmOperands:
-    """Numbers the operands of inline PTX as they are written. No intrinsic takes a predicate."""
-
-    def __init__(self) -> None:
-        self._values: list[LlvmValue] = []
-
-    def __call__(self, *values: LlvmValue) -> str:
-        first = len(self._values)
-        self._values += values
-        return ", ".join(f"${number}" for number in range(first, len(self._values)))
-
-    def emit_if(self, emit: Emitter, predicate: LlvmValue, instruction: str) -> None:
-        code = f"@{self(predicate)} {instruction}"
-        emit.inline_ptx(code, ",".join(_REGISTERS.get(value.type, "r") for value in self._values), self._values)

@@ -21,7 +21,7 @@ BULK_DESTINATION = Rule(
     "mlir/bulk-destination",
     "A bulk load writes either to this block's shared memory (`!llvm.ptr<3>`) or to the cluster's (`!llvm.ptr<7>`). "
     "Only the second can multicast or name a CTA group. A tensor load chooses the first with `isCTAOnly = true`, "
-    "and its pointer must agree.",
+    "or `cta_only = true` from MLIR 24, and its pointer must agree.",
     given="%tile: !llvm.ptr<3>, %tiles: !llvm.ptr<7>, %map: !llvm.ptr, %bar: !llvm.ptr<3>, %x: i32",
     wrong="nvvm.cp.async.bulk.tensor.shared.cluster.global %tiles, %map, %bar, box[%x]\n"
     "  {isCTAOnly = true} : !llvm.ptr<7>, !llvm.ptr",
@@ -182,4 +182,4 @@ def _check_fill(op: Statement) -> Findings:
 @fill.lowering
 def _lower_fill(op: Statement, emit: Emitter) -> None:
     name = "llvm.nvvm.st.bulk" + ".shared.cta" * (address_space(op.type_of("addr")) == SHARED)
-    emit.intrinsic(name, [*emit.operands("addr", "size"), constant(0, I64)])
+    emit.intrinsic(name, [emit.operand("addr"), emit.resize(emit.operand("size"), I64), constant(0, I64)])

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.catalog.chips import families
+from collections.abc import Iterator
+
+from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, families, only
 from nvvm_lsp.dialects import effects, limits
+from nvvm_lsp.dialects.common.assembly_operands import AssemblyOperands
 from nvvm_lsp.dialects.common.intrinsic_arguments import CTA_GROUPS, generic_address
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import SHARED, address_space
+from nvvm_lsp.ir.types import I32
 
 family = Family(isa="tcgen05-memory-alloc-manage-instructions")
 TCGEN05 = families(100, 110, ptx=86)
+SM_107 = only("sm_107a", "sm_107f", ptx=94)
 _WHOLE_WARP = "A whole warp runs it with the same operands; with `cta_2`, one warp in each block of the pair."
 
 family.cases(
@@ -34,12 +39,14 @@ alloc = family.op(
     "Allocates `nCols` columns of tensor memory, in all 128 lanes, and writes their 32-bit address to the shared "
     "memory at `addr`.\n\n`nCols` is a power of two from 32 to 512. The op blocks until that many are free, and "
     f"they must be given back with `nvvm.tcgen05.dealloc` before the kernel ends. {_WHOLE_WARP} All tcgen05 ops of "
-    "a kernel must have the same CTA group.",
+    "a kernel must have the same CTA group.\n\nAn `exclusive` allocation, from MLIR 24, waits until there is no "
+    "other, and none can follow while it lasts. Its `nCols` is any multiple of 32, up to 512, or to 576 on sm_107.",
     requires=TCGEN05,
 )
 dealloc = family.op(
     "nvvm.tcgen05.dealloc",
-    f"Frees the `nCols` columns of tensor memory at `taddr`, which `nvvm.tcgen05.alloc` gave.\n\n{_WHOLE_WARP}",
+    f"Frees the `nCols` columns of tensor memory at `taddr`, which `nvvm.tcgen05.alloc` gave.\n\n{_WHOLE_WARP} It "
+    "is `exclusive` exactly if the allocation was.",
     requires=TCGEN05,
 )
 relinquish = family.op(
@@ -65,7 +72,9 @@ commit = family.op(
     "nvvm.tcgen05.commit",
     "Arrives once on the mbarrier at `addr` when this thread's earlier tcgen05 mma, copy and shift ops of the same "
     "CTA group are done. It does not wait for them.\n\nBit N of `multicast_mask` sends the arrival to the barrier "
-    "at the same offset in the cluster's block of rank N.",
+    "at the same offset in the cluster's block of rank N. From MLIR 24 that mask can be an i32, and with "
+    "`smem_a_read` the arrival comes as soon as the earlier mma ops have read their A from shared memory: D is not "
+    "ready then. Both need sm_107.",
     requires=TCGEN05,
 )
 
@@ -73,12 +82,7 @@ fence.isa("tensorcore-5th-generation-instructions-tcgen05-fence")
 wait.isa("tcgen05-instructions-tcgen05-wait")
 commit.isa("tcgen-async-sync-operations-commit")
 
-_COLUMNS = limits.Bounds("nCols", "the number of columns", 32, 512, powers_of_two=True)
-alloc.limits(
-    _COLUMNS,
-    limits.Access("addr", "the slot for the allocation's address", 4, limits.IN_SHARED, size=4, writes=True),
-)
-dealloc.limits(_COLUMNS)
+alloc.limits(limits.Access("addr", "the slot for the allocation's address", 4, limits.IN_SHARED, size=4, writes=True))
 commit.limits(limits.mbarrier("addr"))
 
 (alloc | dealloc | relinquish | commit).limits(limits.CtaGroup("group"))
@@ -89,6 +93,41 @@ alloc.effects(
 dealloc.effects(effects.FreesTensorMemory("nCols"))
 fence.effects()  # it orders only tensor memory
 commit.variant_effects(lambda op: [effects.Arrives("addr", multicast=op.has("multicastMask"))])
+
+
+def _is_exclusive(op: Statement) -> bool:
+    return op.release >= 24 and op.flag("isExclusive")
+
+
+def _tracks_a_alone(op: Statement) -> bool:
+    return op.release >= 24 and op.flag("smem_a_read")
+
+
+def _has_wide_mask(op: Statement) -> bool:
+    return op.types_of("multicastMask") == (I32,)
+
+
+@(alloc | dealloc).variant_limits
+def _column_limits(op: Statement) -> Iterator[limits.Limit]:
+    if _is_exclusive(op):
+        yield limits.Bounds("nCols", "the number of columns", 32, 576, 32)
+    else:
+        yield limits.Bounds("nCols", "the number of columns", 32, 512, powers_of_two=True)
+
+
+@(alloc | dealloc).requirement
+def _allocation_requirement(op: Statement) -> Requirement:
+    """PTX 9.4 knows sm_101 only as sm_110."""
+    return families(100, ptx=94) | only("sm_110a", "sm_110f", ptx=94) if _is_exclusive(op) else ANY_CHIP
+
+
+@commit.requirement
+def _commit_requirement(op: Statement) -> Requirement:
+    return SM_107 if _tracks_a_alone(op) or _has_wide_mask(op) else ANY_CHIP
+
+
+def _group_qualifier(op: Statement) -> str:
+    return f"cta_group::{CTA_GROUPS[op.case('group')]}"
 
 
 def group_suffix(op: Statement, attribute: str = "group") -> str:
@@ -104,12 +143,22 @@ def _shared_or_generic(emit: Emitter) -> tuple[str, LlvmValue]:
 @alloc.lowering
 def _lower_alloc(op: Statement, emit: Emitter) -> None:
     space, pointer = _shared_or_generic(emit)
-    emit.intrinsic(f"llvm.nvvm.tcgen05.alloc{space}.{group_suffix(op)}", [pointer, emit.operand("nCols")])
+    if _is_exclusive(op):
+        operands = AssemblyOperands()
+        opcode = f"tcgen05.alloc.exclusive.{_group_qualifier(op)}.sync.aligned{space and '.shared::cta'}.b32"
+        operands.emit(emit, f"{opcode} [{operands(pointer)}], {operands(emit.operand('nCols'))};")
+    else:
+        emit.intrinsic(f"llvm.nvvm.tcgen05.alloc{space}.{group_suffix(op)}", [pointer, emit.operand("nCols")])
 
 
 @dealloc.lowering
 def _lower_dealloc(op: Statement, emit: Emitter) -> None:
-    emit.intrinsic(f"llvm.nvvm.tcgen05.dealloc.{group_suffix(op)}", emit.operands())
+    if _is_exclusive(op):
+        operands = AssemblyOperands()
+        opcode = f"tcgen05.dealloc.exclusive.{_group_qualifier(op)}.sync.aligned.b32"
+        operands.emit(emit, f"{opcode} {operands(*emit.operands())};")
+    else:
+        emit.intrinsic(f"llvm.nvvm.tcgen05.dealloc.{group_suffix(op)}", emit.operands())
 
 
 @relinquish.lowering
@@ -130,5 +179,12 @@ def _lower_wait(op: Statement, emit: Emitter) -> None:
 @commit.lowering
 def _lower_commit(op: Statement, emit: Emitter) -> None:
     space, pointer = _shared_or_generic(emit)
-    name = f"llvm.nvvm.tcgen05.commit{'.mc' * op.has('multicastMask')}{space}.{group_suffix(op)}"
-    emit.intrinsic(name, [pointer, *emit.operands("multicastMask")])
+    masks = emit.operands("multicastMask")
+    if _tracks_a_alone(op) or _has_wide_mask(op):
+        operands = AssemblyOperands()
+        opcode = f"tcgen05.commit.{_group_qualifier(op)}.mbarrier::arrive::one{space and '.shared::cluster'}"
+        opcode += ".sync_restrict::shared::read::mma::a" * _tracks_a_alone(op)
+        opcode += ".multicast::cluster" * len(masks) + "::32b" * _has_wide_mask(op)
+        operands.emit(emit, f"{opcode}.b64 {', '.join([f'[{operands(pointer)}]', *map(operands, masks)])};")
+    else:
+        emit.intrinsic(f"llvm.nvvm.tcgen05.commit{'.mc' * len(masks)}{space}.{group_suffix(op)}", [pointer, *masks])

@@ -5,9 +5,11 @@ from __future__ import annotations
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, families, no_chip, only
 from nvvm_lsp.dialects import effects, limits
 from nvvm_lsp.dialects.common.intrinsic_arguments import CTA_GROUPS, immediate, require_flat_vectors
+from nvvm_lsp.dialects.common.keywords import spelt
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.dialects.nvvm.tcgen05 import TCGEN05, group_suffix
+from nvvm_lsp.dialects.nvvm.tcgen05 import SM_107, TCGEN05, group_suffix
+from nvvm_lsp.dialects.nvvm.tcgen05_mma_text import emit_inline_mma
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
@@ -48,6 +50,9 @@ _BLOCK_SCALED = (
     "   blockScale = #nvvm.tcgen05_mma_block_scale<block16>}\n"
     "  : (!llvm.ptr<6>, i64, i64, i32, i1, !llvm.ptr<6>, !llvm.ptr<6>)"
 )
+_OF_KIND = (
+    "nvvm.tcgen05.mma %d, %a, %b, %idesc, %add, kind = {}, cta_group = <cta_1>\n  : (!llvm.ptr<6>, i64, i64, i32, i1)"
+)
 TCGEN05_LANE_MASK = Rule(
     "mlir/tcgen05-lane-mask",
     "The mask of a tcgen05 mma has one bit for each lane of the result: four i32 for one block, and eight for a pair.",
@@ -71,6 +76,15 @@ TCGEN05_BLOCK_SCALE = Rule(
     wrong=_BLOCK_SCALED.replace("KIND", "mxf4"),
     right=_BLOCK_SCALED.replace("KIND", "mxf4nvf4"),
 )
+TCGEN05_KIND = Rule(
+    "mlir/tcgen05-kind",
+    "From MLIR 23 all tcgen05 mma ops name their kind in one enum. The `block_scale` ops take the kinds that start "
+    "with `mx`, and the other ops take the rest.",
+    given=_GIVEN,
+    wrong=_OF_KIND.format("mxf8f6f4"),
+    right=_OF_KIND.format("f8f6f4"),
+    release=24,
+)
 
 family.cases(
     "Tcgen05MMAKind",
@@ -79,6 +93,10 @@ family.cases(
         "tf32": "A and B are tf32.",
         "f8f6f4": "A and B are floats of 8, 6 or 4 bits, in any mix.",
         "i8": "A and B are signed or unsigned 8-bit integers, and D is i32.",
+        "ti16": "A and B are integers from -2047 to 2047 in 16 bits each, and D is i32. It needs sm_107.",
+        "mxf8f6f4": "A and B are floats of 8, 6 or 4 bits, with a scale for each block. For the `block_scale` ops.",
+        "mxf4": "A and B are 4-bit floats, with a power of two as each block's scale. For the `block_scale` ops.",
+        "mxf4nvf4": "Like `mxf4`, but a block can have 16 elements and an e4m3 scale. For the `block_scale` ops.",
     },
 )
 family.cases(
@@ -92,7 +110,7 @@ family.cases(
 )
 family.cases(
     "Tcgen05MMACollectorBBuffer",
-    {name: f"`collectorOp` works on buffer {name[1]} of the four that can hold B." for name in _COLLECTOR_BUFFERS},
+    {name: f"The collector op works on buffer {name[1]} of the four that can hold B." for name in _COLLECTOR_BUFFERS},
 )
 family.cases(
     "Tcgen05MMABlockScale",
@@ -103,7 +121,7 @@ family.cases(
     },
 )
 
-_OPERANDS = (
+OPERANDS = (
     "D is in tensor memory. B is a shared-memory descriptor; A is one too, or lies in tensor memory. `idesc` encodes "
     "the shapes and the exact element types. Where `enableInputD` is false, D is overwritten. One thread starts the "
     "whole product, and `nvvm.tcgen05.commit` tracks it."
@@ -111,10 +129,11 @@ _OPERANDS = (
 _SPARSE = " A holds only half of its elements, and `sparseMetadata`, in tensor memory, says which."
 _OPTIONS = (
     f"`scale` is a constant N from 0 to {_LARGEST_SCALE} that first divides D by 2 to the power of N, for the kinds "
-    f"{code_list(SCALABLE_KINDS, 'and')}. A set bit in `mask` leaves that lane of D alone. `aShift` moves the rows of "
-    "A down by one in tensor memory."
+    f"{code_list(SCALABLE_KINDS, 'and')}. A set bit in `mask` leaves that lane of D alone. `aShift`, or `a_shift` from "
+    "MLIR 24, moves the rows of A down by one in tensor memory."
 )
-_SCALES = "`scaleA` and `scaleB`, in tensor memory, hold one factor for each block of elements along K."
+_COLLECTORS = " The collector op applies to A. From MLIR 24 that is `collector_a`, and sm_107 also has `collector_b`."
+SCALES = "`scaleA` and `scaleB`, in tensor memory, hold one factor for each block of elements along K."
 _STATIONARY = (
     "The collector options apply to B, which can stay in one of four buffers from one product to the next. "
     "`zeroColMask` describes columns of B that count as zero. It works within one block."
@@ -122,19 +141,20 @@ _STATIONARY = (
 
 
 def _dense_and_sparse(dense: str, sparse: str, summary: str, details: str) -> dict[str, str]:
-    rest = f"\n\n{_OPERANDS}\n\n{details}"
+    rest = f"\n\n{OPERANDS}\n\n{details}"
     return {f"nvvm.tcgen05.{dense}": summary + rest, f"nvvm.tcgen05.{sparse}": summary + _SPARSE + rest}
 
 
 plain = family.ops(
-    _dense_and_sparse("mma", "mma.sp", "Starts `D = A * B + D` on the tensor cores.", _OPTIONS), requires=TCGEN05
+    _dense_and_sparse("mma", "mma.sp", "Starts `D = A * B + D` on the tensor cores.", _OPTIONS + _COLLECTORS),
+    requires=TCGEN05,
 )
 block_scaled = family.ops(
     _dense_and_sparse(
         "mma.block_scale",
         "mma.sp.block_scale",
         "Starts `D = (A * scaleA) * (B * scaleB) + D` on the tensor cores.",
-        _SCALES,
+        SCALES + _COLLECTORS,
     ),
     requires=families(100, 110, ptx=88),  # ptxas reads even the default as `.block32`, which came with this version
 )
@@ -171,48 +191,80 @@ def _is_sparse(op: Statement) -> bool:
     return "sparseMetadata" in op.operand_groups
 
 
+def _collector_of_b(op: Statement) -> str:
+    """Empty for the default, which is all that chips before sm_107 do."""
+    return op.case("collectorOpB").removeprefix("discard") if op.release >= 24 else ""
+
+
+@(plain | stationary).rule
+def _check_unscaled_kind(op: Statement) -> Findings:
+    if op.case("kind") in BLOCK_SCALES:
+        message = f"`{op.case('kind')}` has scales, so it is a kind of the `block_scale` ops; this one takes "
+        yield TCGEN05_KIND.at(op.span_of("kind"), message + code_list(_KINDS + ("ti16",) * (op.release >= 24)))
+
+
 @plain.rule
-def _check_plain(op: Statement) -> Findings:
+def check_lane_mask(op: Statement) -> Findings:
     mask, group = op.optional("disableOutputLane"), op.case("ctaGroup")
     if mask and isinstance(mask.type, VectorType) and mask.type.count != MASK_WORDS[group]:
         message = f"with `{group}` the mask is {VectorType((MASK_WORDS[group],), I32)}, not {mask.type}"
         yield TCGEN05_LANE_MASK.at(mask.type_span, message)
+
+
+@plain.rule
+def _check_shift(op: Statement) -> Findings:
+    shift = spelt(op, "aShift", "a_shift")
     if op.flag("aShift") and not _a_in_tensor_memory(op):
-        message = "`aShift` needs A in tensor memory, as a !llvm.ptr<6>, but this A is a shared-memory descriptor"
+        message = f"`{shift}` needs A in tensor memory, as a !llvm.ptr<6>, but this A is a shared-memory descriptor"
         yield TCGEN05_A_SHIFT.at(op.span_of("aShift"), message)
     if op.flag("aShift") and op.case("collectorOp") in ("fill", "use"):
-        message = f"with `aShift` the collector op is `discard` or `lastuse`, not `{op.case('collectorOp')}`"
+        message = f"with `{shift}` the collector op is `discard` or `lastuse`, not `{op.case('collectorOp')}`"
         yield TCGEN05_A_SHIFT.at(op.span_of("collectorOp"), message)
 
 
 @block_scaled.rule
 def _check_block_scaled(op: Statement) -> Findings:
-    kind, found = op.case("kind"), op.case("blockScale")
-    if found not in BLOCK_SCALES[kind]:
+    if op.case("kind") in BLOCK_SCALES:
+        yield from check_block_size(op, op.case("kind"))
+    else:
+        message = f"a block-scaled mma has the kind {code_list(BLOCK_SCALES)}, not `{op.case('kind')}`"
+        yield TCGEN05_KIND.at(op.span_of("kind"), message)
+
+
+def check_block_size(op: Statement, kind: str) -> Findings:
+    if (found := op.case("blockScale")) not in BLOCK_SCALES[kind]:
         written = "blockScale" in op.attribute_spans
         message = f"`{kind}` has the block scale {code_list(BLOCK_SCALES[kind])}"
-        message += f", not `{found}`" if written else "; choose one with `blockScale = #nvvm.tcgen05_mma_block_scale<>`"
+        clause = spelt(op, "blockScale = #nvvm.tcgen05_mma_block_scale<>", "block_scale =")
+        message += f", not `{found}`" if written else f"; choose one with `{clause}`"
         yield TCGEN05_BLOCK_SCALE.at(op.span_of("blockScale" if written else "kind"), message)
 
 
 @stationary.requirement
 def _kind_requirement(op: Statement) -> Requirement:
-    return only("sm_100a", "sm_101a", "sm_110a") if op.case("kind") == "i8" else ANY_CHIP
+    return {"i8": only("sm_100a", "sm_101a", "sm_110a"), "ti16": SM_107}.get(op.case("kind"), ANY_CHIP)
+
+
+def _collector_requirement(op: Statement) -> Requirement:
+    if not _collector_of_b(op):
+        return ANY_CHIP
+    return no_chip("`collector_b` needs sm_107, which lacks the kind `i8`") if op.case("kind") == "i8" else SM_107
 
 
 @plain.requirement
 def _plain_requirement(op: Statement) -> Requirement:
     if not op.has("scaleInputD"):
-        return _kind_requirement(op)
+        return _kind_requirement(op) & _collector_requirement(op)
     if op.case("kind") not in SCALABLE_KINDS:
         return no_chip(f"only the kinds {code_list(SCALABLE_KINDS, 'and')} can scale D, not `{op.case('kind')}`")
-    return families(100)
+    return families(100) & _collector_requirement(op)
 
 
 @block_scaled.requirement
 def _block_scaled_requirement(op: Statement) -> Requirement:
     sparse_fp4 = _is_sparse(op) and op.case("kind") != "mxf8f6f4"
-    return only("sm_100a", "sm_101a", "sm_103a", "sm_110a") if sparse_fp4 else ANY_CHIP
+    chips = only("sm_100a", "sm_101a", "sm_103a", "sm_107a", "sm_110a") if sparse_fp4 else ANY_CHIP
+    return chips & _collector_requirement(op)
 
 
 def _intrinsic_stem(op: Statement) -> str:
@@ -229,13 +281,19 @@ def _check_scale(scale: LlvmValue) -> None:
         raise CannotLowerError(f"the scale must be from 0 to {_LARGEST_SCALE}, not {number}")
 
 
+def _collectors(op: Statement) -> dict[str, str]:
+    return {"a": op.case("collectorOp"), "b": op.case("collectorOpB")}
+
+
 @plain.lowering
 def _lower_plain(op: Statement, emit: Emitter) -> None:
     require_flat_vectors(op)
-    name, flags = _intrinsic_stem(op), [_numbered(op, "kind", _KINDS)]
     if scale := emit.optional("scaleInputD"):
         _check_scale(scale)
-        name += ".scale_d"
+    if op.case("kind") == "ti16" or _collector_of_b(op):
+        emit_inline_mma(op, emit, op.case("kind"), _collectors(op))
+        return
+    name, flags = _intrinsic_stem(op) + ".scale_d" * op.has("scaleInputD"), [_numbered(op, "kind", _KINDS)]
     if op.has("disableOutputLane"):
         name += f".disable_output_lane.{group_suffix(op, 'ctaGroup')}"
     else:
@@ -246,6 +304,9 @@ def _lower_plain(op: Statement, emit: Emitter) -> None:
 
 @block_scaled.lowering
 def _lower_block_scaled(op: Statement, emit: Emitter) -> None:
+    if _collector_of_b(op):
+        emit_inline_mma(op, emit, op.case("kind"), _collectors(op))
+        return
     name = f"{_intrinsic_stem(op)}.{op.case('kind')}.block_scale.{op.case('blockScale')}".removesuffix(".default")
     flags = [constant(CTA_GROUPS[op.case("ctaGroup")]), _numbered(op, "collectorOp", _COLLECTOR_OPS)]
     emit.intrinsic(name, emit.operands() + flags)
@@ -253,6 +314,9 @@ def _lower_block_scaled(op: Statement, emit: Emitter) -> None:
 
 @stationary.lowering
 def _lower_stationary(op: Statement, emit: Emitter) -> None:
+    if op.case("kind") == "ti16":
+        emit_inline_mma(op, emit, "ti16", {op.case("collectorBBuffer"): op.case("collectorOp")})
+        return
     enums = {"kind": _KINDS, "collectorBBuffer": _COLLECTOR_BUFFERS, "collectorOp": _COLLECTOR_OPS}
     flags = [_numbered(op, attribute, cases) for attribute, cases in enums.items()]
     emit.intrinsic(_intrinsic_stem(op) + ".zero_col_mask" * op.has("zeroColMask"), emit.operands() + flags)

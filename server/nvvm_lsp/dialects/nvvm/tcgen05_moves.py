@@ -5,20 +5,21 @@ from __future__ import annotations
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, no_chip, only
 from nvvm_lsp.dialects import effects, limits
 from nvvm_lsp.dialects.common.intrinsic_arguments import immediate, require_flat_vectors
+from nvvm_lsp.dialects.common.keywords import spelt
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm.tcgen05 import TCGEN05, group_suffix
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.types import I1, Type, VectorType
+from nvvm_lsp.ir.types import I1, I32, Type, VectorType
 from nvvm_lsp.ir.wording import code_list
 
 family = Family(isa="tcgen05-instructions-tcgen05-ld")
 
 # The i32 registers that each thread gets from one repeat of a load's or store's shape.
 REGISTERS = {"shape_16x64b": 1, "shape_16x128b": 2, "shape_16x256b": 4, "shape_32x32b": 1, "shape_16x32bx2": 1}
-_SPLIT_SHAPE = "shape_16x32bx2"
+SPLIT_SHAPE = "shape_16x32bx2"
 # A copy of 64 or 32 rows must be repeated to fill the 128 lanes.
 MULTICASTS = {
     **dict.fromkeys(["shape_128x256b", "shape_128x128b", "shape_4x256b"], ("none",)),
@@ -108,14 +109,14 @@ copy = family.op(
     "nvvm.tcgen05.cp",
     "Starts a copy from the matrix in shared memory that `smem_desc` describes to the tensor memory at `taddr`.\n\n"
     "One thread runs it, and `nvvm.tcgen05.commit` tracks it. `nvvm.tcgen05.mma_smem_desc` builds the descriptor. "
-    "With `srcFormat`, packed 4-bit or 6-bit elements are widened to a byte each.",
+    "With a source format, packed 4-bit or 6-bit elements are widened to a byte each.",
     requires=TCGEN05,
 )
 shift = family.op(
     "nvvm.tcgen05.shift",
     "Starts to shift a 32-byte-wide matrix in tensor memory down by one row, as a convolution's window moves.\n\n"
     "One thread runs it, and `nvvm.tcgen05.commit` tracks it. The lane in `taddr` must be a multiple of 32.",
-    requires=only("sm_100a", "sm_101a", "sm_103a", "sm_110a", ptx=86),
+    requires=only("sm_100a", "sm_101a", "sm_103a", "sm_107a", "sm_110a", ptx=86),
 )
 
 store.isa("tcgen05-instructions-tcgen05-st")
@@ -134,8 +135,8 @@ def _length(type_: Type) -> int:
 
 def _check_access(op: Statement, registers: Type, span: Span) -> Findings:
     shape = op.case("shape")
-    if shape == _SPLIT_SHAPE and not op.has("offset"):
-        yield TCGEN05_OFFSET.at(op.span_of("shape"), f"`{shape}` needs an i64 operand, the offset of its second access")
+    if message := missing_offset(op):
+        yield TCGEN05_OFFSET.at(op.span_of("shape"), message)
     if _length(registers) < REGISTERS[shape]:
         message = f"`{shape}` moves at least {REGISTERS[shape]} registers a thread, "
         yield TCGEN05_REGISTERS.at(
@@ -143,16 +144,22 @@ def _check_access(op: Statement, registers: Type, span: Span) -> Findings:
         )
 
 
-def _needless_offset(op: Statement) -> str | None:
+def missing_offset(op: Statement) -> str | None:
+    if op.case("shape") == SPLIT_SHAPE and not op.has("offset"):
+        return f"`{SPLIT_SHAPE}` needs an i64 operand, the offset of its second access"
+    return None
+
+
+def needless_offset(op: Statement) -> str | None:
     shape = op.case("shape")
-    if shape != _SPLIT_SHAPE and op.has("offset"):
-        return f"only `{_SPLIT_SHAPE}` takes an offset; with `{shape}`, add it to the address"
+    if shape != SPLIT_SHAPE and op.has("offset"):
+        return f"only `{SPLIT_SHAPE}` takes an offset; with `{shape}`, add it to the address"
     return None
 
 
 @load.rule
 def _check_load(op: Statement) -> Findings:
-    if message := _needless_offset(op):
+    if message := needless_offset(op):
         yield TCGEN05_OFFSET.at(op.span_of("offset"), message, since=22)
     yield from _check_access(op, op.result.type, op.result.span)
 
@@ -165,7 +172,7 @@ def _check_store(op: Statement) -> Findings:
 @store.requirement
 def _store_requirement(op: Statement) -> Requirement:
     """MLIR refuses a needless offset only on a load."""
-    return no_chip(reason) if (reason := _needless_offset(op)) else ANY_CHIP
+    return no_chip(reason) if (reason := needless_offset(op)) else ANY_CHIP
 
 
 def _access(op: Statement, emit: Emitter, registers: Type) -> tuple[str, list[LlvmValue]]:
@@ -176,16 +183,23 @@ def _access(op: Statement, emit: Emitter, registers: Type) -> tuple[str, list[Ll
     return name, [emit.operand("tmemAddr"), *(immediate(offset, "the offset") for offset in emit.operands("offset"))]
 
 
+def _registers_type(type_: Type) -> Type:
+    """The intrinsics take one register as an i32, where MLIR 24 has a vector."""
+    return I32 if _length(type_) == 1 else type_
+
+
 @load.lowering
 def _lower_load(op: Statement, emit: Emitter) -> None:
     name, place = _access(op, emit, op.result.type)
-    emit.define(emit.intrinsic(name, [*place, constant(op.flag("pack"), I1)], emit.result_type))
+    loaded = emit.intrinsic(name, [*place, constant(op.flag("pack"), I1)], _registers_type(emit.result_type))
+    emit.define(emit.cast("bitcast", loaded, emit.result_type))
 
 
 @store.lowering
 def _lower_store(op: Statement, emit: Emitter) -> None:
     name, place = _access(op, emit, op.type_of("val"))
-    emit.intrinsic(name, [*place, emit.operand("val"), constant(op.flag("unpack"), I1)])
+    stored = emit.cast("bitcast", emit.operand("val"), _registers_type(op.type_of("val")))
+    emit.intrinsic(name, [*place, stored, constant(op.flag("unpack"), I1)])
 
 
 @copy.rule
@@ -193,7 +207,8 @@ def _check_copy(op: Statement) -> Findings:
     shape, found = op.case("shape"), op.case("multicast")
     allowed = MULTICASTS[shape]
     if found not in allowed:
-        written, first = "multicast" in op.attribute_spans, f"#nvvm.tcgen05_cp_multicast<{allowed[0]}>"
+        written = "multicast" in op.attribute_spans
+        first = spelt(op, f"#nvvm.tcgen05_cp_multicast<{allowed[0]}>", allowed[0])
         message = f"a copy of `{shape}` has the multicast {code_list(allowed)}"
         message += f", not `{found}`" if written else f"; add `multicast = {first}`"
         fix = first if written and len(allowed) == 1 else None

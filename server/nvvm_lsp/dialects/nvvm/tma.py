@@ -7,10 +7,13 @@ from collections.abc import Iterator
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, families, since
 from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.common.intrinsic_arguments import cache_hint_arguments, generic_address
+from nvvm_lsp.dialects.common.keywords import spelt
 from nvvm_lsp.dialects.common.tensor_copies import FOUR_ROW_MODES, tensor_intrinsic, tma_load, tma_store
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvvm.bulk_copy import BLOCK_DESTINATION, BULK_COPIES, BULK_DESTINATION
+from nvvm_lsp.dialects.nvvm.tcgen05 import SM_107
+from nvvm_lsp.dialects.nvvm.tma_store_text import emit_inline_store
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import SHARED, address_space
@@ -63,7 +66,8 @@ TMA_PREDICATE = Rule(
 )
 TMA_REDUCE_MODE = Rule(
     "mlir/tma-reduce-mode",
-    "A tensor reduction has the `tile` and `im2col` modes. Only a plain store can scatter rows.",
+    "A tensor reduction has the `tile` and `im2col` modes, and from MLIR 24 `im2col_w`. Only a plain store can "
+    "scatter rows.",
     given=_GIVEN,
     wrong="nvvm.cp.async.bulk.tensor.reduce %map, %tile, box[%x, %y, %y, %z, %z]\n"
     "  {redKind = #nvvm.tma_redux_kind<add>, mode = #nvvm.tma_store_mode<tile_scatter4>} : !llvm.ptr, !llvm.ptr<3>",
@@ -86,6 +90,7 @@ family.cases(
     {
         "tile": "A box that keeps the tensor's layout. It takes 1 to 5 coordinates.",
         "im2col": "Columns that are folded back into a convolution's pixels. It takes 3 to 5 coordinates.",
+        "im2col_w": "Like `im2col`, but along W alone, with no halo and no offset. It needs sm_107.",
         "tile_scatter4": "Four separate rows of a 2-D tensor. The coordinates are a column and the four rows.",
     },
 )
@@ -111,27 +116,28 @@ family.cases(
 )
 
 _BOX = "`box` is where the box starts, in elements and innermost dimension first; its size is in the tensor map."
-_COMMIT = "Follow it with `nvvm.cp.async.bulk.commit.group` and `nvvm.cp.async.bulk.wait_group`."
+COMMIT = "Follow it with `nvvm.cp.async.bulk.commit.group` and `nvvm.cp.async.bulk.wait_group`."
 load = family.op(
     "nvvm.cp.async.bulk.tensor.shared.cluster.global",
     f"Starts a TMA copy of one box of a tensor into shared memory.\n\n{_BOX} Elements outside the tensor are "
     "filled in, and count like the others: `mbar` must be told to expect all the box's bytes. Every thread that "
     "runs the op starts a copy, so elect one.\n\n"
-    "`dstMem` is aligned to 128 bytes. It is a `!llvm.ptr<7>`, or with `isCTAOnly = true` a `!llvm.ptr<3>`; under "
-    "a predicate it may be either. Bit N of `multicast_mask` sends the box, and the signal, to the same offsets in "
-    "the block of rank N. With the `group` `cta_2`, the barrier may lie in the receiving block's peer.",
+    "`dstMem` is aligned to 128 bytes. It is a `!llvm.ptr<7>`, or with `isCTAOnly = true` (`cta_only` from MLIR "
+    "24) a `!llvm.ptr<3>`; under a predicate it may be either. Bit N of `multicast_mask` sends the box, and the signal, "
+    "to the same offsets in the block of rank N. With the `group` `cta_2`, the barrier may lie in the receiving "
+    "block's peer.",
     requires=BULK_COPIES,
 )
 store = family.op(
     "nvvm.cp.async.bulk.tensor.global.shared.cta",
     f"Starts a TMA copy from this block's shared memory to one box of a tensor.\n\n{_BOX} Elements outside the "
-    f"tensor are skipped. Ordinary stores to `srcMem` need an async `nvvm.fence.proxy` before the copy. {_COMMIT}",
+    f"tensor are skipped. Ordinary stores to `srcMem` need an async `nvvm.fence.proxy` before the copy. {COMMIT}",
     requires=BULK_COPIES,
 )
 reduce = family.op(
     "nvvm.cp.async.bulk.tensor.reduce",
     "Starts a TMA reduction, which combines this block's shared memory with one box of a tensor, atomically for "
-    f"each element.\n\n{_BOX} So is the element type, which must suit `redKind`. {_COMMIT}",
+    f"each element.\n\n{_BOX} So is the element type, which must suit `redKind`. {COMMIT}",
     requires=BULK_COPIES,
 )
 prefetch = family.op(
@@ -154,14 +160,15 @@ prefetch.effects()
 
 
 @reduce.rule
-def _check_reduce(op: Statement) -> Findings:
-    if op.case("mode") not in _HOPPER_MODES:
-        message = f"a reduction has the mode {code_list(_HOPPER_MODES)}, not `{op.case('mode')}`"
+def check_reduce_mode(op: Statement) -> Findings:
+    modes = (*_HOPPER_MODES, "im2col_w") if op.release >= 24 else _HOPPER_MODES
+    if op.case("mode") not in modes:
+        message = f"a reduction has the mode {code_list(modes)}, not `{op.case('mode')}`"
         yield TMA_REDUCE_MODE.at(op.span_of("mode"), message)
 
 
 @(load | store | reduce | prefetch).rule
-def _check_tma_coordinates(op: Statement) -> Findings:
+def check_coordinates(op: Statement) -> Findings:
     mode, count = op.case("mode"), len(op.group("coordinates"))
     if count not in MODES[mode]:
         wanted = f"{min(MODES[mode])} to {max(MODES[mode])} coordinates, one for each dimension"
@@ -176,7 +183,8 @@ def _check_tma_offsets(op: Statement) -> Findings:
     mode, rank, count = op.case("mode"), len(op.group("coordinates")), len(op.group("im2colOffsets"))
     wanted, span = MODES[mode][rank], op.span_of("im2colOffsets" if count else "mode")
     if count and not wanted:
-        message = f"the `{mode}` mode takes no im2col offsets; remove them, or set `mode = #nvvm.tma_load_mode<im2col>`"
+        im2col = spelt(op, "#nvvm.tma_load_mode<im2col>", "im2col")
+        message = f"the `{mode}` mode takes no im2col offsets; remove them, or set `mode = {im2col}`"
         yield TMA_OFFSETS.at(span, message)
     if count != wanted:
         message = f"with {rank} coordinates, the `{mode}` mode takes {counted(wanted, 'im2col offset')}, not {count}"
@@ -188,10 +196,14 @@ def _refuse_predicate(op: Statement, copy: str) -> Findings:
         yield TMA_PREDICATE.at(op.span_of("predicate"), f"{copy} cannot have a predicate; branch around it instead")
 
 
+def _cta_only_load(op: Statement) -> str:
+    return spelt(op, "an `isCTAOnly` load", "a `cta_only` load")
+
+
 @load.rule
 def _check_load(op: Statement) -> Findings:
     if op.flag("isCTAOnly"):
-        yield from _refuse_predicate(op, "an `isCTAOnly` load")
+        yield from _refuse_predicate(op, _cta_only_load(op))
     if op.case("mode") not in _HOPPER_MODES:
         yield from _refuse_predicate(op, f"a load in `{op.case('mode')}` mode")
 
@@ -201,15 +213,15 @@ def _check_bulk_destination(op: Statement) -> Findings:
     destination, cta_only = op.operand("dstMem"), op.flag("isCTAOnly")
     in_block = address_space(destination.type) == SHARED
     if cta_only and not in_block:
-        message = f"an `isCTAOnly` load writes to !llvm.ptr<3>, not {destination.type}"
+        message = f"{_cta_only_load(op)} writes to !llvm.ptr<3>, not {destination.type}"
         yield BULK_DESTINATION.at(destination.type_span, message)
     if in_block and not cta_only and not op.has("predicate"):
         message = "a load into the cluster writes to !llvm.ptr<7>, not !llvm.ptr<3>; "
-        message += "use `llvm.addrspacecast`, or set `isCTAOnly = true`"
+        message += f"use `llvm.addrspacecast`, or set `{spelt(op, 'isCTAOnly', 'cta_only')} = true`"
         yield BULK_DESTINATION.at(destination.type_span, message)
     for name, written in (("multicastMask", "multicast_mask"), ("group", "group")):
         if cta_only and op.has(name):
-            message = f"an `isCTAOnly` load stays in this block, so it has no `{written}`"
+            message = f"{_cta_only_load(op)} stays in this block, so it has no `{written}`"
             yield BULK_DESTINATION.at(op.span_of(name), message)
 
 
@@ -221,9 +233,14 @@ def _check_store(op: Statement) -> Findings:
         yield from _refuse_predicate(op, "a store with a cache hint")
 
 
-@(store | prefetch).requirement
+@prefetch.requirement
 def _mode_requirement(op: Statement) -> Requirement:
     return ANY_CHIP if op.case("mode") in _HOPPER_MODES else _BLACKWELL
+
+
+@(store | reduce).requirement
+def _store_requirement(op: Statement) -> Requirement:
+    return SM_107 if op.case("mode") == "im2col_w" else _mode_requirement(op)
 
 
 @load.requirement
@@ -256,6 +273,9 @@ def _lower_load(op: Statement, emit: Emitter) -> None:
 
 @store.lowering
 def _lower_store(op: Statement, emit: Emitter) -> None:
+    if op.case("mode") == "im2col_w":
+        emit_inline_store(op, emit)
+        return
     tma_store(
         emit,
         emit.operand("tmaDescriptor"),
@@ -269,6 +289,9 @@ def _lower_store(op: Statement, emit: Emitter) -> None:
 
 @reduce.lowering
 def _lower_reduce(op: Statement, emit: Emitter) -> None:
+    if op.case("mode") == "im2col_w":
+        emit_inline_store(op, emit, op.case("redKind"))
+        return
     tensor_map, coordinates = generic_address(emit, emit.operand("tmaDescriptor")), emit.operands("coordinates")
     arguments = [emit.operand("srcMem"), tensor_map, *coordinates, *cache_hint_arguments(emit.optional("l2CacheHint"))]
     emit.intrinsic(tensor_intrinsic(f"reduce.{op.case('redKind')}", op.case("mode"), coordinates), arguments)

@@ -17,6 +17,8 @@ from support.samples import all_samples
 
 # `ptxas` 13 starts at sm_75, and knows sm_101 only by its new name, sm_110.
 ASSEMBLED = [chip for chip in CHIPS if chip_number(chip) >= 75 and chip_number(chip) != 101]
+# `ptxas` 13.0 needs the declared PTX version for these, though later ones take an older version too.
+NEWER_FOR_EARLY_PTXAS = r"tcgen05\S+block_scale (?!.*block(16|32))"
 each_module = pytest.mark.parametrize("module", all_samples())
 
 
@@ -102,6 +104,7 @@ def test_no_other_chip_and_no_older_ptx_has_the_op(module):
     for requirement, samples in by_requirement(module).items():
         code, oldest = ptx(together(samples)), requirement.oldest_chip()
         targets = [(chip, PTX_VERSIONS[-1]) for chip in ASSEMBLED if chip not in requirement.chips]
-        if (version := requirement.ptx_on(oldest)) > CHIPS[oldest]:
-            targets.append((oldest, PTX_VERSIONS[PTX_VERSIONS.index(version) - 1]))
         assert {target: found for target in targets if (found := needlessly_excluded(samples, code, *target))} == {}
+        if (version := requirement.ptx_on(oldest)) > CHIPS[oldest]:
+            found = needlessly_excluded(samples, code, oldest, PTX_VERSIONS[PTX_VERSIONS.index(version) - 1])
+            assert [body for body in found if not re.search(NEWER_FOR_EARLY_PTXAS, body)] == []

@@ -86,6 +86,9 @@ def draw_attribute(random, spec, catalog):
         return random.choice(["unit", '"text"', f"{number} : i8", "#nvvm.mem_scope<cta>"])
     if spec.enum:
         return definition.spelling(random.choice(list(spec.enum.cases)))
+    if spec.constraint[0] == "any" and spec.constraint[1][0] == "named":  # one of several enums
+        definition = catalog.attribute(random.choice(spec.constraint[1:])[1])
+        return definition.spelling(random.choice(list(definition.parameters["value"].enum.cases)))
     if spec.definition == "llvm.constant_range":
         return f"#llvm.constant_range<i32, {number}, {random.choice(NUMBERS)}>"
     if definition:

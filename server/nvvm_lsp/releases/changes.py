@@ -9,7 +9,7 @@ from nvvm_lsp.catalog.specs import OpSpec
 from nvvm_lsp.ir.attributes import Attribute, EnumAttr
 from nvvm_lsp.ir.records import Record, field
 from nvvm_lsp.ir.statements import Operand, Result, Statement
-from nvvm_lsp.ir.types import PointerType
+from nvvm_lsp.ir.types import Type
 from nvvm_lsp.syntax.assembly import normalized
 
 V = TypeVar("V")
@@ -26,7 +26,7 @@ class Draft(Record, frozen=False):
     operands: dict[str, tuple[Operand, ...]]
     results: dict[str, tuple[Result, ...]]
     attributes: dict[str, Attribute]
-    casts: dict[str, PointerType] = field(default_factory=dict)  # the pointers that now have another address space
+    casts: dict[str, Type] = field(default_factory=dict)  # the values that now have another address space or shape
 
     @staticmethod
     def of(op: Statement) -> Draft:

@@ -12,6 +12,7 @@ from nvvm_lsp.catalog.catalog import Catalog
 from nvvm_lsp.checks.signature import check_signature
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Kind, Statement
+from nvvm_lsp.ir.types import PointerType
 from nvvm_lsp.releases import op_text
 from nvvm_lsp.releases.changes import Draft, NoCounterpartError
 from nvvm_lsp.releases.early_text import STRING_OR_COMMENT, without_comments
@@ -74,15 +75,16 @@ class Upgrader:
         """The op's new text, with the casts that it now needs, and above them the comments from inside it."""
         written, text = reading.statement, reading.parts.reader.text
         head, values, before, after = text[: written.name_span.start], {}, [], []
-        for group, pointer in draft.casts.items():
+        for group, type_ in draft.casts.items():
+            cast = "llvm.addrspacecast" if isinstance(type_, PointerType) else "llvm.bitcast"
             if group in draft.operands:
                 operand = draft.operands[group][0]
                 source = text[slice(*operand.span)]
                 values[group] = self._fresh_name(op, group)
-                before.append(f"{values[group]} = llvm.addrspacecast {source} : {operand.type} to {pointer}")
+                before.append(f"{values[group]} = {cast} {source} : {operand.type} to {type_}")
             elif written.bindings:
                 name = self._fresh_name(op, group)
-                after.append(f"{head}llvm.addrspacecast {name} : {pointer} to {written.result.type}")
+                after.append(f"{head}{cast} {name} : {type_} to {written.result.type}")
                 head = f"{name} = "
         end = reading.parts.end_before_location
         printed = head + dotted(Printer(reading, draft, self._catalog, values).op(), self._catalog) + text[end:]

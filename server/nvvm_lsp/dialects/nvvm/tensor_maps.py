@@ -67,7 +67,6 @@ _CASES = {
     "fill_mode": _FILLS,
 }
 _PACKED_TYPES = ("b4x16", "b4x16_p64", "b6x16_p32")
-_BLACKWELL = families(100, 110, 120, ptx=86)
 
 TENSORMAP_FIELD = Rule(
     "mlir/tensormap-field",
@@ -108,7 +107,7 @@ replace = family.op(
     "each dimension takes that dimension's number in brackets, from 0 for the innermost. The op counts as an ordinary "
     "write of the whole map, so a TMA copy sees the change only after `nvvm.fence.proxy.release` and "
     "`nvvm.fence.proxy.acquire`.",
-    requires=only("sm_90a", ptx=83) | _BLACKWELL,
+    requires=only("sm_90a", ptx=83) | families(100, 110, 120, ptx=86),
 )
 
 replace.limits(limits.Access("addr", "a tensor map", 64, size=128, writes=True))
@@ -152,9 +151,7 @@ def _value_requirement(op: Statement) -> Requirement:
         return no_chip("a field gets one new value, not both an operand and an attribute")
     if field == "swizzle_mode" and case == "b96":
         return only("sm_103a", "sm_107a")
-    if case in _PACKED_TYPES:
-        return families(100, 110, 120, ptx=87)
-    return _BLACKWELL if field == "swizzle_atomicity" else ANY_CHIP
+    return families(100, 110, 120, ptx=87) if case in _PACKED_TYPES or field == "swizzle_atomicity" else ANY_CHIP
 
 
 @replace.lowering

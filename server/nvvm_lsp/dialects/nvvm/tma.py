@@ -123,9 +123,9 @@ load = family.op(
     "filled in, and count like the others: `mbar` must be told to expect all the box's bytes. Every thread that "
     "runs the op starts a copy, so elect one.\n\n"
     "`dstMem` is aligned to 128 bytes. It is a `!llvm.ptr<7>`, or with `isCTAOnly = true` (`cta_only` from MLIR "
-    "24) a `!llvm.ptr<3>`; under a predicate it may be either. Bit N of `multicast_mask` sends the box, and the signal, "
-    "to the same offsets in the block of rank N. With the `group` `cta_2`, the barrier may lie in the receiving "
-    "block's peer.",
+    "24) a `!llvm.ptr<3>`; under a predicate it may be either. Bit N of `multicast_mask` sends the box, and the "
+    "signal, to the same offsets in the block of rank N. With the `group` `cta_2`, the barrier may lie in the "
+    "receiving block's peer.",
     requires=BULK_COPIES,
 )
 store = family.op(

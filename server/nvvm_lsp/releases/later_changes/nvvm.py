@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from nvvm_lsp.ir.attributes import EnumAttr, IntegerAttr
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.types import I1
+from nvvm_lsp.ir.types import I1, I32, VectorType
 from nvvm_lsp.releases.changes import Changes, Draft
 
 changes = Changes()
@@ -47,6 +47,16 @@ def _upgrade_barrier(op: Draft) -> bool:
 @changes.adapted(24, "nvvm.barrier")
 def _adapt_barrier(op: Statement) -> None:
     op.operand_groups["reductionPredicate"] = op.result_groups["res"] = ()
+
+
+@changes.changed(
+    24, "writes the shape as a keyword, and one register as a vector<1xi32>", "nvvm.tcgen05.ld", "nvvm.tcgen05.st"
+)
+def _upgrade_single_register(op: Draft) -> bool:
+    name, (registers,) = ("res", op.results["res"]) if op.results else ("val", op.operands["val"])
+    if registers.type == I32:
+        op.casts[name] = VectorType((1,), I32)
+    return True
 
 
 @changes.changed(24, "made `approx` and `ftz` booleans beside the rounding mode", "nvgpu.rcp")

@@ -1,4 +1,9 @@
-from support.fixtures import assert_agrees_with_mlir, assert_marks, codes, problems
+import pytest
+
+from nvvm_lsp.checks.mlir_chips import check_mlir_chips
+from nvvm_lsp.documents.toolchain import toolchain
+from support.fixtures import analysed, assert_agrees_with_mlir, assert_marks, codes, pinned, problems
+from support.judges import mlir_errors
 
 RELINQUISH = "nvvm.tcgen05.relinquish_alloc_permit"
 OPS = (
@@ -67,3 +72,42 @@ def test_where_mlir_is_wrong_about_a_chip_the_message_says_both():
     assert f"sm_103a has `{RELINQUISH}`, but MLIR accepts it only for sm_100a or sm_101a" in found.message
     assert codes(on("sm_103a", RELINQUISH, ", verifyTarget = false")) == []
     assert codes(f"llvm.func @f() {{\n{RELINQUISH}\nllvm.return\n}}", target="sm_103a") == []
+
+
+def refused_by_mlir(cases, release):
+    """MLIR compares an op with the target before it verifies the op, so a bare name will do."""
+    errors = mlir_errors([on(chip, f'"{name}"() : () -> ()') for name, chip in cases], release)
+    return {case for case, error in zip(cases, errors, strict=True) if "is not supported on" in (error or "")}
+
+
+def refused_by_us(names, chip, release):
+    """The check is called directly, since the checker leaves out an op whose signature is wrong."""
+    document = analysed(pinned(release, on(chip, "\n".join(f'"{name}"() : () -> ()' for name in names))))
+    catalog, ops = document.toolchain.catalog, document.sections[0].walk()
+    return {(op.name, chip) for op in ops if any(check_mlir_chips(op, catalog.op(op.name), None, catalog))}
+
+
+@pytest.mark.parametrize("release", ["23", "24"])
+def test_a_later_release_holds_every_op_to_each_chip_as_its_mlir_does(release):
+    names = toolchain(release).catalog.op_names("nvvm")
+    checked = refused_by_mlir([(name, "sm_20") for name in names], release)
+    assert refused_by_us(names, "sm_20", release) == checked
+    names = sorted(name for name, _ in checked)
+    chips = ["sm_30", "sm_70", "sm_75", "sm_80", "sm_89", "sm_90", "sm_90a", "sm_100", "sm_100a", "sm_100f", "sm_101a"]
+    chips += ["sm_101f", "sm_103a", "sm_103f", "sm_107", "sm_107a", "sm_107f", "sm_110a", "sm_110f", "sm_121f"]
+    ours = {case for chip in chips for case in refused_by_us(names, chip, release)}
+    assert ours == refused_by_mlir([(name, chip) for name in names for chip in chips], release)
+
+
+@pytest.mark.parametrize(("release", "rejected"), [("23", 1), ("24", 4)])
+def test_a_later_release_has_another_default_chip_and_24_reads_the_whole_name(release, rejected):
+    texts = [on(chip) for chip in ("gfx90a", "sm_90x", "sm_90af", "sm_090", "sm_100f")]
+    texts += [on("gfx90a", more=", verifyTarget = false"), module("#nvvm.target", "nvvm.cluster.wait")]
+    assert assert_agrees_with_mlir(pinned(release, text) for text in texts) == rejected
+    (found,) = problems(pinned(release, texts[-1]))
+    assert "has no `chip`, which means sm_75" in found.message
+
+
+def test_a_message_lists_the_members_of_a_family():
+    (found,) = problems(pinned(24, on("sm_120a", RELINQUISH)))
+    assert "needs sm_100a, sm_100f, sm_101a, sm_101f, sm_103a, sm_103f, sm_107a, sm_107f, sm_110a or" in found.message

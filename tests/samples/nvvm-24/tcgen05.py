@@ -16,6 +16,10 @@ for blocks, pointer, is_shared in ((1, "!llvm.ptr", False), (2, "!llvm.ptr<3>", 
     add(arguments, f"dealloc %t, %n, {group} exclusive = true : !llvm.ptr<6>, i32", f"dealloc.exclusive.{spelt}")
     commit, early = f"commit.{spelt}.{ARRIVE}{'.shared::cluster' * is_shared}", f"{group} smem_a_read = true"
     add(arguments, f"commit %p {early} : {pointer}", f"{commit}{A_READ}.b64")
-    add(arguments, f"commit %p, multicast_mask = %m {early} : {pointer}, i16", f"{commit}{A_READ}.multicast::cluster.b64")
+    add(
+        arguments,
+        f"commit %p, multicast_mask = %m {early} : {pointer}, i16",
+        f"{commit}{A_READ}.multicast::cluster.b64",
+    )
     add(arguments, f"commit %p, multicast_mask = %n {group} : {pointer}, i32", f"{commit}.multicast::cluster::32b")
 add(arguments, f"commit %p, multicast_mask = %n {early} : {pointer}, i32", f"{commit}{A_READ}.multicast::cluster::32b")

@@ -31,7 +31,12 @@ for sparse, metadata in (("", ""), (".sp", ", %t")):
     for a, kind, size in (("%s", "mxf8f6f4", "default"), ("%t", "mxf4nvf4", "block16")):
         clauses = f"kind = {kind}, cta_group = <cta_2> block_scale = {size} collector_a = fill collector_b = lastuse"
         opcode = f"{name}.cta_group::2.kind::{kind}.block_scale.{size}".removesuffix(".default")
-        add(f"{name}.block_scale", a, f"{metadata}, %t, %t, {clauses}", f"{opcode}.collector::a::fill.collector::b::last")
+        add(
+            f"{name}.block_scale",
+            a,
+            f"{metadata}, %t, %t, {clauses}",
+            f"{opcode}.collector::a::fill.collector::b::last",
+        )
     for a, zeroed in (("%s", ""), ("%t", ", %s")):
         add(
             f"mma.ws{sparse}",
@@ -46,4 +51,9 @@ for a, blocks, mask, size in (("%s", 1, "", ""), ("%t", 2, ", mask = %m2", "bloc
     opcode = f"mma.cta_group::{blocks}.kind::f8f6f4.decompress::lut::b.{used}"
     add("mma.decompress_b", a, f", %t{mask} {group} {collectors}", opcode)
     opcode = f"mma.cta_group::{blocks}.kind::mxf8f6f4.block_scale.decompress::lut::b{size and f'.{size}'}.{used}"
-    add("mma.block_scale.decompress_b", a, f", %t, %t, %t {group} {size and f'block_scale = {size}'} {collectors}", opcode)
+    add(
+        "mma.block_scale.decompress_b",
+        a,
+        f", %t, %t, %t {group} {size and f'block_scale = {size}'} {collectors}",
+        opcode,
+    )

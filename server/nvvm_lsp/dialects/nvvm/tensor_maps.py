@@ -21,6 +21,7 @@ _OPERAND_TYPES = {
     **{"box_dim": I32, "global_dim": I32, "global_stride": I64, "element_stride": I32},
 }
 _PER_DIMENSION = ("box_dim", "global_dim", "global_stride", "element_stride")
+_LAST_DIMENSION = 4
 # The other fields take an attribute. PTX numbers the cases of each in this order.
 _ELEMENT_TYPES = {
     "u8": "Unsigned 8-bit integers.",
@@ -104,9 +105,9 @@ family.cases("TensormapFillMode", _FILLS)
 replace = family.op(
     "nvvm.tensormap.replace",
     "Sets one field of the tiled tensor map at `addr`, in global or shared memory.\n\nA field that exists once for "
-    "each dimension takes that dimension's number in brackets, from 0 for the innermost. The op counts as an ordinary "
-    "write of the whole map, so a TMA copy sees the change only after `nvvm.fence.proxy.release` and "
-    "`nvvm.fence.proxy.acquire`.",
+    "each dimension takes that dimension's number in brackets, from 0 for the innermost; MLIR 23 wrongly refuses "
+    "0. The op counts as an ordinary write of the whole map, so a TMA copy sees the change only after "
+    "`nvvm.fence.proxy.release` and `nvvm.fence.proxy.acquire`.",
     requires=only("sm_90a", ptx=83) | families(100, 110, 120, ptx=86),
 )
 
@@ -117,14 +118,15 @@ replace.effects(effects.Writes("addr", width=0))  # where a field lies in the ma
 @replace.variant_limits
 def _rank_limits(op: Statement) -> Iterator[limits.Limit]:
     if op.case("field") == "rank":
-        yield limits.Bounds("new_value", "the `rank` field", 0, 4, advice="it is the number of dimensions less one")
+        advice = "it is the number of dimensions less one"
+        yield limits.Bounds("new_value", "the `rank` field", 0, _LAST_DIMENSION, advice=advice)
 
 
 @replace.rule
 def _check_dimension(op: Statement) -> Findings:
     field = op.case("field")
     if field in _PER_DIMENSION and not op.has("ord"):
-        way = "`ord = 0 : i32`" if op.generic else f"`{field}[0]`"
+        way = "`ord = 1 : i32`" if op.generic else f"`{field}[1]`"
         yield TENSORMAP_FIELD.at(op.span_of("field"), f"`{field}` needs the number of a dimension, as in {way}")
     if field not in _PER_DIMENSION and op.has("ord"):
         message = f"`{field}` is not set for each dimension; only {code_list(_PER_DIMENSION, 'and')} are"
@@ -149,6 +151,8 @@ def _value_requirement(op: Statement) -> Requirement:
     field, case = op.case("field"), op.case("new_value_attr")
     if case and op.has("new_value"):
         return no_chip("a field gets one new value, not both an operand and an attribute")
+    if op.has("ord") and op.integer("ord") > _LAST_DIMENSION:  # MLIR 23 takes one more
+        return no_chip(f"dimensions are numbered from 0 to {_LAST_DIMENSION}, not {op.integer('ord')}")
     if field == "swizzle_mode" and case == "b96":
         return only("sm_103a", "sm_107a")
     return families(100, 110, 120, ptx=87) if case in _PACKED_TYPES or field == "swizzle_atomicity" else ANY_CHIP

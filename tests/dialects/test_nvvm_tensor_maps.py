@@ -6,6 +6,7 @@ import pytest
 from nvvm_lsp.documents.toolchain import toolchain
 from support.fixtures import assert_agrees_with_mlir, codes, function, pinned
 from support.lowering import ptx, refusals
+from support.older import upgraded
 
 ARGUMENTS = "%map: !llvm.ptr<1>, %i32: i32, %i64: i64"
 CATALOG = toolchain("24").catalog
@@ -49,3 +50,11 @@ def test_the_sixth_dimension_that_mlir_23_takes_is_refused():
 def test_the_rank_is_one_less_than_the_dimensions(rank, found):
     body = f"%c = llvm.mlir.constant({rank} : i32) : i32\n" + replacing("rank", "%i32").replace("%i32", "%c")
     assert codes(in_release(24, body)) == found
+
+
+def test_an_upgrade_keeps_the_enum_of_the_new_value():
+    value = "#nvvm.tensormap_swizzle_mode<b32>"
+    old = '"nvvm.tensormap.replace"(%map) <{field = #nvvm<tensormap_field swizzle_mode>, new_value_attr = VALUE}>'
+    new = upgraded(function(ARGUMENTS, f"{old.replace('VALUE', value)} : (!llvm.ptr<1>) -> ()"), "24")
+    assert value in new
+    assert assert_agrees_with_mlir([pinned(24, new)]) == 0

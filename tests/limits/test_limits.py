@@ -165,7 +165,9 @@ def test_a_limit_holds_exactly(code, wrong, right, severity):
     assert severity == "warning" or assembles(right, "sm_100a")
 
 
-@pytest.mark.parametrize(("target", "most"), [("sm_90", 48), ("sm_100f", 48), ("sm_120a", 99), (None, 227)])
+@pytest.mark.parametrize(
+    ("target", "most"), [("sm_90", 48), ("sm_100f", 48), ("sm_107a", 227), ("sm_120a", 99), (None, 227)]
+)
 def test_static_shared_memory_depends_on_the_chip(target, most):
     assert verdict(shared(most * 1024), target) == []
     assert verdict(shared(most * 1024 + 1), target) == [("ptx/memory-size", "error")]

@@ -197,8 +197,10 @@ class Printer:
 
     def _cases(self, name: str) -> str:
         value, enum = self._draft.attributes[name], self._spec.attributes[name].enum
-        assert isinstance(value, EnumAttr) and enum is not None
-        return f"{enum.separator} ".join(case if case[:1].isalpha() else f'"{case}"' for case in value.cases)
+        assert isinstance(value, EnumAttr)
+        return f"{enum.separator if enum else ','} ".join(
+            case if case[:1].isalpha() else f'"{case}"' for case in value.cases
+        )
 
     def _bare(self, name: str, style: str) -> str:
         """The attribute as a format's `$name` has it."""
@@ -206,7 +208,9 @@ class Printer:
         if value is None or value == UNIT:
             return ""
         if isinstance(value, EnumAttr):
-            definition, cases = self._catalog.attribute(spec.definition), self._cases(name)
+            # Where several enums may stand, the value says which it is, and so must the text.
+            definition = self._catalog.attribute(spec.definition if spec.enum else value.definition)
+            cases, style = self._cases(name), style if spec.enum else "qualified"
             if definition is None:
                 kept = "" if name in self._written.key_spans else kept
                 return kept or (f"{spec.keyword}<{cases}>" if spec.keyword else cases)

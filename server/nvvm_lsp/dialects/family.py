@@ -189,6 +189,7 @@ class Family:
         self.argument_rules: dict[str, Callable[[Statement, int, str], Iterable[Finding]]] = {}
         self.type_conversions: dict[str, TypeConversion] = {}
         self.attribute_docs: dict[str, str] = {}  # hover text for attributes such as `nvvm.kernel`
+        self.attribute_releases: dict[str, int] = {}  # the first MLIR release that has one of those, if after 22
         self.case_docs: dict[str, dict[str, str]] = {}
 
     def op(self, name: str, doc: str = "", *, requires: Requirement | None = None) -> Ops:

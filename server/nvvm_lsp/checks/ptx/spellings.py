@@ -60,7 +60,7 @@ def release_with_attribute(op: Statement, key: str) -> str | None:
 def check_attribute_names(op: Statement, spec: OpSpec, registry: Registry, strays: dict[str, Attribute]) -> Findings:
     for key, span in op.key_spans.items():
         if key.startswith(_NVVM):
-            yield from _check_nvvm_name(key, span, registry, fixable=op.attributes)
+            yield from _check_nvvm_name(op, key, span, registry, fixable=op.attributes)
         elif key in strays and (other := release_with_attribute(op, key)):
             message = f"`{op.name}` has the attribute `{key}` in MLIR {other}; in MLIR {op.release} it has no effect"
             yield UNKNOWN_ATTRIBUTE.at(span, message)
@@ -70,13 +70,26 @@ def check_attribute_names(op: Statement, spec: OpSpec, registry: Registry, stray
     for position, dictionary in enumerate(arguments.items if arguments else ()):
         for key, _ in dictionary.entries if isinstance(dictionary, DictionaryAttr) else ():
             if key.startswith(_NVVM):
-                yield from _check_nvvm_name(key, op.span_of_entry("arg_attrs", position), registry, fixable=None)
+                yield from _check_nvvm_name(op, key, op.span_of_entry("arg_attrs", position), registry, fixable=None)
 
 
-def _check_nvvm_name(key: str, span: Span, registry: Registry, *, fixable: Container[str | None] | None) -> Findings:
+def _is_nvvm_attribute(key: str, release: int, registry: Registry) -> bool:
+    family = registry.declaring(key)
+    return key in family.attribute_docs and family.attribute_releases.get(key, 0) <= release
+
+
+def _check_nvvm_name(
+    op: Statement, key: str, span: Span, registry: Registry, *, fixable: Container[str | None] | None
+) -> Findings:
     """`fixable` holds the names that a fix must not repeat; None where the span is not just the key."""
-    if key not in registry.declaring(key).attribute_docs:
-        known = registry.dialect("nvvm").attribute_docs
+    if (first := registry.declaring(key).attribute_releases.get(key, 0)) > op.release:
+        message = (
+            f"the nvvm dialect has the attribute `{key}` from MLIR {first} on; in MLIR {op.release} it has no effect"
+        )
+        yield UNKNOWN_ATTRIBUTE.at(span, message)
+    elif not _is_nvvm_attribute(key, op.release, registry):
+        names = registry.dialect("nvvm").attribute_docs
+        known = [name for name in names if _is_nvvm_attribute(name, op.release, registry)]
         bare, close, _ = nearest(key.removeprefix(_NVVM), (name.removeprefix(_NVVM) for name in known))
         meant = _FROM_LLVM.get(key) or (bare and _NVVM + bare)
         close = (close or key in _FROM_LLVM) and fixable is not None and meant not in fixable
@@ -88,7 +101,7 @@ def _check_own_name(op: Statement, spec: OpSpec, key: str, registry: Registry, *
     unwritten = [name for name in spec.attributes if name not in op.key_spans and name not in op.attribute_spans]
     # Compilers put marks of their own on an `llvm.func`, under names such as `noinline`.
     meant, close, _ = nearest(key, () if op.name == "llvm.func" else unwritten)
-    if op.name == "llvm.func" and _NVVM + key in registry.declaring(_NVVM + key).attribute_docs:
+    if op.name == "llvm.func" and _is_nvvm_attribute(_NVVM + key, op.release, registry):
         meant, close = _NVVM + key, not op.has(_NVVM + key)
     if meant and (close or (op.name.startswith(_GPU_DIALECTS) and abs(len(key) - len(meant)) <= 2)):
         message = f"`{op.name}` has no attribute `{key}`, so it has no effect{did_you_mean(meant)}"

@@ -12,6 +12,7 @@ from nvvm_lsp.dialects.llvm.constants import value_with_addresses
 from nvvm_lsp.dialects.llvm.flags import alignment_suffix
 from nvvm_lsp.dialects.llvm.initializers import evaluate
 from nvvm_lsp.dialects.llvm.linkage import check_comdat, linkage_keywords, read_linkage
+from nvvm_lsp.dialects.nvvm.managed import annotate_managed, check_managed
 from nvvm_lsp.ir.attributes import StringAttr, TypeAttr, quoted
 from nvvm_lsp.ir.llvm_text import type_text
 from nvvm_lsp.ir.statements import Statement
@@ -34,6 +35,7 @@ address = family.op("llvm.mlir.addressof", "The address of a global, in that glo
 (variable | alias).effects()
 address.effects(effects.Computes())
 variable.rule(global_rules.check_variable)
+variable.rule(check_managed)
 alias.rule(global_rules.check_alias)
 (variable | alias).context_rule(global_rules.check_initializer)
 (variable | alias).context_rule(check_symbol_place)
@@ -101,6 +103,7 @@ def _lower_variable(op: Statement, emit: Emitter) -> None:
     ]
     section = f", section {quoted(op.string('section'))}" if op.has("section") else ""
     emit.top_level(f"{emit.name_of(emit.operation)} = {' '.join(filter(None, words))}{section}{alignment_suffix(op)}")
+    annotate_managed(op, emit)
 
 
 alias.form("`internal` $sym_name attr-dict `:` $alias_type $initializer")

@@ -56,8 +56,8 @@ inline = family.op(
     "through the `rw` operands, the results, then the `ro` operands. A struct stands for its members, a short vector "
     "for one packed register, and a shared pointer for 32 bits.\n\n"
     "An `rw` operand is changed in place: its later uses see the new value. The `predicate` guards only the first "
-    "instruction, unless the text is one `{ ... }` block. LLVM assumes that the text leaves memory alone, and the "
-    "chip that it needs is not inferred.",
+    "instruction, unless the text is one `{ ... }` block. LLVM assumes that the text leaves memory alone, unless "
+    "MLIR 24's `memory_clobber = true` says otherwise. The chip that the text needs is not inferred.",
     requires=ANY_CHIP,
 )
 
@@ -191,6 +191,7 @@ def _lower_inline(op: Statement, emit: Emitter) -> None:
     outputs = [*(register.type for register in tied), *written]
     constraints = [f"={_CONSTRAINTS[type_]}" for type_ in outputs]
     constraints += [*map(_input_constraint, read + guard), *map(str, range(len(tied)))]
+    constraints += ["~{memory}"] * op.flag("memoryClobber")
     returned = StructType(tuple(outputs)) if len(outputs) > 1 else outputs[0] if outputs else VOID
     registers = iter(emit.unpack(emit.inline_ptx(code, ",".join(constraints), [*read, *guard, *tied], returned)))
 

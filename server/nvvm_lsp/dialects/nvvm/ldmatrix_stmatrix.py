@@ -1,4 +1,4 @@
-"""Loads and stores of whole tiles between shared memory and the registers of a warp."""
+"""Whole tiles in the registers of a warp: loading and storing them in shared memory, and transposing them."""
 
 from __future__ import annotations
 
@@ -10,7 +10,9 @@ from nvvm_lsp.dialects.nvvm.matrix.fragment_rules import check_result
 from nvvm_lsp.dialects.nvvm.matrix.lanes import describe_tiles
 from nvvm_lsp.dialects.nvvm.matrix.tile_moves import (
     LOAD_FORMS,
+    M8N8,
     STORE_FORMS,
+    TRANSPOSE_FORMS,
     Tile,
     TileForm,
     TileMove,
@@ -22,6 +24,7 @@ from nvvm_lsp.ir.attributes import DialectAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.types import I32
 from nvvm_lsp.ir.wording import code_list, counted, one_of
 
 family = Family(isa=f"{isa.WARP_MATRIX}-ldmatrix")
@@ -35,7 +38,7 @@ TILE_FORM = Rule(
     "mlir/matrix-tile",
     "The tile's shape decides its element type and layout. 8 by 8 has `b16` in either layout. `nvvm.ldmatrix` also "
     "has 8 by 16, with a `b8x16` type and `row`, and 16 by 16, with `b8` or a `b8x16` type and `col`. "
-    "`nvvm.stmatrix` also has 16 by 8, with `b8` and `col`.",
+    "`nvvm.stmatrix` also has 16 by 8, with `b8` and `col`. `nvvm.movmatrix` has only 8 by 8, with `col`.",
     given="%p: !llvm.ptr<3>, %x: i32",
     wrong=_EXAMPLE.format(registers="%x", element="b8", types="i32"),
     right=_EXAMPLE.format(registers="%x", element="b16", types="i32"),
@@ -75,20 +78,28 @@ store = family.op(
     "of `sources` is this lane's part of one tile.\n\n" + _ADDRESSES,
     requires=since(90, ptx=78),
 )
+transpose = family.op(
+    "nvvm.movmatrix",
+    "Transposes a tile of 8 by 8 16-bit elements that a warp holds in its registers, without going through memory.\n\n"
+    "Before and after, each four lanes hold one row, two elements in each lane's i32, as `nvvm.ldmatrix` loads it. All "
+    "32 lanes must execute the same op together.",
+    requires=TRANSPOSE_FORMS[M8N8].requires,
+)
 
+transpose.isa(f"{isa.WARP_MATRIX}-movmatrix")
 store.isa("warp-level-matrix-store-instruction-stmatrix")
 
 load.limits(limits.matrix_row("ptr"))
 store.limits(limits.matrix_row("ptr", writes=True))
 
-(load | store).effects(effects.JoinsLanes())
+(load | store | transpose).effects(effects.JoinsLanes())
 load.variant_effects(lambda op: [effects.Reads("ptr", width=16, lanes=8 * op.integer("num"), for_warp=True)])
 store.variant_effects(lambda op: [effects.Writes("ptr", width=16, lanes=8 * len(op.group("sources")), for_warp=True)])
 
 
 def _move(op: Statement) -> TileMove:
     shape = op.attribute("shape", DialectAttr)
-    tiles = op.integer("num") if op.results else len(op.group("sources"))
+    tiles = op.integer("num") if op.has("num") else len(op.operands) - op.has("ptr")
     return TileMove(tiles, op.case("layout"), Tile(shape["m"], shape["n"]), op.case("eltType"))
 
 
@@ -111,7 +122,8 @@ def _check_form(op: Statement, forms: dict[Tile, TileForm], count_span: Span) ->
         ("layout", "mma_layout", form.layouts),
     ):
         if op.case(name) not in allowed:
-            message = f"an {move.tile} tile has the `{name}` {code_list(allowed)}, not `{op.case(name)}`"
+            key = "element_type" if name == "eltType" and op.release >= 24 and not op.generic else name
+            message = f"an {move.tile} tile has the `{key}` {code_list(allowed)}, not `{op.case(name)}`"
             fix = f"#nvvm.{definition}<{allowed[0]}>" if len(allowed) == 1 else None
             yield TILE_FORM.at(op.span_of(name), message, fix=fix, safe=False)
 
@@ -128,6 +140,11 @@ def _check_store(op: Statement) -> Findings:
     yield from _check_form(op, STORE_FORMS, op.span_of("sources"))
 
 
+@transpose.rule
+def _check_transpose(op: Statement) -> Findings:
+    yield from _check_form(op, TRANSPOSE_FORMS, op.name_span)
+
+
 @(load | store).requirement
 def _load_or_store_requirement(op: Statement) -> Requirement:
     form = (LOAD_FORMS if op.results else STORE_FORMS).get(_move(op).tile)
@@ -142,3 +159,8 @@ def _lower_load(op: Statement, emit: Emitter) -> None:
 @store.lowering
 def _lower_store(op: Statement, emit: Emitter) -> None:
     emit_stmatrix(emit, _move(op), emit.operand("ptr"), emit.operands("sources"))
+
+
+@transpose.lowering
+def _lower_transpose(op: Statement, emit: Emitter) -> None:
+    emit.define(emit.inline_ptx("movmatrix.sync.aligned.m8n8.trans.b16 $0, $1;", "=r,r", emit.operands(), I32))

@@ -21,6 +21,7 @@ SCOPES = ("cta", "cluster")
 MBARRIER = since(80, ptx=70)
 TRY_WAIT = since(90, ptx=78)
 TRANSACTIONS = since(90, ptx=80)
+LAYOUTS = since(90, ptx=93)
 
 MBARRIER_SCOPE = Rule(
     "mlir/mbarrier-scope",
@@ -49,6 +50,14 @@ MBARRIER_PREDICATE = Rule(
     right="nvvm.mbarrier.arrive.expect_tx %bar, %bytes, predicate = %leader : !llvm.ptr<3>, i32, i1",
     since=22,
 )
+MBARRIER_LAYOUT = Rule(
+    "mlir/mbarrier-layout",
+    "An mbarrier's `layout` is 0, the default, or 1.",
+    given="%bar: !llvm.ptr<3>, %count: i32",
+    wrong="nvvm.mbarrier.init %bar, %count layout = 2 : !llvm.ptr<3>, i32",
+    right="nvvm.mbarrier.init %bar, %count layout = 1 : !llvm.ptr<3>, i32",
+    release=24,
+)
 
 _DROPS = "and takes the same number off the arrivals that every later phase expects: for a thread that leaves."
 _WAITS = (
@@ -62,8 +71,14 @@ init = family.op(
     "Makes the 8 aligned bytes of shared memory at `addr` an mbarrier in phase 0, each of whose phases ends after "
     "`count` arrivals (1 to 2^20 - 1) once no bytes are outstanding.\n\n"
     "One thread does this, under a branch or the `predicate`, and a barrier must follow before others use it. Other "
-    "blocks of the cluster also need `nvvm.fence.mbarrier.init`.",
+    "blocks of the cluster also need `nvvm.fence.mbarrier.init`.\n\n"
+    "MLIR 24 has `layout = 1`, for an mbarrier on which copies can also report faults. It counts at most 511 arrivals.",
     requires=MBARRIER,
+)
+check_layout = family.op(
+    "nvvm.mbarrier.check_layout",
+    "Tells whether the mbarrier at `addr` was initialized with this `layout`, 0 by default.",
+    requires=LAYOUTS,
 )
 invalidate = family.op(
     "nvvm.mbarrier.inval",
@@ -129,6 +144,7 @@ wait_for_parity = family.op(
 )
 
 init.isa(f"{isa.SYNCHRONIZATION}-mbarrier-init")
+check_layout.isa(f"{isa.SYNCHRONIZATION}-mbarrier-check-layout")
 invalidate.isa(f"{isa.SYNCHRONIZATION}-mbarrier-inval")
 _DROPPING = ("nvvm.mbarrier.arrive_drop", "nvvm.mbarrier.arrive_drop.nocomplete", "nvvm.mbarrier.arrive_drop.expect_tx")
 for _name in _DROPPING:
@@ -140,13 +156,13 @@ byte_counts["nvvm.mbarrier.complete_tx"].isa(f"{isa.SYNCHRONIZATION}-mbarrier-co
 _COUNTING_BYTES = arrive_expect_tx | drop_expect_tx | byte_counts
 _PARITY = limits.Bounds("phase", "a parity", 0, 1, advice="pass the lowest bit of the phase's number")
 (init | invalidate | arrive | arrive_nocomplete | _COUNTING_BYTES).limits(limits.mbarrier("addr"))
-(test_wait | try_wait | wait_for_parity).limits(limits.mbarrier("addr"))
-init.limits(limits.expected_arrivals("count"))
+(test_wait | try_wait | wait_for_parity | check_layout).limits(limits.mbarrier("addr"))
 (arrive | arrive_nocomplete).limits(limits.arrivals("count"))
 _COUNTING_BYTES.limits(limits.transaction_bytes("txcount"))
 wait_for_parity.limits(_PARITY)
 
 init.effects(effects.Initializes("addr"))
+check_layout.effects(effects.OnMbarrier("addr"))
 invalidate.effects(effects.Invalidates("addr"))
 (arrive_expect_tx | drop_expect_tx | byte_counts["nvvm.mbarrier.expect_tx"]).effects(effects.ExpectsBytes("addr"))
 byte_counts["nvvm.mbarrier.complete_tx"].effects(effects.BringsBytes("addr"))
@@ -155,6 +171,16 @@ wait_for_parity.effects(effects.AwaitsPhase("addr", parity="phase"))
 
 def _is_remote(op: Statement) -> bool:
     return address_space(op.type_of("addr")) == SHARED_CLUSTER
+
+
+def _layout(op: Statement) -> int:
+    return op.integer("layout") if op.has("layout") else 0
+
+
+@(init | check_layout).rule
+def _check_layout(op: Statement) -> Findings:
+    if _layout(op) not in (0, 1):
+        yield MBARRIER_LAYOUT.at(op.span_of("layout"), f"an mbarrier's layout is 0 or 1, not {_layout(op)}")
 
 
 @(arrive | arrive_expect_tx | drop_expect_tx | byte_counts | test_wait | try_wait).rule
@@ -194,6 +220,11 @@ def _ordering_requirement(op: Statement) -> Requirement:
 (arrive_expect_tx | drop_expect_tx | try_wait).requirement(_ordering_requirement)
 
 
+@init.requirement
+def _init_requirement(op: Statement) -> Requirement:
+    return LAYOUTS if _layout(op) else ANY_CHIP
+
+
 @arrive.requirement
 def _arrive_requirement(op: Statement) -> Requirement:
     return _ordering_requirement(op) & (since(90, ptx=80) if op.has("count") else ANY_CHIP)
@@ -210,7 +241,12 @@ def _drops(op: Statement) -> bool:
 
 @init.lowering
 def _lower_init(op: Statement, emit: Emitter) -> None:
-    instructions.init(emit, *emit.operands())
+    instructions.init(emit, *emit.operands(), layout=_layout(op))
+
+
+@check_layout.lowering
+def _lower_check_layout(op: Statement, emit: Emitter) -> None:
+    emit.define(instructions.has_layout(emit, emit.operand("addr"), _layout(op)))
 
 
 @invalidate.lowering
@@ -253,6 +289,12 @@ def _lower_try_wait(op: Statement, emit: Emitter) -> None:
 @wait_for_parity.lowering
 def _lower_wait_for_parity(op: Statement, emit: Emitter) -> None:
     instructions.wait_for_parity(emit, *emit.operands())
+
+
+@init.variant_limits
+def _init_limits(op: Statement) -> Iterator[limits.Limit]:
+    arrivals = limits.expected_arrivals("count")
+    yield arrivals._replace(high=511, advice="layout 0 counts more") if _layout(op) else arrivals
 
 
 @(test_wait | try_wait).variant_limits

@@ -13,11 +13,20 @@ from nvvm_lsp.ir.types import I1, I32, I64, VOID, PointerType, Type
 _SHARED, _REMOTE = PointerType(SHARED), PointerType(SHARED_CLUSTER)
 
 
-def init(emit: Emitter, barrier: LlvmValue, count: LlvmValue, predicate: LlvmValue | None = None) -> None:
+def init(
+    emit: Emitter, barrier: LlvmValue, count: LlvmValue, predicate: LlvmValue | None = None, *, layout: int = 0
+) -> None:
+    code = f"mbarrier.init{f'.layout::v{layout}' if layout else ''}{_space(barrier)}.b64 [$0], $1;"
     if predicate:
-        _inline(emit, f"@$2 mbarrier.init{_space(barrier)}.b64 [$0], $1;", barrier, count, predicate)
+        _inline(emit, f"@$2 {code}", barrier, count, predicate)
+    elif layout:
+        _inline(emit, code, barrier, count)
     else:
         emit.intrinsic(f"llvm.nvvm.mbarrier.init{_space(barrier)}", [barrier, count])
+
+
+def has_layout(emit: Emitter, barrier: LlvmValue, layout: int) -> LlvmValue:
+    return _inline(emit, f"mbarrier.check_layout.layout::v{layout}{_space(barrier)}.b64 $0, [$1];", barrier, result=I1)
 
 
 def invalidate(emit: Emitter, barrier: LlvmValue) -> None:
@@ -117,7 +126,9 @@ def _scoped(
     return emit.intrinsic(name, [barrier if remote else emit.cast("addrspacecast", barrier, _SHARED), *rest], result)
 
 
-def _inline(emit: Emitter, code: str, barrier: LlvmValue, *rest: LlvmValue) -> LlvmValue:
-    registers = ["r" if barrier.type == _SHARED else "l", *("b" if value.type == I1 else "r" for value in rest)]
+def _inline(emit: Emitter, code: str, barrier: LlvmValue, *rest: LlvmValue, result: Type = VOID) -> LlvmValue:
+    """The result is void or an i1."""
+    registers = ["=b"] * (result == I1)
+    registers += ["r" if barrier.type == _SHARED else "l", *("b" if value.type == I1 else "r" for value in rest)]
     # Without the clobber, LLVM may take the instruction to leave the memory that the barrier guards alone.
-    return emit.inline_ptx(code, ",".join([*registers, "~{memory}"]), [barrier, *rest])
+    return emit.inline_ptx(code, ",".join([*registers, "~{memory}"]), [barrier, *rest], result)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, chip_number, since
-from nvvm_lsp.dialects import isa
+from nvvm_lsp.dialects import isa, limits
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -21,7 +21,8 @@ _PARAMETER_POINTER = PointerType(101)
 PREFETCH_OPTIONS = Rule(
     "mlir/prefetch-options",
     "A prefetch names either a cache `level` or `tensormap`. `uniform` goes with L1, an eviction priority "
-    "(`evict_normal` or `evict_last`) with L2, and a predicate with `tensormap`.",
+    "(`evict_normal` or `evict_last`) with L2, and a predicate with `tensormap`. `nvvm.prefetch.valid_addr` has "
+    "only L1.",
     given="%p: !llvm.ptr<1>",
     wrong="nvvm.prefetch level = L1, evict_priority = evict_last, %p : !llvm.ptr<1>",
     right="nvvm.prefetch level = L2, evict_priority = evict_last, %p : !llvm.ptr<1>",
@@ -58,8 +59,16 @@ prefetch = family.op(
     "kernel's argument.",
     requires=ANY_CHIP,
 )
+valid_address = family.op(
+    "nvvm.prefetch.valid_addr",
+    "Starts to bring at least the 32 bytes around `addr` into the L1 cache. Nothing waits for it.\n\n"
+    "Unlike `nvvm.prefetch` it may fault: the byte at `addr` must be in global memory that this thread can read.",
+    requires=since(90, ptx=94),
+)
 
-prefetch.effects()
+valid_address.limits(limits.Access("addr", "the address of this prefetch", spaces=limits.IN_GLOBAL, size=1))
+
+(prefetch | valid_address).effects()
 
 
 @prefetch.rule
@@ -81,6 +90,13 @@ def _check_prefetch(op: Statement) -> Findings:
     if level and op.has("predicate"):
         message = "only a `tensormap` prefetch takes a predicate; branch on it instead"
         yield PREFETCH_OPTIONS.at(op.span_of("predicate"), message)
+
+
+@valid_address.rule
+def _check_valid_address(op: Statement) -> Findings:
+    if op.case("cacheLevel") != "L1":
+        message = f"`{op.name}` has only the level `L1`; `nvvm.prefetch` has `{op.case('cacheLevel')}`"
+        yield PREFETCH_OPTIONS.at(op.span_of("cacheLevel"), message)
 
 
 def _allowed_spaces(op: Statement) -> tuple[str, tuple[int, ...]]:
@@ -135,3 +151,9 @@ def _lower_prefetch(op: Statement, emit: Emitter) -> None:
         emit.intrinsic(f"llvm.nvvm.{name}{priority and '.' + priority.replace('_', '.')}", [address])
     else:  # the chip has the instruction, but LLVM selects its intrinsic only on newer ones
         emit.inline_ptx(f"{name}{priority and '::' + priority} [$0];", "l", [address])
+
+
+@valid_address.lowering
+def _lower_valid_address(op: Statement, emit: Emitter) -> None:
+    space = ".global" * (address_space(op.type_of("addr")) == GLOBAL)
+    emit.inline_ptx(f"prefetch{space}.L1::32B.valid_addr [$0];", "l", emit.operands())

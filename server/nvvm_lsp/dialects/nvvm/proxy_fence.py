@@ -105,7 +105,8 @@ def _check_fence(op: Statement) -> Findings:
         way_out = "use `nvvm.fence.proxy.release` and `.acquire`" if kind == "tensormap" else "name the other proxy"
         yield PROXY_KIND.at(op.span_of("kind"), f"a two-way proxy fence cannot have the kind `{kind}`; {way_out}")
     if kind == "async.shared" and not op.has("space"):
-        message = "an `async.shared` fence needs `space = #nvvm.shared_space<cta>` or `<cluster>`"
+        space = ", space = <cta>" if op.release >= 24 and not op.generic else "space = #nvvm.shared_space<cta>"
+        message = f"an `async.shared` fence needs `{space}` or `<cluster>`"
         yield PROXY_SPACE.at(op.span_of("kind"), message)
     if kind != "async.shared" and op.has("space"):
         yield PROXY_SPACE.at(op.span_of("space"), f"only an `async.shared` fence has a `space`, and this is `{kind}`")

@@ -1,4 +1,4 @@
-"""`ldmatrix` and `stmatrix`: their tiles, and the calls. `mlir-opt` accepts exactly those that PTX has."""
+"""`ldmatrix`, `stmatrix` and `movmatrix`: their tiles, and the calls. `mlir-opt` accepts exactly those that PTX has."""
 
 from __future__ import annotations
 
@@ -42,6 +42,7 @@ STORE_FORMS = {
     M8N8: TileForm(("b16",), ("row", "col"), (1, 2, 4), since(90, ptx=78)),
     Tile(16, 8): TileForm(("b8",), ("col",), (1, 2, 4), _BYTE_TILES),
 }
+TRANSPOSE_FORMS = {M8N8: TileForm(("b16",), ("col",), (1,), since(75, ptx=78))}
 
 
 class TileMove(Record):

@@ -91,4 +91,6 @@ def test_the_lanes_of_a_warp_may_meet_at_different_ops_only_if_those_are_not_ali
 
 
 def test_aligned_has_no_effect_before_mlir_24():
-    assert "bar.arrive" in ptx(pinned(23, function("%n: i32", "nvvm.barrier.arrive number_of_threads = %n {aligned = false}")))
+    assert "bar.arrive" in ptx(
+        pinned(23, function("%n: i32", "nvvm.barrier.arrive number_of_threads = %n {aligned = false}"))
+    )

@@ -1,7 +1,7 @@
 import pytest
 
 from support.execution import Program
-from support.fixtures import function
+from support.fixtures import function, pinned
 from support.lowering import llvm_ir, refusals
 
 
@@ -20,6 +20,12 @@ def test_operands_are_numbered_by_role_and_later_uses_see_a_changed_one():
     )
     assert program("f", 5, 6, 7, 1) == 14 + 1000 + 200
     assert program.calls == [("@$4 op ${1}, ${0}, ${3};", [5, 6, 1, 7])]
+
+
+@pytest.mark.parametrize("clobbers", [False, True])
+def test_memory_clobber_becomes_a_constraint(clobbers):
+    body = f'nvvm.inline_ptx "st.u32 [$0], 1;" ro(%p : !llvm.ptr) memory_clobber = {str(clobbers).lower()}'
+    assert ('"l,~{memory}"' if clobbers else '"l"') in llvm_ir(pinned(24, function("%p: !llvm.ptr", body)))
 
 
 def test_a_struct_stands_for_its_members():

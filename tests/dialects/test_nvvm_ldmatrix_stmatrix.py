@@ -1,7 +1,7 @@
 from itertools import product
 
 from support.execution import Program
-from support.fixtures import assert_agrees_with_mlir, problems
+from support.fixtures import assert_agrees_with_mlir, function, pinned, problems
 from support.matrices import ldmatrix, stmatrix
 
 TILES = ((8, 8), (8, 16), (16, 8), (16, 16))
@@ -37,3 +37,21 @@ def test_a_store_passes_the_address_and_then_the_tiles():
     [(name, arguments)] = program.calls
     assert name.startswith("llvm.nvvm.stmatrix.sync.aligned.m8n8.x2.b16")
     assert arguments == [256, 7, 8]
+
+
+def test_each_transposition_is_judged_as_by_mlir():
+    texts = []
+    for release, (m, n), element, layout in product((23, 24), TILES[:2], ("b16", "b8"), ("row", "col")):
+        form = f", shape = <m = {m}, n = {n}>, element_type = <{element}>, layout = <{layout}>"
+        if release == 23:
+            form = f" {{shape = #nvvm.ld_st_matrix_shape<m = {m}, n = {n}>, layout = #nvvm.mma_layout<{layout}>"
+            form += f", eltType = #nvvm.ld_st_matrix_elt_type<{element}>}}"
+        texts.append(pinned(release, function("%x: i32", f"%r = nvvm.movmatrix %x{form} : i32")))
+    assert assert_agrees_with_mlir(texts) == len(texts) - 2
+
+
+def test_the_fix_of_an_element_type_is_in_the_syntax_of_mlir_24():
+    text = pinned(24, function("%x: i32", "%r = nvvm.movmatrix %x, shape = <m = 8, n = 8>, element_type = <b8> : i32"))
+    (found,) = problems(text)
+    assert "`element_type`" in found.message
+    assert assert_agrees_with_mlir([text[: found.span.start] + found.fix + text[found.span.end :]]) == 0

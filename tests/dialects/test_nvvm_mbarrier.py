@@ -3,8 +3,9 @@ import itertools
 import pytest
 
 from support.execution import Program
-from support.fixtures import assert_agrees_with_mlir, assert_marks, function
+from support.fixtures import assert_agrees_with_mlir, assert_marks, codes, function, pinned
 from support.judges import ptxas_errors
+from support.kernels import assert_sync, kernel
 from support.lowering import opcodes, ptx
 
 SCOPES = ("cta", "cluster", "gpu", "sys")
@@ -77,3 +78,21 @@ def test_two_parity_waits_in_one_function_do_not_share_a_label():
 def test_a_plain_drop_compiles_on_either_side_of_the_scoped_intrinsics(target):
     code = ptx(function(f"%b: {SHARED}", f"nvvm.mbarrier.arrive_drop %b : {SHARED}"), target=target)
     assert "mbarrier.arrive_drop.shared.b64" in opcodes(code)
+
+
+def test_each_layout_is_judged_as_by_mlir():
+    ops = (f"init %bar, %n layout = {{}} : {SHARED}, i32", f"check_layout %bar layout = {{}} : {SHARED} -> i1")
+    bodies = [f"nvvm.mbarrier.{op.format(layout)}" for op in ops for layout in (-1, 0, 1, 2)]
+    assert assert_agrees_with_mlir(pinned(24, function(f"%bar: {SHARED}, %n: i32", body)) for body in bodies) == 4
+
+
+@pytest.mark.parametrize(("layout", "count", "found"), [(0, 512, []), (1, 511, []), (1, 512, ["ptx/operand-range"])])
+def test_layout_1_counts_fewer_arrivals(layout, count, found):
+    body = f"%n = arith.constant {count} : i32\nnvvm.mbarrier.init %bar, %n layout = {layout} : {SHARED}, i32"
+    assert codes(pinned(24, function(f"%bar: {SHARED}", body))) == found
+
+
+def test_checking_a_layout_is_a_use_of_the_mbarrier():
+    check = f"nvvm.mbarrier.check_layout %bar : {SHARED} -> i1"
+    assert_sync(pinned(24, kernel(f"INIT(%bar, %c128)\nnvvm.barrier\n{check}\nARRIVE(%bar)\nAWAIT(%bar, %c0)")))
+    assert_sync(pinned(24, kernel(f"{check} // mbarrier-not-initialized")))

@@ -1,6 +1,6 @@
 import itertools
 
-from support.fixtures import assert_agrees_with_mlir, assert_marks, function
+from support.fixtures import assert_agrees_with_mlir, assert_marks, function, pinned
 
 
 def test_each_combination_of_options_is_judged_as_by_mlir():
@@ -25,3 +25,11 @@ def test_a_pointer_into_the_wrong_space_is_marked_on_its_type():
           llvm.return
         }
     """)
+
+
+def test_a_prefetch_of_a_valid_address_is_judged_as_by_mlir():
+    texts = [
+        pinned(24, function(f"%p: {pointer}", f"nvvm.prefetch.valid_addr level = {level}, %p : {pointer}"))
+        for level, pointer in itertools.product(("L1", "L2"), ("!llvm.ptr", "!llvm.ptr<1>", "!llvm.ptr<5>"))
+    ]
+    assert assert_agrees_with_mlir(texts) == 4

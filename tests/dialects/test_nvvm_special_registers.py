@@ -5,7 +5,7 @@ import pytest
 from nvvm_lsp.catalog.catalog import Catalog
 from nvvm_lsp.dialects.nvvm.special_registers import REGISTERS
 from support.execution import Program
-from support.fixtures import assert_agrees_with_mlir, function
+from support.fixtures import assert_agrees_with_mlir, function, pinned
 from support.lowering import llvm_ir, refusals
 
 READ = "%r = nvvm.read.ptx.sreg"
@@ -44,3 +44,9 @@ def test_a_wider_result_is_zero_extended():
 def test_another_type_than_the_registers_is_refused(rest):
     (refusal,) = refusals(function("", f"{READ}.tid.x {rest}"))
     assert "this register holds an i32" in refusal.message
+
+
+@pytest.mark.parametrize("release", [23, 24])
+def test_from_mlir_23_on_each_register_has_one_type(release):
+    reads = [f"{READ}.{name} : {type_}" for name in REGISTERS for type_ in ("i32", "i64")]
+    assert assert_agrees_with_mlir(pinned(release, function("", read)) for read in reads) == len(REGISTERS)

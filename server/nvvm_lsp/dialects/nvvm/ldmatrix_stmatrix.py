@@ -117,14 +117,16 @@ def _check_form(op: Statement, forms: dict[Tile, TileForm], count_span: Span) ->
     form = forms[move.tile]
     if move.tiles not in form.counts:
         yield TILE_COUNT.at(count_span, f"`{op.name}` moves {one_of(form.counts)} {move.tile} tiles, not {move.tiles}")
+    has_keywords = op.release >= 24 and not op.generic
     for name, definition, allowed in (
         ("eltType", "ld_st_matrix_elt_type", form.elements),
         ("layout", "mma_layout", form.layouts),
     ):
         if op.case(name) not in allowed:
-            key = "element_type" if name == "eltType" and op.release >= 24 and not op.generic else name
+            key = "element_type" if name == "eltType" and has_keywords else name
             message = f"an {move.tile} tile has the `{key}` {code_list(allowed)}, not `{op.case(name)}`"
-            fix = f"#nvvm.{definition}<{allowed[0]}>" if len(allowed) == 1 else None
+            prefix = "" if has_keywords else f"#nvvm.{definition}"  # there, it would take the op's `: type` as its own
+            fix = f"{prefix}<{allowed[0]}>" if len(allowed) == 1 else None
             yield TILE_FORM.at(op.span_of(name), message, fix=fix, safe=False)
 
 

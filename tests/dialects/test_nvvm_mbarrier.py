@@ -96,3 +96,13 @@ def test_checking_a_layout_is_a_use_of_the_mbarrier():
     check = f"nvvm.mbarrier.check_layout %bar : {SHARED} -> i1"
     assert_sync(pinned(24, kernel(f"INIT(%bar, %c128)\nnvvm.barrier\n{check}\nARRIVE(%bar)\nAWAIT(%bar, %c0)")))
     assert_sync(pinned(24, kernel(f"{check} // mbarrier-not-initialized")))
+
+
+@pytest.mark.parametrize(("release", "rejected"), [(23, 0), (24, 3)])
+def test_mlir_24_holds_mbarriers_to_the_module_s_chip(release, rejected):
+    bodies = (f"nvvm.mbarrier.inval %bar : {SHARED}", f"nvvm.mbarrier.expect_tx %bar, %n : {SHARED}, i32")
+    modules = [
+        f'gpu.module @m [#nvvm.target<chip = "{chip}">] {{\n{function(f"%bar: {SHARED}, %n: i32", body)}}}'
+        for chip, body in itertools.product(("sm_75", "sm_80", "sm_90"), bodies)
+    ]
+    assert assert_agrees_with_mlir(pinned(release, module) for module in modules) == rejected

@@ -14,8 +14,8 @@ from support.older import compare, under, upgraded
 from support.samples import all_samples, samples_of
 
 GENERIC = "--mlir-print-op-generic"
-# MLIR 24 takes one register as a vector only, which is a change of the value's type and not of a spelling.
-WITHOUT_UPGRADE = re.compile(r"nvvm\.tcgen05\.(ld|st) .*: i32$")
+# MLIR 24 takes one register as a vector only, so the upgrade adds a cast.
+WITH_CAST = re.compile(r"llvm\.bitcast .*vector<1xi32>")
 
 
 def variants(modules, random, most):
@@ -39,13 +39,14 @@ def llvm_text(release, text):
 @pytest.mark.parametrize("form", ["custom", "generic"])
 def test_an_upgraded_op_is_valid_and_lowers_as_it_did(release, form):
     samples = variants(samples_of("22"), Random(form), 3)
-    old = [sample.text() for sample in samples if not WITHOUT_UPGRADE.search(sample.body)]
+    old = [sample.text() for sample in samples]
     old = printed(old, "22", GENERIC) if form == "generic" else old
     new = [upgraded(text, release) for text in old]
     assert [(text, error) for text, error in zip(new, mlir_errors(new, release), strict=True) if error] == []
     changed = [pair for pair in zip(old, new, strict=True) if pair[0] != pair[1]]
     assert len(changed) > {"23": 5, "24": 30}[release]
-    assert [after for before, after in changed if llvm_text("22", before) != llvm_text(release, after)] == []
+    alike = [(before, after) for before, after in changed if not WITH_CAST.search(after)]
+    assert [after for before, after in alike if llvm_text("22", before) != llvm_text(release, after)] == []
 
 
 @pytest.mark.parametrize(
@@ -96,7 +97,7 @@ def slip(random, text):
 def test_slips_in_mlir_24s_custom_syntax_are_judged_as_it_judges_them():
     random = Random(os.environ.get("MLIR_SEED", "2"))
     samples = variants(all_samples(), random, 2)
-    valid = printed([upgraded(s.text(), "24") for s in samples if not WITHOUT_UPGRADE.search(s.body)], "24")
+    valid = printed([upgraded(s.text(), "24") for s in samples], "24")
     texts = list(dict.fromkeys([*valid, *(slip(random, text) for text in valid for _ in range(4))]))
     agreement = compare(dict(zip(texts, mlir_errors(texts, "24"), strict=True)), "24")
     print(f"\nMLIR 24, custom form: {agreement}")

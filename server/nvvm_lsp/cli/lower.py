@@ -38,7 +38,7 @@ def run(arguments: Namespace) -> int:
     try:
         lowered = asyncio.run(lower_once(document, request))
     except RejectedError as error:
-        _report(name, document, error.diagnostics)
+        _report(name, document, [*error.hints, *error.diagnostics])
         return FAILURE if any(diagnostic.code == "internal" for diagnostic in error.diagnostics) else INPUT_ERRORS
     except LoweringError as error:
         terminal.say(f"error: {name}: {error}")
@@ -49,7 +49,7 @@ def run(arguments: Namespace) -> int:
     else:
         sys.stdout.buffer.write(output)
         sys.stdout.buffer.flush()
-    _report(name, document, lowered.warnings)
+    _report(name, document, [*lowered.hints, *lowered.warnings])
     for note in _notes(lowered):
         terminal.say(f"note: {note}")
     return SUCCESS

@@ -207,11 +207,16 @@ class Document:
             self._other_releases = OtherReleases(self.text, self._choice)
         return self._other_releases.diagnostics(op, finding)
 
+    def release_hints(self) -> list[Diagnostic]:
+        """The one that says that a release was detected, if one was and the user wants to see that."""
+        choice = self.release_choice
+        return list(self._wanted(list(choice.hints(self.lines.line_of)))) if choice.is_detected else []
+
     def diagnostics(self, of_functions: list[Diagnostic] | None = None) -> list[Diagnostic]:
         """All that the user wants to see, in order. `of_functions` replaces the slow `function_diagnostics`."""
         self._refresh()
         found = [placed(None, finding) for finding in self._comments.findings]
-        found += self._choice.hints(self.lines.line_of) if self._choice.is_detected else ()
+        found += self.release_hints()
         found += self.function_diagnostics() if of_functions is None else of_functions
         first_foreign: dict[str, tuple[int, Operation, Finding]] = {}
         tolerated: dict[str, list[Diagnostic]] = {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import Literal
 
 from nvvm_lsp.catalog.chips import Target
@@ -56,13 +57,14 @@ class Lowered(Record):
     warnings: list[Diagnostic] = field(default_factory=list)
     resources: list[Resources] = field(default_factory=list)
     cubin: bytes | None = None
+    hints: list[Diagnostic] = field(default_factory=list)  # on how the file was read
 
 
 class RejectedError(Exception):
     """The device code has errors."""
 
-    def __init__(self, diagnostics: list[Diagnostic]) -> None:
-        self.diagnostics = sorted(diagnostics, key=lambda diagnostic: diagnostic.span)
+    def __init__(self, diagnostics: list[Diagnostic], hints: Sequence[Diagnostic] = ()) -> None:
+        self.diagnostics, self.hints = sorted(diagnostics, key=lambda diagnostic: diagnostic.span), hints
 
 
 async def lower(document: Document, request: Request, worker: Worker) -> Lowered:
@@ -73,8 +75,8 @@ async def lower(document: Document, request: Request, worker: Worker) -> Lowered
     try:
         lowered = await _lower(snapshot, request, worker)
     except RejectedError as error:
-        raise RejectedError(list(map(with_origin, error.diagnostics))) from None
-    return replace(lowered, warnings=list(map(with_origin, lowered.warnings)))
+        raise RejectedError(list(map(with_origin, error.diagnostics)), snapshot.release_hints()) from None
+    return replace(lowered, warnings=list(map(with_origin, lowered.warnings)), hints=snapshot.release_hints())
 
 
 async def _lower(snapshot: Document, request: Request, worker: Worker) -> Lowered:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nvvm_lsp.ir.attributes import EnumAttr, IntegerAttr
-from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.statements import Result
 from nvvm_lsp.ir.types import I1, I32, VectorType
 from nvvm_lsp.releases.changes import Changes, Draft
 
@@ -41,12 +41,9 @@ def _upgrade_block_scale_kind(op: Draft) -> bool:
 def _upgrade_barrier(op: Draft) -> bool:
     if "reductionOp" in op.attributes:
         op.name = "nvvm.barrier.reduction"
+        predicate = op.operands["reductionPredicate"]
+        op.results["res"] = op.results["res"] or tuple(Result(I32, operand.span) for operand in predicate)
     return True
-
-
-@changes.adapted(24, "nvvm.barrier")
-def _adapt_barrier(op: Statement) -> None:
-    op.operand_groups["reductionPredicate"] = op.result_groups["res"] = ()
 
 
 @changes.changed(

@@ -12,6 +12,21 @@ ir = importlib.import_module("numba_cuda_mlir._mlir.ir")
 SPLIT = "// -----"
 
 
+def new_context():
+    context = ir.Context()
+    context.allow_unregistered_dialects = True
+    context.enable_multithreading(False)
+    return context
+
+
+SHARED = new_context()
+
+
+def context_for(part):
+    """A context is slow to make, but it remembers each named struct for good."""
+    return new_context() if re.search(r'struct<\s*"', part) else SHARED
+
+
 def main():
     parser = argparse.ArgumentParser()
     for flag in ("--split-input-file", "--mlir-print-op-generic", "--mlir-print-local-scope"):
@@ -19,10 +34,8 @@ def main():
     parser.add_argument("-o", dest="output", default="-")
     flags, _ = parser.parse_known_args()
     text, lines_before, printed, failed = sys.stdin.read(), 0, [], False
-    with ir.Context() as context:
-        context.allow_unregistered_dialects = True
-        context.enable_multithreading(False)
-        for part in text.split(SPLIT) if flags.split_input_file else [text]:
+    for part in text.split(SPLIT) if flags.split_input_file else [text]:
+        with context_for(part):
             try:
                 module = ir.Module.parse(part).operation
                 generic, local = flags.mlir_print_op_generic, flags.mlir_print_local_scope

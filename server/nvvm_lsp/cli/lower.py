@@ -16,6 +16,7 @@ from nvvm_lsp.cli.status import FAILURE, INPUT_ERRORS, SUCCESS, UsageError
 from nvvm_lsp.documents.diagnostics import Diagnostic
 from nvvm_lsp.documents.document import Document
 from nvvm_lsp.documents.lowering import Lowered, LoweringError, RejectedError, Request, lower_once
+from nvvm_lsp.documents.source_files import SourceFiles
 
 
 def run(arguments: Namespace) -> int:
@@ -31,11 +32,13 @@ def run(arguments: Namespace) -> int:
         level=arguments.level,
         bare_pointers=arguments.bare_pointers,
         resources=arguments.resources,
+        line_info=arguments.line_info,
+        path=name,
     )
     try:
         lowered = asyncio.run(lower_once(document, request))
     except RejectedError as error:
-        _report(name, document, error.diagnostics)
+        _report(name, document, [*error.hints, *error.diagnostics])
         return FAILURE if any(diagnostic.code == "internal" for diagnostic in error.diagnostics) else INPUT_ERRORS
     except LoweringError as error:
         terminal.say(f"error: {name}: {error}")
@@ -46,15 +49,16 @@ def run(arguments: Namespace) -> int:
     else:
         sys.stdout.buffer.write(output)
         sys.stdout.buffer.flush()
-    _report(name, document, lowered.warnings)
+    _report(name, document, [*lowered.hints, *lowered.warnings])
     for note in _notes(lowered):
         terminal.say(f"note: {note}")
     return SUCCESS
 
 
 def _report(name: str, document: Document, diagnostics: list[Diagnostic]) -> None:
+    files, colour = SourceFiles.beside(name), terminal.wants_colour(sys.stderr)
     for diagnostic in diagnostics:
-        sys.stderr.write(with_excerpts(name, document.lines, diagnostic, colour=terminal.wants_colour(sys.stderr)))
+        sys.stderr.write(with_excerpts(name, document.lines, diagnostic, files, colour=colour))
 
 
 def _notes(lowered: Lowered) -> Iterator[str]:

@@ -14,6 +14,7 @@ from nvvm_lsp.config.comments import COMMENT_MARK, read_comments
 from nvvm_lsp.config.settings import Settings, names_covering
 from nvvm_lsp.documents.diagnostics import Diagnostic, placed
 from nvvm_lsp.documents.lines import LineTable
+from nvvm_lsp.documents.locations import Locations
 from nvvm_lsp.documents.release_choice import ReleaseChoice, counted_once
 from nvvm_lsp.documents.toolchain import Toolchain
 from nvvm_lsp.ir.findings import Finding
@@ -206,11 +207,16 @@ class Document:
             self._other_releases = OtherReleases(self.text, self._choice)
         return self._other_releases.diagnostics(op, finding)
 
+    def release_hints(self) -> list[Diagnostic]:
+        """The one that says that a release was detected, if one was and the user wants to see that."""
+        choice = self.release_choice
+        return list(self._wanted(list(choice.hints(self.lines.line_of)))) if choice.is_detected else []
+
     def diagnostics(self, of_functions: list[Diagnostic] | None = None) -> list[Diagnostic]:
         """All that the user wants to see, in order. `of_functions` replaces the slow `function_diagnostics`."""
         self._refresh()
         found = [placed(None, finding) for finding in self._comments.findings]
-        found += self._choice.hints(self.lines.line_of) if self._choice.is_detected else ()
+        found += self.release_hints()
         found += self.function_diagnostics() if of_functions is None else of_functions
         first_foreign: dict[str, tuple[int, Operation, Finding]] = {}
         tolerated: dict[str, list[Diagnostic]] = {}
@@ -224,7 +230,7 @@ class Document:
         found += [placed(op, finding) for _, op, finding in first_foreign.values()]
         found = list(self._wanted(found))
         found += (counted_once(wanted) for group in tolerated.values() if (wanted := list(self._wanted(group))))
-        return sorted(found, key=lambda diagnostic: diagnostic[:4])
+        return sorted(map(Locations(self).added_to, found), key=lambda diagnostic: diagnostic[:4])
 
     def _wanted(self, found: list[Diagnostic]) -> Iterator[Diagnostic]:
         """The diagnostics that are selected, and that no comment silences."""

@@ -97,6 +97,8 @@ def _property(records: Records, name: str, record: Record, enums: dict[str, Json
     facts: Json = {"name": name, "constraint": ["kind", "unit"], "optional": True}
     if "enum" not in record and plain(record["storageType"]) != "bool":  # an enum, before MLIR 21 said which
         facts["constraint"] = constraints.ANYTHING
+    elif "enum" not in record:
+        facts["type"] = "i1"  # the generic form prints it as a boolean
     if "enum" in record:
         enum = records[record["enum"]]
         enums[enum["className"]] = enum_facts(records, enum)

@@ -6,7 +6,7 @@ from nvvm_lsp.catalog.catalog import INTERNAL_RELEASE, NEWER, Catalog, catalog_o
 from nvvm_lsp.catalog.specs import EnumSpec
 from nvvm_lsp.checks.signature import StatementChecker
 from nvvm_lsp.dialects.registry import Registry
-from nvvm_lsp.ir.types import TOKEN
+from nvvm_lsp.ir.types import FLOAT_WIDTHS_SINCE_24, TOKEN, FloatType
 from nvvm_lsp.syntax.language import Language
 
 
@@ -31,7 +31,9 @@ class Toolchain:
             from nvvm_lsp.releases.later import LaterChecker
 
             checker = LaterChecker
-        scalars = {"token": TOKEN} if int(release) >= 24 else {}
+        scalars = (
+            {"token": TOKEN} | {name: FloatType(name) for name in FLOAT_WIDTHS_SINCE_24} if int(release) >= 24 else {}
+        )
         self.language = Language(self.catalog, self.registry, checker(self.catalog, self.registry), scalars)
 
     def case_meanings(self, enum: EnumSpec) -> dict[str, str]:

@@ -18,6 +18,7 @@ FLOAT_WIDTHS = {
     **dict.fromkeys(["f8E3M4", "f8E8M0FNU"], 8),
     **{"f16": 16, "bf16": 16, "tf32": 19, "f32": 32, "f64": 64, "f80": 80, "f128": 128},
 }
+FLOAT_WIDTHS_SINCE_24 = {"f8E5M3FNU": 8}
 
 
 class Term(Record):
@@ -70,7 +71,7 @@ class FloatType(Type):
 
     @property
     def width(self) -> int:
-        return self.former_width or FLOAT_WIDTHS[self.name]
+        return self.former_width or FLOAT_WIDTHS.get(self.name) or FLOAT_WIDTHS_SINCE_24[self.name]
 
     def __str__(self) -> str:
         return self.name

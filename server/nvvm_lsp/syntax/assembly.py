@@ -5,10 +5,10 @@ from __future__ import annotations
 from nvvm_lsp.catalog.constraints import satisfies
 from nvvm_lsp.catalog.relations import derive
 from nvvm_lsp.catalog.specs import AttributeSpec, ValueSpec
-from nvvm_lsp.ir.attributes import Attribute, EnumAttr, IntegerAttr, TypeAttr
+from nvvm_lsp.ir.attributes import UNIT, Attribute, EnumAttr, IntegerAttr, TypeAttr
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Binding, Kind, Operand, Result, Statement, Successor
-from nvvm_lsp.ir.types import UNKNOWN, Type
+from nvvm_lsp.ir.types import I1, UNKNOWN, Type
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax import rules
 from nvvm_lsp.syntax.builtin_literals import scalar_type
@@ -34,6 +34,8 @@ def known_statement(p: OpParser, *, generic: bool) -> Statement:
     for attribute in spec.attributes.values():
         if (value := normalized(attribute, p.attributes.get(attribute.name))) is not None:
             p.attributes[attribute.name] = value
+        elif attribute.is_unit:
+            p.attributes.pop(attribute.name, None)
     operands = tuple(operand for group in operand_groups.values() for operand in group)
     results = tuple(result for group in result_groups.values() for result in group)
     statement = _statement(p, Kind.KNOWN, spec.name, operands, results)
@@ -202,6 +204,8 @@ def normalized(spec: AttributeSpec, value: Attribute | None) -> Attribute | None
         if isinstance(spec.default, str):
             return EnumAttr((spec.default,), spec.definition)
         return None if spec.default is None else IntegerAttr(int(spec.default), scalar_type(spec.type) or UNKNOWN)
+    if spec.is_unit and spec.type == "i1" and isinstance(value, IntegerAttr) and value.type == I1:
+        return UNIT if value.value else None  # a unit property, which the generic form prints as a boolean
     if spec.enum and not spec.definition and isinstance(value, IntegerAttr) and satisfies(value, spec.constraint):
         cases = spec.enum.cases_of(value.value)
         return value if cases is None else EnumAttr(cases)

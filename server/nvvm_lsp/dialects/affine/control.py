@@ -80,6 +80,8 @@ def _check_for(op: Statement) -> Findings:
         yield from maps.check_input_count(bound, op.group(group), op.span_of(attribute))
         if not bound.results:
             yield maps.MAP_SHAPE.at(op.span_of(attribute), "a bound's map needs at least one result")
+    if op.release >= 23 and op.integer("step") <= 0:
+        yield structured.LOOP_BOUNDS.at(op.span_of("step"), f"a step must be positive, not {op.integer('step')}")
     yield from yields.check_carried(op, "inits")
 
 

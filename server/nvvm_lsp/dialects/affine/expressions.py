@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.affine import maps
 from nvvm_lsp.dialects.affine.inputs import check_no_induction_variables
 from nvvm_lsp.dialects.common import division, index_lists, indexing
+from nvvm_lsp.dialects.common.elementwise import by_lanes
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.attributes import AffineMap
 from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.types import INDEX, Type
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser
 
@@ -84,6 +88,12 @@ def _check_delinearize_or_linearize(op: Statement) -> Findings:
     yield from index_lists.check_index_list(op, "dynamic_basis", "static_basis")
 
 
+@linearize.rule
+def _check_linearize(op: Statement) -> Findings:
+    if not op.has("multi_index") and op.result.type != INDEX:
+        yield index_lists.INDEX_LIST.at(op.result.span, f"without coordinates this gives index, not {op.result.type}")
+
+
 @delinearize.rule
 def _check_delinearize(op: Statement) -> Findings:
     for position, size in enumerate(index_lists.static_entries(op, "static_basis")):
@@ -100,16 +110,27 @@ def _inner_sizes(op: Statement, emit: Emitter) -> list[LlvmValue]:
 
 @delinearize.lowering
 def _lower_delinearize(op: Statement, emit: Emitter) -> None:
-    outer, inner = emit.operand("linear_index"), []
-    for size in reversed(_inner_sizes(op, emit)):
-        inner.append(maps.remainder(emit, outer, size))
-        outer = division.floor_signed(emit, outer, size)
-    emit.define(outer, *reversed(inner))
+    sizes = _inner_sizes(op, emit)
+
+    def coordinates(lanes: Sequence[LlvmValue], _: Sequence[Type]) -> list[LlvmValue]:
+        outer, inner = lanes[0], []
+        for size in reversed(sizes):
+            inner.append(maps.remainder(emit, outer, size))
+            outer = division.floor_signed(emit, outer, size)
+        return [outer, *reversed(inner)]
+
+    if op.results:
+        emit.define(*by_lanes(emit, emit.operands("linear_index"), [emit.result_type] * len(op.results), coordinates))
 
 
 @linearize.lowering
 def _lower_linearize(op: Statement, emit: Emitter) -> None:
-    total, *inner = emit.operands("multi_index") or [indexing.index(0)]
-    for coordinate, size in zip(inner, _inner_sizes(op, emit), strict=True):
-        total = indexing.plus(emit, indexing.times(emit, total, size), coordinate)
-    emit.define(total)
+    sizes = _inner_sizes(op, emit)
+
+    def linear(lanes: Sequence[LlvmValue], _: Sequence[Type]) -> list[LlvmValue]:
+        total, *inner = lanes or [indexing.index(0)]
+        for coordinate, size in zip(inner, sizes, strict=True):
+            total = indexing.plus(emit, indexing.times(emit, total, size), coordinate)
+        return [total]
+
+    emit.define(*by_lanes(emit, emit.operands("multi_index"), [emit.result_type], linear))

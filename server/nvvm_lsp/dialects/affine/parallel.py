@@ -47,6 +47,8 @@ _FLOAT_REDUCTIONS = {
     "mulf": ("fmul", 1.0),
     "maximumf": ("llvm.maximum", -math.inf),
     "minimumf": ("llvm.minimum", math.inf),
+    "maxnumf": ("llvm.maxnum", math.nan),
+    "minnumf": ("llvm.minnum", math.nan),
 }
 
 parallel = family.op(
@@ -117,12 +119,14 @@ def _kinds(op: Statement) -> list[str]:
     return [str(entry) if isinstance(entry, EnumAttr) else numbered.get(entry, "") for entry in entries]
 
 
-def _suits(kind: str, type_: Type) -> bool:
+def _suits(kind: str, type_: Type, release: int) -> bool:
+    if kind in ("maxnumf", "minnumf", "xori") and release < 23:
+        return False
     if kind in _FLOAT_REDUCTIONS:
         return isinstance(type_, FloatType)
     if kind in ("maxs", "mins", "maxu", "minu"):
-        return isinstance(type_, IntegerType) and type_.sign == kind[-1]
-    return kind == "assign" or (kind in ("addi", "muli", "andi", "ori") and isinstance(type_, IntegerType))
+        return isinstance(type_, IntegerType) and (type_.sign == kind[-1] or (not type_.sign and release >= 24))
+    return kind == "assign" or (kind in ("addi", "muli", "andi", "ori", "xori") and isinstance(type_, IntegerType))
 
 
 def _bound_operands(op: Statement) -> dict[str, tuple[Operand, ...]]:
@@ -154,7 +158,7 @@ def _check_parallel(op: Statement) -> Findings:
             span, f"this has {counted(len(kinds), 'reduction')} for {counted(len(op.results), 'result')}"
         )
     for kind, result in zip(kinds, op.results, strict=True):
-        if not _suits(kind, result.type):
+        if not _suits(kind, result.type, op.release):
             yield REDUCTION.at(result.span, f"the reduction `{kind or 'given'}` does not work on {result.type}")
 
 

@@ -7,6 +7,7 @@ from nvvm_lsp.dialects.arith import rounding, small_floats
 from nvvm_lsp.dialects.arith.flags import flagged
 from nvvm_lsp.dialects.arith.floats import require_native_floats
 from nvvm_lsp.dialects.common.elementwise import define_by_lanes, define_by_rows
+from nvvm_lsp.dialects.common.widths import check_has_bits
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -72,6 +73,7 @@ extend["arith.extsi"].effects(effects.Computes("sext"))
 (extend["arith.extui"] | index_cast["arith.index_castui"]).effects(effects.Computes("zext"))
 (truncate | index_cast["arith.index_cast"]).effects(effects.Computes("sext"))  # a narrower result wraps around
 widening, narrowing = extend | extend_float | scaled_extend, truncate | truncate_float | scaled_truncate
+(extend | truncate | convert | bitcast | index_cast).rule(check_has_bits)
 
 
 def _elements(op: Statement) -> tuple[Type, Type]:

@@ -6,6 +6,7 @@ from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.arith.flags import flagged
 from nvvm_lsp.dialects.arith.floats import require_native_floats
 from nvvm_lsp.dialects.common.elementwise import define_by_rows
+from nvvm_lsp.dialects.common.widths import check_has_bits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -47,6 +48,7 @@ SELECT_CONDITION = Rule(
 )
 
 compare_integers = family.op("arith.cmpi", "Compares integers. The predicate says whether they have a sign.")
+compare_integers.rule(check_has_bits)
 compare_floats = family.op(
     "arith.cmpf", "Compares floats. With a NaN, the `o` predicates are false and the `u` predicates are true."
 )

@@ -10,7 +10,7 @@ from nvvm_lsp.ir.attributes import ElementsAttr, FloatAttr, IntegerAttr
 from nvvm_lsp.ir.elements import varies
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import is_vague
+from nvvm_lsp.ir.type_facts import element_of, is_vague
 from nvvm_lsp.ir.types import IntegerType, VectorType
 
 family = Family(effects=[effects.Computes()])
@@ -35,8 +35,9 @@ def _check_constant(op: Statement) -> Findings:
         return
     if not isinstance(value, IntegerAttr | FloatAttr | ElementsAttr):
         yield CONSTANT.at(span, f"a constant is an integer, a float or `dense<...>` elements, not `{value}`")
-    if isinstance(type_, IntegerType) and type_.sign:
-        yield CONSTANT.at(span, f"arith's integers have no sign of their own; use i{type_.width}, not {type_}")
+    number = element_of(type_) if op.release >= 24 else type_
+    if isinstance(number, IntegerType) and number.sign:
+        yield CONSTANT.at(span, f"arith's integers have no sign of their own; use i{number.width}, not {number}")
     if isinstance(type_, VectorType) and type_.scalable and isinstance(value, ElementsAttr) and varies(value):
         yield CONSTANT.at(span, "a scalable vector has no fixed length, so all its elements must be the same")
 

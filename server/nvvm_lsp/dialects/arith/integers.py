@@ -8,6 +8,7 @@ from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.arith.flags import flagged
 from nvvm_lsp.dialects.common import division
 from nvvm_lsp.dialects.common.elementwise import by_rows, define_by_rows
+from nvvm_lsp.dialects.common.widths import check_has_bits
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.statements import Statement
@@ -79,6 +80,8 @@ wide_multiply = family.ops(
         "arith.mului_extended": "The low and the high half of the full product of two unsigned numbers.",
     }
 )
+
+(binary | add_with_carry | subtract_with_borrow | wide_multiply).rule(check_has_bits)
 
 
 @add_with_carry.lowering

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common import calling, functions
+from nvvm_lsp.dialects.common.visibility import check_visibility
 from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, Parameter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.gpu import attributions
-from nvvm_lsp.dialects.gpu.ids import known_sizes
+from nvvm_lsp.dialects.gpu.ids import KNOWN_SIZE, known_sizes
 from nvvm_lsp.dialects.llvm.parameters import parameter_attributes
 from nvvm_lsp.dialects.nvvm.kernels import add_launch_attributes
 from nvvm_lsp.ir.attributes import UNIT, DenseArrayAttr, StringAttr, TypeAttr
@@ -75,9 +76,15 @@ def _parse_function(p: OpParser) -> None:
 def _check_function(op: Statement) -> Findings:
     if op.symbol_name is None:
         yield functions.FUNCTION_SIGNATURE.at(op.name_span, "a `gpu.func` needs its name, as the string `sym_name`")
+    if op.release >= 24:
+        yield from check_visibility(op)
     if is_kernel(op) and (results := functions.signature_of(op).results):
         message = f"a kernel returns nothing, not ({listed(results)}); write results to memory"
         yield functions.FUNCTION_SIGNATURE.at(op.span_of("function_type"), message)
+
+    for name in _KNOWN_SIZES if op.release >= 23 else ():
+        if op.has(name) and (least := min(op.integers(name))) < 1:
+            yield KNOWN_SIZE.at(op.span_of(name), f"each size in `{name}` is at least 1, not {least}")
 
 
 @function.rule

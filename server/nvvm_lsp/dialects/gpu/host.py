@@ -24,6 +24,20 @@ ALLOC_OPERANDS = Rule(
     wrong="%buffer = gpu.alloc () : memref<?xf32>",
     right="%buffer = gpu.alloc (%n) : memref<?xf32>",
 )
+_LAUNCH = """
+    HEAD blocks(%i, %j, %k) in (%a = %n, %b = %n, %c = %n)
+        threads(%x, %y, %z) in (%d = %n, %e = %n, %f = %n) {
+      gpu.terminator
+    }"""
+ASYNC_MODEL = Rule(
+    "mlir/gpu-async-model",
+    "From MLIR 24 on, a launch is ordered either by a stream, in `< >`, or by tokens. With tokens it is `async`, and "
+    "gives a token of its own.",
+    given="%n: index, %stream: !llvm.ptr",
+    wrong=_LAUNCH.replace("HEAD", "%done = gpu.launch <%stream : !llvm.ptr> async"),
+    right=_LAUNCH.replace("HEAD", "gpu.launch <%stream : !llvm.ptr>"),
+    release=24,
+)
 MEMCPY_TYPES = Rule(
     "mlir/gpu-memcpy-types",
     "`gpu.memcpy` copies between memrefs of one element type and one shape. A `?` matches any size.",
@@ -31,6 +45,17 @@ MEMCPY_TYPES = Rule(
     wrong="gpu.memcpy %device, %short : memref<64xf32>, memref<32xf32>",
     right="gpu.memcpy %device, %host : memref<64xf32>, memref<64xf32>",
 )
+
+
+def check_async_model(op: Statement) -> Findings:
+    """For a launch, which alone can take a stream."""
+    if op.release < 24:
+        return
+    if op.has("asyncDependencies") and not op.has("asyncToken"):
+        message = "a launch that waits for tokens must give one too; write `%token = ... async [...]`"
+        yield ASYNC_MODEL.at(op.span_of("asyncDependencies"), message)
+    if op.has("asyncObject") and op.has("asyncToken"):
+        yield ASYNC_MODEL.at(op.span_of("asyncObject"), "a launch takes either a stream or `async` tokens, not both")
 
 
 @family.directive("AsyncDependencies")

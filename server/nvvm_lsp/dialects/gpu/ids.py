@@ -21,7 +21,8 @@ family = Family(effects=[])
 
 KNOWN_SIZE = Rule(
     "mlir/gpu-known-size",
-    "`gpu.known_block_size`, `gpu.known_grid_size` and `gpu.known_cluster_size` are arrays of exactly three i32.",
+    "`gpu.known_block_size`, `gpu.known_grid_size` and `gpu.known_cluster_size` are arrays of exactly three i32. "
+    "From MLIR 23 on, a size that a `gpu.func` states without the prefix is at least 1.",
     wrong="func.func private @step() attributes {gpu.known_block_size = array<i32: 128>}",
     right="func.func private @step() attributes {gpu.known_block_size = array<i32: 128, 1, 1>}",
 )

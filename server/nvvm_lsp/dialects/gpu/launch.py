@@ -7,7 +7,7 @@ from nvvm_lsp.dialects import effects, limits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.gpu import attributions
-from nvvm_lsp.dialects.gpu.host import read_async_dependencies, refuse_host_code
+from nvvm_lsp.dialects.gpu.host import check_async_model, read_async_dependencies, refuse_host_code
 from nvvm_lsp.dialects.gpu.ids import AXES, CLUSTERS
 from nvvm_lsp.ir.findings import Findings, Related, Rule
 from nvvm_lsp.ir.operations import Operation
@@ -43,6 +43,7 @@ launch = family.op(
 )
 
 launch.effects(effects.Unknown()).limits(limits.Launch())
+launch.rule(check_async_model)
 launch.lowering(refuse_host_code)
 
 
@@ -54,7 +55,9 @@ def configuration(op: Statement) -> list[tuple[str, str]]:
 
 
 def _nameless(p: OpParser) -> Argument:
-    """MLIR does not count the ids, and lets one go without a name."""
+    """Up to 22, MLIR does not count the ids, and lets one go without a name."""
+    if p.release >= 23:
+        p.reader.fail()
     span = Span(p.reader.start, p.reader.start)
     p.names.append("")
     p.holes.append(span)

@@ -7,7 +7,7 @@ from nvvm_lsp.dialects.common.functions import signature_of
 from nvvm_lsp.dialects.common.symbols import UNDEFINED_SYMBOL, defined_here
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.gpu.functions import is_kernel
-from nvvm_lsp.dialects.gpu.host import refuse_host_code
+from nvvm_lsp.dialects.gpu.host import check_async_model, refuse_host_code
 from nvvm_lsp.dialects.gpu.modules import CONTAINER, CONTAINER_MODULE
 from nvvm_lsp.ir.attributes import UNIT, SymbolRef
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -45,6 +45,7 @@ launch_func = family.op(
 )
 
 launch_func.effects(effects.Unknown()).limits(limits.Launch("kernel"))
+launch_func.rule(check_async_model)
 launch_func.lowering(refuse_host_code)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nvvm_lsp.dialects.common.visibility import check_visibility
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.attributes import UNIT, ArrayAttr, DialectAttr
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -31,6 +32,8 @@ module = family.op("gpu.module", "Device code that is compiled together, for the
 
 @module.rule
 def _check_module(op: Statement) -> Findings:
+    if op.release >= 24:
+        yield from check_visibility(op)
     targets = op.find("targets", ArrayAttr)
     for target in targets.items if targets else ():
         if not (isinstance(target, DialectAttr) and target.name == "nvvm.target") and not is_vague(target):

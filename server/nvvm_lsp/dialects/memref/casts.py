@@ -68,12 +68,12 @@ def _conflict(one: int | None, other: int | None) -> bool:
     return one is not None and other is not None and one != other
 
 
-def _cast_obstacle(source: MemRefType, result: MemRefType) -> str | None:
+def _cast_obstacle(source: MemRefType, result: MemRefType, release: int) -> str | None:
     if source.element != result.element:
         return "it cannot change the element type"
     if source.space != result.space:
         return "the memory space is changed by `memref.memory_space_cast`"
-    if source.shape is None and result.shape is None:
+    if source.shape is None and result.shape is None and release < 23:
         return "one of the two must have a rank"
     have, want = judged_layout(source), judged_layout(result)
     if have is None or want is None:
@@ -81,7 +81,8 @@ def _cast_obstacle(source: MemRefType, result: MemRefType) -> str | None:
     if _conflict(have.offset, want.offset):
         return f"the offset is {have.offset}, not {want.offset}"
     for dimension, (stride, stated) in enumerate(zip(have.strides, want.strides, strict=True)):
-        if _conflict(stride, stated):
+        is_single = release >= 23 and 1 in (dimensions(source)[dimension], dimensions(result)[dimension])
+        if _conflict(stride, stated) and not is_single:
             return f"the stride of dimension {dimension} is {stride}, not {stated}"
     return None
 
@@ -89,14 +90,16 @@ def _cast_obstacle(source: MemRefType, result: MemRefType) -> str | None:
 @cast.rule
 def _check_cast(op: Statement) -> Findings:
     source, result = memref_type(op, "source"), memref_type(op)
-    if obstacle := _cast_obstacle(source, result):
+    if obstacle := _cast_obstacle(source, result, op.release):
         yield CAST.at(op.result.span, f"`memref.cast` cannot turn {source} into {result}: {obstacle}")
 
 
 @cast.lowering
 def _lower_cast(op: Statement, emit: Emitter) -> None:
     source, result = memref_type(op, "source"), memref_type(op)
-    if source.shape is None:
+    if source == result:
+        emit.define(emit.operand("source"))
+    elif source.shape is None:
         emit.define(with_rank(emit, emit.operand("source"), result))
     else:
         ranked = Descriptor.of(emit, "source")
@@ -140,6 +143,9 @@ def _check_reinterpret_cast(op: Statement) -> Findings:
                 found = "an operand, which needs a `?` in the type" if given is None else given
                 message = f"this {noun} is {found}, but {result} has {number}"
                 yield VIEW_TYPE.at(op.span_of_entry(name, position), message)
+            if number is None and given is not None and op.release >= 24:
+                message = f"this {noun} is {given}, but {result} has `?`; state it there, or pass it as an operand"
+                yield VIEW_TYPE.at(op.span_of_entry(name, position), message)
 
 
 @reinterpret_cast.lowering
@@ -170,6 +176,10 @@ def _check_reshape(op: Statement) -> Findings:
     if shape is not None and length != len(shape):
         message = f"{op.result.type} needs a shape of {counted(len(shape), 'size')}, not {op.type_of('shape')}"
         yield VIEW_TYPE.at(op.operand("shape").type_span, message)
+
+    if shape is None and length is not None and op.release >= 24:
+        message = f"a shape of {counted(length, 'size')} gives a memref of that rank, not {op.result.type}"
+        yield VIEW_TYPE.at(op.result.span, message)
 
 
 @reshape.lowering

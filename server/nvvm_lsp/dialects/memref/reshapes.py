@@ -102,6 +102,9 @@ def _check_expand(op: Statement) -> Findings:
             yield REGROUPING.at(
                 span, f"{op.result.type} has a size of {size} here", fix=None if op.generic else str(size), safe=False
             )
+        if size is None and given is not None and op.release >= 23:
+            span = op.span_of_entry("static_output_shape", dimension)
+            yield REGROUPING.at(span, f"{op.result.type} has `?` here, so this size must be an operand")
 
 
 @expand.lowering

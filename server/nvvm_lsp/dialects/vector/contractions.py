@@ -204,6 +204,9 @@ def _check_contract(op: Statement) -> Findings:
         yield CONTRACTION.at(span, "no `reduction` iterator runs over both factors; that is a `vector.outerproduct`")
     if unused := set(range(len(kinds))) - {*left, *right}:
         yield CONTRACTION.at(span, f"iterator {min(unused)} runs over neither factor, so it has no size")
+    one_sided = [iterator for iterator in sorted(set(left) ^ set(right)) if kinds[iterator] == "reduction"]
+    if one_sided and op.release >= 24:
+        yield CONTRACTION.at(span, f"iterator {one_sided[0]} is a `reduction`, so it must run over both factors")
     sizes: dict[int, tuple[int, str]] = {}
     for name, picked in zip(_OPERANDS, _maps(op), strict=True):
         for iterator, (size, _scalable) in zip(picked, extents(op.type_of(name)), strict=True):

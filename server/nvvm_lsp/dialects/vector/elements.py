@@ -16,6 +16,7 @@ from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, poison
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.vector import values
 from nvvm_lsp.dialects.vector.rules import (
+    ELEMENT,
     POSITION,
     SHAPE,
     check_result,
@@ -27,7 +28,7 @@ from nvvm_lsp.dialects.vector.values import vector_type
 from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.type_facts import shape_of
+from nvvm_lsp.ir.type_facts import bit_width, shape_of
 from nvvm_lsp.ir.types import ArrayType, VectorType
 from nvvm_lsp.ir.wording import counted
 
@@ -69,7 +70,8 @@ def _check_extract(op: Statement) -> Findings:
     source = vector_type(op, "source")
     yield from _check_position(op, source)
     wanted = vector_or_scalar(extents(source)[len(op.integers("static_position")) :], source.element)
-    if {shape_of(wanted), shape_of(op.result.type)} != {None, (1,)}:  # MLIR mixes a scalar and a vector of one
+    # Up to 22, MLIR mixes a scalar and a vector of one.
+    if op.release >= 23 or {shape_of(wanted), shape_of(op.result.type)} != {None, (1,)}:
         yield from check_result(op, wanted)
 
 
@@ -173,6 +175,13 @@ def _lower_to_elements(op: Statement, emit: Emitter) -> None:
     emit.define(*values.elements_of(emit, emit.operand("source")))
 
 
+@step.rule
+def _check_step(op: Statement) -> Findings:
+    if (bit_width(element := vector_type(op).element) or 64) < 8:
+        yield ELEMENT.at(op.result.span, f"a step counts in `index` or in integers of at least 8 bits, not {element}")
+
+
 @step.lowering
 def _lower_step(op: Statement, emit: Emitter) -> None:
-    emit.define(values.counting(values.layout_of(emit.result_type)[1].count))
+    row = values.layout_of(emit.result_type)[1]
+    emit.define(emit.cast("trunc" if (bit_width(row.element) or 0) < 64 else "zext", values.counting(row.count), row))

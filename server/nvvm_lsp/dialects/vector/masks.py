@@ -147,8 +147,9 @@ def _check_mask_in_context(op: Operation) -> Findings:
 
 def _check_masked(op: Statement, inner: Operation) -> Findings:
     related = [Related(inner, inner.statement.name_span, "the masked op")]
-    if inner.name not in _MASKABLE:
-        message = f"`{inner.name}` cannot be masked; {code_list(_MASKABLE, 'and')} can"
+    maskable = [name for name in _MASKABLE if name != "vector.gather" or op.release < 24]
+    if inner.name not in maskable:
+        message = f"`{inner.name}` cannot be masked; {code_list(maskable, 'and')} can"
         yield MASKED_OP.at(op.name_span, message, related=related)
     if any(map(is_vague, inner.statement.operand_types + inner.statement.result_types)):
         return

@@ -26,7 +26,7 @@ from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.llvm_text import CannotLowerError, type_text
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import element_of, strided_layout
-from nvvm_lsp.ir.types import I64, POINTER, TensorType, Type, VectorType
+from nvvm_lsp.ir.types import I64, POINTER, MemRefType, TensorType, Type, VectorType
 
 family = Family()
 
@@ -64,13 +64,29 @@ def _check_access(op: Statement) -> Findings:
     yield from check_index_count(op, "base", "offsets" if "offsets" in op.operand_groups else "indices")
 
 
-@(load | store).rule
-def _check_load_or_store(op: Statement) -> Findings:
+def _check_unit_stride(op: Statement) -> Findings:
     base, vector = memref_type(op, "base"), vector_type(op, _moved(op))
     layout = strided_layout(base)
     if (vector.count > 1 or vector.scalable) and layout and layout.strides[-1:] not in ((), (1,)):
         message = f"the last dimension of {base} needs a stride of 1; a `vector.transfer_*` op takes any"
         yield LAYOUT.at(type_span(op, "base"), message)
+
+
+@(load | store | masked_load | masked_store | expand_load | compress_store | gather | scatter).rule
+def _check_strides(op: Statement) -> Findings:
+    base = op.type_of("base")
+    if op.release < 24 or not isinstance(base, MemRefType):
+        return
+    if (layout := strided_layout(base)) and any((stride or 0) < 0 for stride in layout.strides):
+        yield LAYOUT.at(type_span(op, "base"), f"`{op.name}` takes no negative stride, and {base} has one")
+    if "offsets" not in op.operand_groups:
+        yield from _check_unit_stride(op)
+
+
+@(load | store).rule
+def _check_load_or_store(op: Statement) -> Findings:
+    base, vector = memref_type(op, "base"), vector_type(op, _moved(op))
+    yield from _check_unit_stride(op)
     if isinstance(base.element, VectorType):
         if base.element != vector:
             yield ELEMENT.at(type_span(op, _moved(op)), f"each element of {base} is {base.element}, not {vector}")
@@ -85,7 +101,10 @@ def _check_load_or_store(op: Statement) -> Findings:
 def _check_shape(op: Statement) -> Findings:
     base, vector = op.type_of("base"), vector_type(op, _moved(op))
     yield from _check_access(op)
-    compared = 1 if op.name in ("vector.expandload", "vector.compressstore") else None
+    is_packed = op.name in ("vector.expandload", "vector.compressstore")
+    compared = 1 if is_packed and op.release < 24 else None
+    if is_packed and op.release >= 24 and vector_type(op, "mask").scalable != vector.scalable:
+        yield SHAPE.at(type_span(op, "mask"), f"`mask` must be scalable exactly where {vector} is")
     for name in ("indices", "mask") if "offsets" in op.operand_groups else ("mask",):
         if vector_type(op, name).shape[:compared] != vector.shape[:compared]:
             yield SHAPE.at(type_span(op, name), f"`{name}` needs the shape of {vector}, but is {op.type_of(name)}")
@@ -94,6 +113,8 @@ def _check_shape(op: Statement) -> Findings:
         yield SHAPE.at(type_span(op, "pass_thru"), message)
     if isinstance(base, TensorType) and base.shape is None:
         yield SHAPE.at(type_span(op, "base"), f"`{op.name}` needs a base with a rank")
+    if isinstance(base, TensorType) and op.has("alignment") and op.release >= 23:
+        yield LAYOUT.at(op.span_of("alignment"), "a tensor has no address, so it takes no `alignment`")
 
 
 def _base(op: Statement, emit: Emitter) -> Descriptor:

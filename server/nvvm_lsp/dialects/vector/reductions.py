@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import reduce
 
 from nvvm_lsp.dialects import effects
+from nvvm_lsp.dialects.common.widths import check_has_bits
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.vector.combining import (
@@ -36,6 +37,8 @@ scan = family.op(
     "vector.scan",
     "The running combination along one dimension, and its last values. Only an exclusive scan uses the initial value.",
 )
+
+(reduction | multi_reduction | scan).rule(check_has_bits)
 
 
 @reduction.rule
@@ -75,6 +78,11 @@ def _lower_reduction(op: Statement, emit: Emitter) -> None:
 @multi_reduction.rule
 def _check_multi_reduction(op: Statement) -> Findings:
     source, reduced = vector_type(op, "source"), op.integers("reduction_dims")
+    for position, dimension in enumerate(reduced if op.release >= 24 else ()):
+        if not 0 <= dimension < len(source.shape):
+            yield POSITION.at(op.span_of("reduction_dims"), f"{source} has no dimension {dimension}")
+        if dimension in reduced[:position]:
+            yield POSITION.at(op.span_of("reduction_dims"), f"dimension {dimension} is listed twice")
     kept = [extent for dimension, extent in enumerate(extents(source)) if dimension not in reduced]
     yield from check_result(op, vector_or_scalar(kept, source.element))
 

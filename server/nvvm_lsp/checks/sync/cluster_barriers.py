@@ -21,7 +21,7 @@ WAIT_WITHOUT_ARRIVE = Rule(
 
 def check_cluster_waits(function: Function) -> Found:
     steps = steps_in(function, Barrier, lambda _, barrier: barrier.scope == "cluster")
-    if not (waits := [step for step in steps if step.effect.waits]):
+    if not (waits := [step for step in steps if step.effect.waits and not step.effect.arrives]):
         return
     flow = flow_of(function)
     pending = Pending(flow, waits, waits, [step for step in steps if step.effect.arrives])

@@ -80,7 +80,7 @@ def _barrier_effects(op: Statement) -> Iterator[effects.Effect]:
     if _scope(op) == "subgroup":
         yield from (effects.Barrier("warp", aligned=False), effects.JoinsLanes())
     elif _scope(op) == "cluster":
-        yield from (effects.Barrier("cluster", waits=False), effects.Barrier("cluster", arrives=False))
+        yield effects.Barrier("cluster")
     else:
         handle = "named_barrier" * _is_named(op)
         yield effects.Barrier("block", id=handle, count=handle)

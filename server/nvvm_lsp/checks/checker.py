@@ -97,7 +97,7 @@ class SectionChecker:
     def _check_all(self, ops: Iterable[Operation]) -> None:
         plans, all_findings, known = self._plans, self.findings, Kind.KNOWN
         region, targets, in_module = self.section, self._targets_in(self.section), True
-        in_gpu_module = False
+        in_gpu_module, sound_locations = False, {""}  # most lines of a dump repeat a location
         for op in ops:
             statement, block = op.statement, op.block
             if block.region is not region:
@@ -118,8 +118,10 @@ class SectionChecker:
                 self._check_in_place(op, plan, targets, found)
             if statement.awaits_operand and not found:
                 found += structure.check_awaited_operand(op)
-            if (op.location or statement.location_aliases) and not any(map(is_fatal, found)):
+            if (statement.location_aliases or op.location not in sound_locations) and not any(map(is_fatal, found)):
                 found += check_locations(op, self.section)
+                if not found:
+                    sound_locations.add(op.location)
             if found:
                 all_findings[op] = found
             elif all_findings:

@@ -67,7 +67,8 @@ def _span_in(line: str, place: Place) -> Span:
 def _advice(diagnostic: Diagnostic) -> str:
     if (fix := diagnostic.fix) is None:
         return ""
-    advice = f"change to `{shortened(' '.join(fix.split()) or fix)}`" if fix else "remove this"
+    verb = "add" if diagnostic.span.start == diagnostic.span.end else "change to"
+    advice = f"{verb} `{shortened(' '.join(fix.split()) or fix)}`" if fix else "remove this"
     return advice if diagnostic.fix_is_safe else f"perhaps {advice}"
 
 

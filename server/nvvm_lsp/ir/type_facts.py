@@ -78,7 +78,7 @@ def is_signless(type_: Type) -> bool:
 
 
 def is_llvm_float(type_: Type) -> bool:
-    return (isinstance(type_, FloatType) and type_.name in _LLVM_FLOATS) or type_ == DialectType("llvm.ppc_fp128")
+    return type_.name in _LLVM_FLOATS if isinstance(type_, FloatType) else type_ == DialectType("llvm.ppc_fp128")
 
 
 def is_llvm_byte(type_: Type) -> bool:
@@ -182,7 +182,7 @@ def _parts(value: object) -> Iterator[object]:
         case VectorType() | ArrayType() | ComplexType():
             yield value.element
         case StructType():
-            yield from value.fields
+            yield from value.distinct_fields
         case TupleType():
             yield from value.members
         case FunctionType():

@@ -165,6 +165,11 @@ class StructType(Type):
     name: str | None = None
     opaque: bool = False
 
+    @cached_property
+    def distinct_fields(self) -> tuple[Type, ...]:
+        """For a test of every field. An accumulator has one type a hundred times, and is named in as many ops."""
+        return tuple({id(one): one for one in self.fields}.values())
+
     def _name_or_body(self) -> object:
         return (self.fields, self.packed) if self.name is None else self.name
 

@@ -23,6 +23,7 @@ def _quick_fixes(server: Server, buffer: Buffer, span: Span) -> Iterator[lsp.Cod
     for found in buffer.diagnostics():
         if found.fix is not None and lines.line_of(found.span.start) <= last and first <= lines.line_of(found.span.end):
             title = f"Change to `{found.fix}`" if found.fix else "Remove this"
+            title = f"Add `{found.fix.strip()}`" if found.span.start == found.span.end else title
             edit = buffer.workspace_edit([(found.span, fitted(buffer.document, found.span, found.fix))])
             fixed = server.to_lsp(buffer, [found])
             yield lsp.CodeAction(title, _QUICK_FIX, fixed, is_preferred=found.fix_is_safe, edit=edit)

@@ -16,7 +16,11 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.releases import op_text
 from nvvm_lsp.syntax.language import Aliases, Language
 from nvvm_lsp.syntax.parser import ParseStoppedError
+from nvvm_lsp.syntax.recovery import line_end, line_start
 from nvvm_lsp.syntax.sections import parse_sections
+
+# Text that is in most dumps of the latest release. It only saves time: the line with it is the first op to be tried.
+_LIKELY_WITNESSES = ("<alignment = ", 'convergent "', "#gpu.dim<")
 
 
 class Witness(NamedTuple):
@@ -45,6 +49,7 @@ class Detector:
                     self._choose(later[0], Witness(op.offset, op.name))
                     raise ParseStoppedError
 
+        self._try_likely_witnesses(text)
         while True:
             try:
                 return parse_sections(self._language(self.release), text, watch)
@@ -86,6 +91,15 @@ class Detector:
         if op.statement is before or op_text.is_strange(op.statement, self._language(self.release)):
             return True
         return len(self._rivals_reading(text, op, offset, op_text.aliases_of(op.section))) < len(self._candidates) - 1
+
+    def _try_likely_witnesses(self, text: str) -> None:
+        *others, latest = self._candidates
+        for found in (found for found in map(text.find, _LIKELY_WITNESSES) if found >= 0):
+            line = text[line_start(text, found) : (end := line_end(text, found))].lstrip()
+            statement = op_text.understood(self._language(latest), line, {})
+            if statement and not any(op_text.understood(self._language(other), line, {}) for other in others):
+                self._choose(latest, Witness(end - len(line), statement.name))
+                return
 
     def _choose(self, release: str, witness: Witness) -> None:
         self.release, self.witness = release, None if release == self._candidates[0] else witness

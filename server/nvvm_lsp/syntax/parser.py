@@ -62,7 +62,7 @@ class Parser:
             if position >= self._slow_until and (line := WHOLE_LINE.match(text, position, limit)):
                 code, location = line[1], ""
                 if code[-1] == ")" and (final := FINAL_LOCATION.match(code, code.rfind(" loc(") + 1)) and final.start():
-                    code, location = code[: final.start() - 1], final[0]
+                    code, location = code[: final.start()].rstrip(" "), final[0]
                 parts = VALUE_NAME.split(code)
                 key, names = "%".join(parts[::2]), parts[1::2]
                 cached = cache.get(key)

@@ -46,5 +46,6 @@ def check_proxy_fences(function: Function) -> Found:
         if missed and not reported & {read.op, missed[-1].op}:
             reported |= {read.op, missed[-1].op}
             reader = "copy" if read.effect.route == "bulk" else "product"
-            message = f"this {reader} may miss an earlier store to `{buffer.name}`; put `{_FENCE}` after the store"
+            fence = _FENCE if read.op.statement.release < 24 else "nvvm.fence.proxy <async.shared>, space = <cta>"
+            message = f"this {reader} may miss an earlier store to `{buffer.name}`; put `{fence}` after the store"
             yield read.report(MISSING_PROXY_FENCE, message, note(missed[-1].op, "the store"))

@@ -40,8 +40,8 @@ def is_llvm_throughout(type_: Type) -> bool:
     match type_:
         case ArrayType(_, element):
             return is_llvm_throughout(element)
-        case StructType(fields):
-            return all(map(is_llvm_throughout, fields))
+        case StructType():
+            return all(map(is_llvm_throughout, type_.distinct_fields))
         case LlvmFunctionType(result, parameters):
             return all(map(is_llvm_throughout, (result, *parameters)))
         case VectorType():

@@ -142,7 +142,7 @@ FILES = {
 
 
 def with_values(body):
-    words = set(body.translate(str.maketrans("[](),", "     ")).split())
+    words = set(body.translate(str.maketrans("[](),<", "      ")).split())
     return function(", ".join(f"{name}: {type_}" for name, type_ in VALUES.items() if name in words), body)
 
 
@@ -173,11 +173,12 @@ EARLIER = [
     "%r:2 = gpu.shuffle xor %x, %n, %n : f32",
     "%r = gpu.subgroup_reduce add %x : (f32) -> f32",
     "func.call @f(%x) {no_inline} : (f32) -> ()",
+    "call @f(%x) {no_inline} : (f32) -> ()",
 ]
 EARLIER_FILES = [
     with_values(f"gpu.launch {LEVELS} workgroup(%tile: memref<4xf32, 3>) {{\ngpu.barrier\ngpu.terminator\n}}"),
-    'module @outer attributes {sym_visibility = "private"} {\n}\n',
-    'module attributes {sym_visibility = "private"} {\n}\n',
+    'module @outer attributes {sym_visibility = "private"} {\nfunc.func private @f()\n}\n',
+    'module attributes {sym_visibility = "private"} {\nfunc.func private @f()\n}\n',
     'memref.global "private" @table : memref<4xf32> = uninitialized {alignment = 64 : i64}\n',
     KERNEL.format("known_block_size = array<i32: 32, 1, 1>"),
 ]
@@ -194,7 +195,9 @@ def test_an_upgrade_keeps_the_meaning_of_either_form():
 def test_an_index_comparison_is_upgraded_only_in_generic_form():
     """The `mlir-opt` of 24 has no index dialect to ask."""
     generic = '%r = "index.cmp"(%i, %i) <{{pred = {}}}> : (index, index) -> i1'
-    earlier, later = (with_values(generic.format(text)) for text in ("#index<cmp_predicate ne>", "#index.cmp_predicate<ne>"))
+    earlier, later = (
+        with_values(generic.format(text)) for text in ("#index<cmp_predicate ne>", "#index.cmp_predicate<ne>")
+    )
     assert upgraded(earlier, "24") == later
     assert codes(pinned(24, later)) == codes(pinned(24, with_values("%r = index.cmp ne(%i, %i)"))) == []
 

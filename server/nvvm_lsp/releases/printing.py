@@ -49,7 +49,9 @@ class Printer:
             return self._generic()
         if not self._spec.format:
             return self._with_new_dictionary()
-        return self._draft.name + _spaced(self._words(parse_format(self._spec.format, keep_layout=True)))
+        is_renamed = self._draft.name != self._written.name
+        name = self._draft.name if is_renamed else self._source(self._written.name_span)
+        return name + _spaced(self._words(parse_format(self._spec.format, keep_layout=True)))
 
     def _with_new_dictionary(self) -> str:
         """Hand-written syntax stays as it is, so only what is in the op's `{...}` can change."""

@@ -22,6 +22,7 @@ from nvvm_lsp.releases.rules import OLDER_SPELLING
 from nvvm_lsp.releases.table import changes_of
 from nvvm_lsp.releases.upgrades import Upgrader, dotted
 from nvvm_lsp.syntax.language import Language
+from nvvm_lsp.syntax.statements import DEFAULT_DIALECTS
 
 _WORDS = re.compile(r"\s+|\S+")
 _DROPPED = "gpu.module_end"
@@ -87,6 +88,7 @@ class Spellings:
         text = op_text.own_text(self._text, op, op.start)
         at_name = _name_span(self._text, op)
         name, respelt = self._text[slice(*at_name)], dotted(text, self._catalog)
+        name = next(filter(self._catalog.op, (f"{dialect}.{name}" for dialect in DEFAULT_DIALECTS)), name)
         is_gone = self._catalog.op(name) is None
         if respelt != text and self._understood(self._release, op, respelt):
             return self._dotted_attributes(op)

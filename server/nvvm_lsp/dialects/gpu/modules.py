@@ -28,12 +28,17 @@ MODULE_TARGET = Rule(
 CONTAINER = "gpu.container_module"
 
 module = family.op("gpu.module", "Device code that is compiled together, for the targets in its list.")
+binary = family.op("gpu.binary", "Device code that is compiled already, as one object for each target.")
+
+
+@(module | binary).rule
+def _check_visibility(op: Statement) -> Findings:
+    if op.release >= 24:
+        yield from check_visibility(op)
 
 
 @module.rule
 def _check_module(op: Statement) -> Findings:
-    if op.release >= 24:
-        yield from check_visibility(op)
     targets = op.find("targets", ArrayAttr)
     for target in targets.items if targets else ():
         if not (isinstance(target, DialectAttr) and target.name == "nvvm.target") and not is_vague(target):

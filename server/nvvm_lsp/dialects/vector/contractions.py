@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common.permutations import picked_dimensions
+from nvvm_lsp.dialects.common.widths import check_has_bits
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.vector import values
@@ -49,6 +50,8 @@ contract = family.op(
     "Multiplies two vectors and sums over the `reduction` iterators, as a matrix product does. It lowers to one "
     "thread's scalar arithmetic: for the tensor cores, use `nvgpu.mma.sync`.",
 )
+
+contract.rule(check_has_bits)
 
 
 def _multiply_add(emit: Emitter, *rows: LlvmValue) -> LlvmValue:

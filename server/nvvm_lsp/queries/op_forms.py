@@ -66,6 +66,8 @@ def _pieces(spec: OpSpec, elements: tuple[Element, ...]) -> Iterator[Piece]:
                 yield Piece(LITERAL, text)
             case Variable(name):
                 yield from _variable(spec, name)
+            case Group(present, absent) if any(variables_in(absent)):  # one of the two must be there
+                yield from _pieces(spec, present)
             case Group(present):
                 yield from _optional(_pieces(spec, present))
             case Clauses():

@@ -54,6 +54,8 @@ class _Compiler:
                 return lambda p: p.expect(text)
             case Variable(name, "enum"):
                 return lambda p: p.case(name)
+            case Variable(name, "qualified") if name in self.spec.attributes:
+                return lambda p: p.attribute(name, qualified=True)
             case Variable(name):
                 return self._variable(name)
             case Group(present, absent):

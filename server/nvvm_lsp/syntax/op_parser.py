@@ -15,8 +15,9 @@ from nvvm_lsp.ir.operations import Region
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Binding, Successor
 from nvvm_lsp.ir.types import UNKNOWN, FunctionType, Type
+from nvvm_lsp.syntax import rules
 from nvvm_lsp.syntax.builtin_literals import scalar_type
-from nvvm_lsp.syntax.cursor import A_BLOCK, A_KEY, A_VALUE, EnumChoice, Style, Wanted
+from nvvm_lsp.syntax.cursor import A_BLOCK, A_KEY, A_VALUE, EnumChoice, Style, SyntaxFault, Wanted
 from nvvm_lsp.syntax.reader import Reader
 from nvvm_lsp.syntax.tokens import HASH, LABEL, STRING, VALUE, WORD
 
@@ -200,10 +201,17 @@ class OpParser:
             self.set(name or keyword, UNIT, span)
         return found
 
-    def attribute(self, name: str) -> Attribute:
-        """Reads one of the op's own attributes, as an assembly format's `$name` spells it."""
-        self.part, start = name, self.reader.start
-        value = self._bare_attribute(self.spec.attributes[name])
+    def attribute(self, name: str, *, qualified: bool = False) -> Attribute:
+        """Reads one of the op's own attributes, as an assembly format's `$name` spells it, or else in full."""
+        reader, spec = self.reader, self.spec.attributes[name]
+        self.part, start, first = name, reader.start, reader.token
+        if qualified:
+            self._offer_cases(spec)
+        value = reader.attribute() if qualified else self._bare_attribute(spec)
+        if spec.definition and first == f"#{spec.definition}" and reader.token == ":":
+            body = reader.text[start + len(first) : reader.previous_end]
+            message = f"MLIR would take the type after this for the attribute's own; write just `{body}`"
+            raise SyntaxFault(rules.SYNTAX.at(reader.since(start), message, fix=body))
         self.set(name, value, self.reader.since(start))
         return value
 

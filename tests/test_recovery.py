@@ -100,3 +100,38 @@ def test_pass_dumps_are_independent_sections():
 )
 def test_a_misspelling_carries_its_fix_only_where_that_is_clear(wrong, fix):
     assert [found.fix for found in problems(function("%s: !llvm.ptr<3>, %t: i64", wrong))] == [fix]
+
+
+@pytest.mark.parametrize(
+    "foreign",
+    [
+        "%v = pool.take %m : !pool.bytes<device>{%m}",
+        "%v = pool.view %m : tensor<?x?xf32>{%m, %m} -> !pool.bytes<host>{%m}",
+        "%v = pool.run with(%m as %inner: !pool.bytes{%m}) {\n  read %inner[%m for %m] : !pool.bytes{%m},\n"
+        "  write %inner : !pool.bytes{%m}\n} => !pool.event",
+        "%v = pool.split ways({%m : i32}, {%m : i32, %m : i32})",
+        "%v = pool.wait on({device: %m : i32, %m : i32})",
+        "%v = pool.bind {%a = %m, %b = %m}",
+        "%v = pool.bind {\n  %a = %m,\n  %b = 4\n}",
+        "%v = pool.gather {\n  %m : i32,\n  %m : i32}",
+        "%v = pool.loop\n    %i = %m to %m,\n    %j = 0 to %m {\n  %sum = llvm.add %i, %j : i32\n}",
+        "%v = pool.pick %m {^left, ^right(%m : i32)}",
+        "%v = pool.pick %m {\n  default: ^left,\n  1: ^right\n}",
+        "%v = pool.pick %m {\n  ^left(%m : i32),\n  ^right\n}",
+        "%v = linalg.map { arith.addf {fastmath = #arith.fastmath<fast>} } ins(%m, %m : i32, i32)",
+        '%v = pool.match {"size" = %m}',
+    ],
+)
+def test_any_syntax_of_an_unknown_op_is_passed(foreign):
+    text = function("%m: i32, %p: i1", f"{foreign}\n%w = llvm.add %v, %m : i32\n{LATER_MISTAKE}")
+    assert codes(text) == ["mlir/vote-result-type"]
+
+
+@pytest.mark.parametrize("first", ["%v nvvm.vote.sync ballot %m, %p -> i32", "%v =", "%v = llvm.add %m,"])
+def test_an_unknown_ops_region_may_start_with_a_broken_op(first):
+    text = function("%m: i32, %p: i1", f"pool.scope : !pool.bytes{{%m}} {{\n  {first}\n  {LATER_MISTAKE}\n}}")
+    assert [text.count("\n", 0, finding.span.start) for finding in problems(text)] == [2, 3]
+
+
+def test_an_unknown_ops_region_may_be_on_one_line():
+    assert codes(function("%m: i32, %p: i1", f"pool.scope {{ {LATER_MISTAKE} }}")) == ["mlir/vote-result-type"]

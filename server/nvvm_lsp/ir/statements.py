@@ -88,6 +88,7 @@ class Statement(Record, frozen=False):
     release: int = 0  # of the MLIR that a known op was read as, for the rules that differ between releases
     property_keys: tuple[str, ...] = ()  # the names in its `<{...}>`
     generic: bool = False  # written as `"dialect.op"(...)`
+    header: str = ""  # of an unknown op in custom syntax that names a symbol: its text outside its regions
     has_location: bool = False  # whether it ends in a `loc(...)`
     location_aliases: tuple[tuple[str, Span], ...] = ()  # those that may be defined further down
     awaits_operand: bool = False  # it ends where an optional operand can stand, so MLIR takes a `%name` that follows

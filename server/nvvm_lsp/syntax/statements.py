@@ -18,7 +18,7 @@ from nvvm_lsp.syntax.language import Language, OpSyntax
 from nvvm_lsp.syntax.op_formats import compile_format
 from nvvm_lsp.syntax.op_parser import Argument, OpParser
 from nvvm_lsp.syntax.reader import Reader
-from nvvm_lsp.syntax.recovery import skim
+from nvvm_lsp.syntax.recovery import header_text, skim
 from nvvm_lsp.syntax.tokens import BANG, END, HASH, LABEL, STRING, VALUE, WORD
 
 _MAX_RESULTS = 1 << 16
@@ -72,10 +72,12 @@ def skim_statement(p: OpParser, *, top_level: bool) -> Statement:
     name = reader.token.strip('"') if named else ""
     p.name_span = reader.span if named else Span(p.origin, p.origin)
     spec = _spec(reader.language, name)
-    skim(p, may_have_regions=spec is None or bool(spec.regions))
+    skim(p, may_have_regions=spec is None or bool(spec.regions), is_foreign=spec is None)
     if p.result_names or (spec and not spec.traits & {"symbol", "function"}):
         p.attributes.clear()  # the symbol that `skim` saw is a reference
-    return assembly.opaque_statement(p, name)
+    statement = assembly.opaque_statement(p, name)
+    statement.header = header_text(p) if spec is None and p.attributes else ""
+    return statement
 
 
 def relative(finding: Finding, origin: int) -> Finding:

@@ -7,6 +7,7 @@ from functools import cache
 import pytest
 
 from nvvm_lsp.catalog.chips import CHIPS, PTX_VERSIONS, chip_number, ptx_text
+from nvvm_lsp.dialects.nvvm.ptx_requirements import requirement_of_text
 from nvvm_lsp.lowering.emitter import ModuleEmitter
 from nvvm_lsp.lowering.target_inference import requirement_of
 from nvvm_lsp.lowering.worker import CodeGenerationError
@@ -90,6 +91,10 @@ def test_each_sample_becomes_its_instruction_on_the_inferred_target(module):
             s.opcode for s, (_, text) in zip(samples, functions_of(code), strict=True) if s.opcode not in text
         ] == []
         assert ptxas_errors(code) == ""
+        as_inline_ptx, needs = requirement_of_text(code), declared(samples[0])
+        chips = needs.chips.intersection(ASSEMBLED)
+        assert chips <= as_inline_ptx.chips, samples[0].opcode
+        assert all(as_inline_ptx.ptx_on(chip) <= max(needs.ptx_on(chip), CHIPS[chip]) for chip in chips)
 
 
 @each_module

@@ -13,6 +13,8 @@ from nvvm_lsp.dialects.llvm.flags import with_flags
 from nvvm_lsp.dialects.llvm.function_attributes import function_attributes
 from nvvm_lsp.dialects.llvm.linkage import calling_convention
 from nvvm_lsp.dialects.llvm.parameters import parameter_attributes, without_noalias
+from nvvm_lsp.dialects.nvvm.later_intrinsics import name_in_llvm_22
+from nvvm_lsp.dialects.nvvm.ptx_requirements import requirement_of_text
 from nvvm_lsp.ir.attributes import ArrayAttr, StringAttr, SymbolRef, quoted
 from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.llvm_text import CannotLowerError, global_name, type_text
@@ -133,7 +135,7 @@ def _check_call_intrinsic(op: Statement) -> Findings:
 
 @call_intrinsic.lowering
 def _lower_call_intrinsic(op: Statement, emit: Emitter) -> None:
-    emit_call(emit, global_name(op.string("intrin")), emit.operands("args"))
+    emit_call(emit, global_name(name_in_llvm_22(op.string("intrin"), op.types_of("args"))), emit.operands("args"))
 
 
 inline_asm = family.op(
@@ -145,6 +147,7 @@ inline_asm = family.op(
 )
 
 (call | call_intrinsic | inline_asm).effects(effects.Unknown())
+inline_asm.requirement(lambda op: requirement_of_text(op.string("asm_string")))
 
 
 @inline_asm.rule

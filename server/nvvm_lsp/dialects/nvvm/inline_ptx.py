@@ -9,6 +9,7 @@ from nvvm_lsp.catalog.chips import ANY_CHIP
 from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.nvvm.ptx_requirements import requirement_of_text
 from nvvm_lsp.dialects.nvvm.ptx_text import syntax_slip
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
@@ -37,7 +38,7 @@ family = Family(isa="instruction-set")
 INLINE_PTX = Rule(
     "ptx/inline-ptx",
     "The text of `nvvm.inline_ptx` names an operand that the op does not have, lacks a `;`, or leaves a bracket open. "
-    "Its instructions are not checked; `lower --emit cubin` has `ptxas` do that.",
+    "The types and modifiers of its instructions are not checked; `lower --emit cubin` has `ptxas` do that.",
     given="%x: f32",
     wrong='%y = nvvm.inline_ptx "ex2.approx.f32 $1, $2;" ro(%x : f32) -> f32',
     right='%y = nvvm.inline_ptx "ex2.approx.f32 $0, $1;" ro(%x : f32) -> f32',
@@ -51,17 +52,18 @@ _REFERENCE = re.compile(
 
 inline = family.op(
     "nvvm.inline_ptx",
-    "Puts PTX into the output as it is written; only `ptxas` checks it.\n\n"
+    "Puts PTX into the output as it is written; only `ptxas` checks its operands.\n\n"
     "`{$r0}`, `{$w0}` and `{$rw0}` name the first `ro` operand, result and `rw` operand. `$0`, `$1`, ... count "
     "through the `rw` operands, the results, then the `ro` operands. A struct stands for its members, a short vector "
     "for one packed register, and a shared pointer for 32 bits.\n\n"
     "An `rw` operand is changed in place: its later uses see the new value. The `predicate` guards only the first "
     "instruction, unless the text is one `{ ... }` block. LLVM assumes that the text leaves memory alone, unless "
-    "MLIR 24's `memory_clobber = true` says otherwise. The chip that the text needs is not inferred.",
+    "MLIR 24's `memory_clobber = true` says otherwise. The chip and the PTX version follow from its instructions.",
     requires=ANY_CHIP,
 )
 
 inline.effects(effects.Unknown(), effects.Overwrites("readWriteArgs"))
+inline.requirement(lambda op: requirement_of_text(op.string("ptxCode")))
 
 
 def _register_type(type_: Type) -> Type:

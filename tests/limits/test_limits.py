@@ -139,7 +139,7 @@ UNDEFINED = [
     ("out-of-bounds", in_pool(1008, BULK.format("%p", 32)), in_pool(1008, BULK.format("%p", 16))),
     ("launch-limit", *bounds("nvvm.reqntid = array<i32: 1, 1, 65>", "nvvm.reqntid = array<i32: 1, 1, 64>")),
     ("launch-limit", *bounds("nvvm.cluster_dim = array<i32: 8, 4>", "nvvm.cluster_dim = array<i32: 8, 2>")),
-    ("ignored-bound", *bounds("nvvm.maxnreg = 256", "nvvm.maxnreg = 255")),
+    ("ignored-bound", *bounds("nvvm.maxnreg = 257", "nvvm.maxnreg = 256")),
     ("register-range", *pair("%r = nvvm.read.ptx.sreg.ntid.x range <i32, 1, {}> : i32", 64, 65, attributes=BLOCK)),
     ("register-budget", *pair("nvvm.setmaxregister increase {}", 64, 136, attributes="nvvm.maxnreg = 128")),
     ("kernel-call", CALLEE.format(", nvvm.kernel") + kernel(CALL), CALLEE.format("") + kernel(CALL)),

@@ -9,7 +9,7 @@ import { Refresher } from "./refresher";
 const CURSOR_PAUSE_MS = 300;
 const SOURCES: Record<ChipSource, { label: string; explanation: string }> = {
   override: { label: "picked", explanation: "You picked this chip for this document." },
-  attribute: { label: "#nvvm.target", explanation: "The #nvvm.target of the module at the cursor names this chip." },
+  attribute: { label: "attribute", explanation: "A module's #nvvm.target, or a compiler's mark, names this chip." },
   comment: { label: "comment", explanation: "An nvvm-lsp comment in this file names this chip." },
   project: { label: "project", explanation: "The project's configuration names this chip." },
   editor: { label: "setting", explanation: "The setting nvvm.target names this chip." },

@@ -48,6 +48,12 @@ def parse_ptx_version(text: str) -> int:
     return version
 
 
+def ptx_among(features: str) -> int | None:
+    """The newest known version in a list of LLVM's features, such as `+ptx80,+sm_90`."""
+    versions = map(int, re.findall(r"\+ptx(\d\d)\b", features))
+    return max((version for version in versions if version in PTX_VERSIONS), default=None)
+
+
 class Requirement(Record):
     """A set of chips, since `a` and `f` targets make them no ordering, and the oldest PTX version."""
 

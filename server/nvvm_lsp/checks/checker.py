@@ -17,6 +17,7 @@ from nvvm_lsp.checks.ptx.spellings import check_unknown_op
 from nvvm_lsp.checks.signature import is_fatal, until_error
 from nvvm_lsp.checks.targets import TargetChoice, check_requirement
 from nvvm_lsp.checks.values import check_values
+from nvvm_lsp.dialects.compilers import has_forked_nvvm
 from nvvm_lsp.dialects.family import OpKnowledge
 from nvvm_lsp.dialects.registry import Registry
 from nvvm_lsp.ir.findings import Finding, Findings, Rule
@@ -24,6 +25,7 @@ from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.statements import Kind, Statement
 from nvvm_lsp.syntax.reparse import Change
+from nvvm_lsp.syntax.rules import UNKNOWN_OP
 from nvvm_lsp.syntax.statements import DEFAULT_DIALECTS
 
 UNKNOWN_DIALECT = Rule(
@@ -134,6 +136,9 @@ class SectionChecker:
             self.opaque.add(op)
             if statement.name and "." not in statement.name and op.region.lenient and op.region.closed:
                 found.clear()  # an op that we do not know may give its regions a default dialect
+            if found and found[0].rule is UNKNOWN_OP and op.name.startswith("nvvm.") and has_forked_nvvm(op):
+                message = f"`{op.name}` is taken for one of CuTe DSL's own nvvm ops, and is not checked"
+                found[0] = UNKNOWN_OP.at(statement.name_span, message, severity="hint")
         if op.regions:
             found += structure.check_braces(op)
         if not any(map(is_fatal, found)):

@@ -7,6 +7,7 @@ from functools import lru_cache, wraps
 from typing import Any, TypeVar
 
 from nvvm_lsp.checks.targets import TargetChoice
+from nvvm_lsp.dialects.compilers import is_unmarked_kernel
 from nvvm_lsp.dialects.effects import Unknown
 from nvvm_lsp.dialects.registry import Registry
 from nvvm_lsp.ir.findings import Finding, Related
@@ -102,7 +103,7 @@ def is_entry(op: Operation) -> bool:
 
 
 def _has_kernel_mark(op: Operation) -> bool:
-    return op.statement.has("nvvm.kernel") or op.statement.case("CConv") == "ptx_kernelcc"
+    return op.statement.has("nvvm.kernel") or op.statement.case("CConv") == "ptx_kernelcc" or is_unmarked_kernel(op)
 
 
 def functions_in(ops: Iterable[Operation]) -> Iterator[Operation]:

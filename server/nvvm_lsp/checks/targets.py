@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from functools import lru_cache
 
-from nvvm_lsp.catalog.chips import CHIPS, PTX_VERSIONS, Requirement, Target, ptx_text
+from nvvm_lsp.catalog.chips import CHIPS, Requirement, Target, ptx_among, ptx_text
+from nvvm_lsp.dialects.compilers import compiled_for
 from nvvm_lsp.ir.attributes import ArrayAttr, DialectAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.operations import Operation
@@ -48,14 +48,13 @@ def stated_targets(module: Statement) -> tuple[Target, ...]:
     found = []
     for target in targets.items if targets else ():
         if isinstance(target, DialectAttr) and target.name == "nvvm.target":
-            versions = [int(digits) for digits in re.findall(r"\+ptx(\d\d)\b", target["features"] or "")]
-            ptx = max((version for version in versions if version in PTX_VERSIONS), default=None)
+            ptx = ptx_among(target["features"] or "")
             found.append(Target(target["chip"] if target["chip"] in CHIPS else None, ptx))
     return tuple(found)
 
 
 class TargetChoice(Record):
-    """`override` comes before a module's `#nvvm.target`, and `fallback` after it."""
+    """`override` comes before a module's `#nvvm.target`, and `fallback` after it. Last comes a compiler's own mark."""
 
     override: Target = Target()
     fallback: Target = Target()
@@ -64,7 +63,8 @@ class TargetChoice(Record):
         around = (op, *op.ancestors()) if op else ()
         module = next((outer for outer in around if outer.name == "gpu.module"), None)
         stated = (stated_targets(module.statement) if module else ()) or (Target(),)
-        return list(dict.fromkeys(self.override.otherwise(target).otherwise(self.fallback) for target in stated))
+        last = self.fallback.otherwise(Target(compiled_for(op).chip)) if op else self.fallback
+        return list(dict.fromkeys(self.override.otherwise(target).otherwise(last) for target in stated))
 
 
 def check_requirement(op: Statement, needs: Requirement, targets: list[Target]) -> Findings:

@@ -66,3 +66,5 @@ def _notes(lowered: Lowered) -> Iterator[str]:
         chosen = f"{lowered.target.chip} with PTX {ptx_text(lowered.target.ptx)}"
         yield f"no target was given; chose {chosen}, the oldest that has every op"
     yield from map(str, lowered.resources)
+    for kernel, size in lowered.dynamic_shared.items():
+        yield f"{kernel}: launch it with {size} bytes of dynamic shared memory"

@@ -57,6 +57,7 @@ class Lowered(Record):
     warnings: list[Diagnostic] = field(default_factory=list)
     resources: list[Resources] = field(default_factory=list)
     cubin: bytes | None = None
+    dynamic_shared: dict[str, int] = field(default_factory=dict)  # bytes by kernel, where the file says
     hints: list[Diagnostic] = field(default_factory=list)  # on how the file was read
 
 
@@ -103,7 +104,7 @@ async def _lower(snapshot: Document, request: Request, worker: Worker) -> Lowere
     spans = {number: _head(module.origins[number - 1]) for number in {number for _, number in listing} if number}
     origins = {line: spans[number] for line, (_, number) in enumerate(listing) if number}
     cubin = assembled.cubin if request.emit == "cubin" else None
-    return Lowered(text, target, origins, problems, assembled.resources, cubin)
+    return Lowered(text, target, origins, problems, assembled.resources, cubin, module.dynamic_shared)
 
 
 async def lower_once(document: Document, request: Request) -> Lowered:

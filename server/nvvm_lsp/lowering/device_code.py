@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from nvvm_lsp.checks.function import functions_in, is_entry
+from nvvm_lsp.dialects.compilers import holds_device_code
 from nvvm_lsp.ir.attributes import ArrayAttr, Attribute, SymbolRef
 from nvvm_lsp.ir.operations import Operation, Region
+from nvvm_lsp.ir.statements import Kind
 from nvvm_lsp.ir.wording import did_you_mean, nearest
 from nvvm_lsp.lowering.outlining import LAUNCH, kernel_names, uses_of
 from nvvm_lsp.lowering.rules import LoweringError
@@ -21,10 +24,10 @@ def symbol_names(symbols: list[Operation]) -> dict[Operation, str]:
 
 
 def device_symbols(section: Region) -> list[Operation]:
-    """What the section's `gpu.module`s hold, and its launches with what they use. With neither, all that it holds."""
+    """What the section's device modules hold, and its launches with what they use. With neither, all that it holds."""
     marked = list(_device_parts(section))
     if not marked:
-        return list(_members(section))
+        return _without_foreign_ops(section)
     launches = [op for op in marked if op.name == LAUNCH]
     held = [op for module in marked if module.name != LAUNCH for region in module.regions for op in _members(region)]
     if launches == marked:
@@ -33,12 +36,26 @@ def device_symbols(section: Region) -> list[Operation]:
 
 
 def _device_parts(region: Region) -> Iterator[Operation]:
+    is_on_device = region.owner is not None and holds_device_code(region.owner)
     for op in region.operations:
-        if op.name in ("gpu.module", LAUNCH):
+        if op.name in ("gpu.module", LAUNCH) or (is_on_device and op.name in MODULES):
             yield op
         else:
             for inner in op.regions:
                 yield from _device_parts(inner)
+
+
+def _without_foreign_ops(section: Region) -> list[Operation]:
+    """Ops of unknown dialects give way to the kernels beside or inside them. Where there is none, they stay to fail."""
+    members = list(_members(section))
+    foreign = set(filter(_is_foreign, members))
+    kernels = [op for op in functions_in(members) if is_entry(op)] if foreign else []
+    return _in_order({*members} - foreign | _reached_from(kernels)) if kernels else members
+
+
+def _is_foreign(op: Operation) -> bool:
+    """A broken op, whose error must stop the lowering, is not."""
+    return op.statement.kind is not Kind.KNOWN and not op.statement.findings
 
 
 def _members(region: Region) -> Iterator[Operation]:

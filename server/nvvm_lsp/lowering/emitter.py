@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from nvvm_lsp.catalog.catalog import Catalog
 from nvvm_lsp.catalog.specs import OpSpec
+from nvvm_lsp.dialects.compilers import is_unmarked_kernel
 from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, LlvmBlock, LlvmValue
 from nvvm_lsp.dialects.registry import Registry
 from nvvm_lsp.ir.findings import Finding, internal_failure
@@ -18,6 +19,7 @@ from nvvm_lsp.ir.statements import Kind
 from nvvm_lsp.ir.types import POINTER, VOID, Type
 from nvvm_lsp.lowering.advice import passes_for
 from nvvm_lsp.lowering.device_code import symbol_names
+from nvvm_lsp.lowering.dynamic_shared import bytes_at_launch
 from nvvm_lsp.lowering.module import Function, Module, header_text
 from nvvm_lsp.lowering.outlining import LAUNCH, lower_kernel
 from nvvm_lsp.lowering.participation import Participation
@@ -45,7 +47,7 @@ def _only_declared(symbol: Operation) -> bool:
 
 
 def _is_kernel(symbol: Operation) -> bool:
-    return symbol.statement.has("gpu.kernel") or symbol.statement.has("nvvm.kernel")
+    return symbol.statement.has("gpu.kernel") or symbol.statement.has("nvvm.kernel") or is_unmarked_kernel(symbol)
 
 
 class ModuleEmitter(Emitter):
@@ -85,6 +87,8 @@ class ModuleEmitter(Emitter):
                     lower_kernel(self, self._written_names[symbol], self.lower)
             else:
                 self.lower(symbol)
+            if symbol in self._names and (size := bytes_at_launch(symbol)):
+                self.module.dynamic_shared[self._names[symbol][1:].strip('"')] = size
 
     def _reserve_names(self, names: dict[Operation, str]) -> None:
         """Keeps generated names off these. Of two definitions with one name, a kernel's comes first."""

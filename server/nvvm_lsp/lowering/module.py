@@ -41,6 +41,7 @@ class Module:
         self.functions: list[Line] = []
         self.declarations: dict[str, Line] = {}
         self.defined: set[str] = set()
+        self.dynamic_shared: dict[str, int] = {}  # the bytes that a kernel's launch must give, by its name
         self.stand_ins: dict[str, LlvmValue] = {}  # the result of each instruction that a search may leave out
         self._numbers: dict[Operation, int] = {}
         self._metadata: list[str] = []

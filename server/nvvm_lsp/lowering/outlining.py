@@ -6,18 +6,21 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from nvvm_lsp.dialects.builtin.casts import is_used_by_address
 from nvvm_lsp.dialects.common import calling
-from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, poison
+from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, Parameter, poison
 from nvvm_lsp.dialects.gpu.attributions import lower_attributions
-from nvvm_lsp.dialects.gpu.functions import make_kernel
 from nvvm_lsp.dialects.gpu.ids import as_index, read_id
 from nvvm_lsp.dialects.gpu.launch import configuration
+from nvvm_lsp.dialects.nvvm.kernels import make_kernel
 from nvvm_lsp.ir.attributes import SymbolRef
+from nvvm_lsp.ir.llvm_text import type_text
 from nvvm_lsp.ir.operations import Operation, Region, Value
 from nvvm_lsp.ir.type_facts import CONSTANT, SHARED, address_space
-from nvvm_lsp.ir.types import I64, UNKNOWN, VOID, Type
+from nvvm_lsp.ir.types import I64, POINTER, UNKNOWN, VOID, Type
 
 LAUNCH = "gpu.launch"
+_TENSOR_MAP_ALIGNMENT = 64
 
 
 class Uses(NamedTuple):
@@ -77,11 +80,18 @@ def uses_of(launch: Operation) -> Uses:
     return uses
 
 
+def _parameters_for(emit: Emitter, value: Value, type_: Type) -> list[Parameter]:
+    if not is_used_by_address(emit, value):
+        return calling.parameters_for(emit, type_, value.name, bare=emit.bare_pointers)
+    in_place = f'byval({type_text(emit.convert(type_))}) align {_TENSOR_MAP_ALIGNMENT} "nvvm.grid_constant"'
+    return [Parameter(POINTER, in_place, value.name)]
+
+
 def lower_kernel(emit: Emitter, kernel_name: str, lower: Callable[[Operation], None]) -> None:
     """Emits the body of the current op, a launch, as a kernel of its own."""
     launch, bare = emit.operation, emit.bare_pointers
     uses, body, ids = uses_of(launch), launch.body("body"), configuration(launch.statement)
-    groups = [calling.parameters_for(emit, type_, value.name, bare=bare) for value, type_ in uses.parameters.items()]
+    groups = [_parameters_for(emit, value, type_) for value, type_ in uses.parameters.items()]
     header = FunctionHeader(emit.name_of(launch), VOID, [parameter for group in groups for parameter in group])
     make_kernel(launch, header)
     with emit.function(header) as parameters:

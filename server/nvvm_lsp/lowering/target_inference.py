@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from nvvm_lsp.catalog.chips import ANY_CHIP, CHIPS, Requirement, Target, ptx_text
 from nvvm_lsp.checks.targets import TargetChoice
+from nvvm_lsp.dialects.compilers import compiled_for
 from nvvm_lsp.dialects.gpu.ids import CLUSTERS, known_sizes
 from nvvm_lsp.dialects.llvm.memory import stack_requirement
 from nvvm_lsp.dialects.nvvm.kernels import launch_requirement
@@ -47,7 +48,8 @@ def settle(symbols: list[Operation], choice: TargetChoice, registry: Registry) -
         raise LoweringError(f"the target is {chip}, but the device code needs {needs.describe_chips()}")
     if chosen.ptx and chosen.ptx < CHIPS[chip]:
         raise LoweringError(f"{chip} needs PTX {ptx_text(CHIPS[chip])}, but the version is {ptx_text(chosen.ptx)}")
-    return Settled(chip, chosen.ptx or max(CHIPS[chip], needs.ptx_on(chip)), chosen.chip is None)
+    named = [target.ptx or 0 for target in map(compiled_for, symbols) if target.chip == chip]
+    return Settled(chip, chosen.ptx or max(CHIPS[chip], needs.ptx_on(chip), *named), chosen.chip is None)
 
 
 def requirement_of(symbols: list[Operation], registry: Registry) -> Requirement:

@@ -25,7 +25,8 @@ def chip_at(document: Document, offset: int) -> ChosenChip:
     if choice.override.chip:
         return ChosenChip(choice.override.chip, "override")
     symbols = _symbols_at(document, offset)
-    if symbols and (stated := TargetChoice().at(symbols[0])[0].chip):
+    stated = TargetChoice().at(symbols[0])[0].chip if symbols else None
+    if stated and stated == choice.at(symbols[0])[0].chip:
         return ChosenChip(stated, "attribute")
     if choice.fallback.chip:
         commented = read_comments(document.text).choices.target.chip

@@ -8,6 +8,7 @@ from itertools import compress, count
 
 from nvvm_lsp.checks.flow.sums import Numbers
 from nvvm_lsp.checks.function import Function, note
+from nvvm_lsp.dialects.compilers import warp_count
 from nvvm_lsp.dialects.effects import Computes, Effect, ReadsRegister
 from nvvm_lsp.dialects.gpu.ids import AXES, REGISTERS, WARP_SIZE
 from nvvm_lsp.dialects.gpu.launch import configuration
@@ -85,6 +86,9 @@ def stated_sizes(op: Operation, name: str) -> tuple[int, ...] | None:
 def block_of(function: Function, constant: Callable[[Operation, str], int | None]) -> ThreadBlock:
     """`constant` gives the value of a `gpu.launch`'s operand."""
     op = function.op
+    warps = warp_count(op) if function.is_kernel and not any(stated_sizes(op, name) for name in BLOCK_SIZES) else None
+    if warps and (size := warps.value * WARP_SIZE) <= MOST_THREADS:
+        return ThreadBlock((size, 1, 1), True, True, size, (note(warps.op, f"a block has {size} threads", warps.name),))
     if op.name == "gpu.launch":
         name, given = "blockSizeX", [max(constant(op, f"blockSize{axis}") or 0, 0) for axis in "XYZ"]
         sizes, is_flat = tuple(given) if all(given) else None, given[1:] == [1, 1]

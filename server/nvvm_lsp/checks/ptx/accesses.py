@@ -11,6 +11,7 @@ from nvvm_lsp.checks.function import Found, Function
 from nvvm_lsp.checks.ptx.address_spaces import check_space
 from nvvm_lsp.checks.ptx.alignment import check_alignment
 from nvvm_lsp.checks.ptx.bounds import check_extent, check_indices
+from nvvm_lsp.dialects.compilers import dynamic_shared_bytes
 from nvvm_lsp.dialects.effects import Touches
 from nvvm_lsp.dialects.gpu.ids import WARP_SIZE
 from nvvm_lsp.dialects.limits import Access
@@ -34,7 +35,8 @@ def check_accesses(function: Function) -> Found:
             return
         yield from check_space(step.op, access, rough.buffer)
         stride = math.gcd(rough.offset.constant, *(factor for _, factor in rough.offset.terms))
-        is_in_doubt = access.indices or rough.buffer.size or stride % max(access.alignment, 1)
+        has_size = rough.buffer.size or (rough.buffer.kind == "dynamic shared" and dynamic_shared_bytes(function.op))
+        is_in_doubt = access.indices or has_size or stride % max(access.alignment, 1)
         if is_in_doubt and (address := flow.address(step, access.name, access.indices)):
             touch = function.find(step.op, Touches)
             lanes = flow.block.in_each_warp((1 << touch.lanes) - 1) if touch and touch.lanes < WARP_SIZE else -1

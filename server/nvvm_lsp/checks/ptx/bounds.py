@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from nvvm_lsp.checks.flow import Address, Flow, Step, Sum, members
+from nvvm_lsp.checks.function import note
+from nvvm_lsp.dialects.compilers import dynamic_shared_bytes
 from nvvm_lsp.dialects.limits import Access
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.type_facts import shape_of
@@ -55,12 +57,15 @@ def check_indices(flow: Flow, step: Step[Access], threads: int) -> Findings:
 
 def check_extent(flow: Flow, step: Step[Access], address: Address, threads: int) -> Findings:
     access, buffer = step.effect, address.buffer
-    size = flow.constant(step, access.size) if buffer.size else None
-    if buffer.size and size and size > 0 and (outside := _outside(step, address.offset, threads, buffer.size - size)):
+    given = dynamic_shared_bytes(flow.function.op) if buffer.kind == "dynamic shared" else None
+    whole = given.value if given else buffer.size
+    size = flow.constant(step, access.size) if whole else None
+    if whole and size and size > 0 and (outside := _outside(step, address.offset, threads, whole - size)):
         start, when = outside
         reach = f"covers bytes {start} to {start + size - 1}" if size > 1 else f"starts at byte {start}"
-        message = f"{when}{access.subject} {reach} of `{buffer.name}`, which has {counted(buffer.size, 'byte')}"
-        yield OUT_OF_BOUNDS.at(step.op.statement.span_of(access.name), message, related=[buffer.note()])
+        message = f"{when}{access.subject} {reach} of `{buffer.name}`, which has {counted(whole, 'byte')}"
+        notes = [buffer.note(), *([note(given.op, "its size is given here", given.name)] if given else [])]
+        yield OUT_OF_BOUNDS.at(step.op.statement.span_of(access.name), message, related=notes)
 
 
 def _outside(step: Step[Access], number: Sum, threads: int, last: int) -> tuple[int, str] | None:

@@ -103,7 +103,7 @@ def _check_directives(function: Function) -> Findings:
     if kernel.has("nvvm.maxntid") and kernel.has("nvvm.reqntid"):
         message = "a kernel cannot have both `nvvm.maxntid` and `nvvm.reqntid`; keep `nvvm.reqntid`, which says more"
         yield LAUNCH_LIMIT.at(kernel.key_spans.get("nvvm.maxntid", kernel.name_span), message)
-    if (registers := max(_numbers(kernel, "nvvm.maxnreg"), default=0)) > _MOST_REGISTERS:
+    if (registers := max(_numbers(kernel, "nvvm.maxnreg"), default=0)) > _MOST_REGISTERS + 1:  # 256 says the same
         message = f"a thread has at most {_MOST_REGISTERS} registers, so `ptxas` ignores a bound of {registers}"
         yield IGNORED_BOUND.at(kernel.span_of("nvvm.maxnreg"), message)
     for name in list(filter(kernel.has, _CLUSTER_BOUNDS))[:1]:

@@ -8,6 +8,7 @@ from nvvm_lsp.checks.facts.callees import SOURCES, used_by_callees
 from nvvm_lsp.checks.facts.device_code import is_device_code
 from nvvm_lsp.checks.facts.uses import matters
 from nvvm_lsp.checks.function import Found, Function, is_entry
+from nvvm_lsp.dialects.compilers import dynamic_shared_bytes
 from nvvm_lsp.ir.findings import Finding, Findings, Rule
 from nvvm_lsp.ir.operations import Operation, Value
 from nvvm_lsp.ir.spans import Span
@@ -25,8 +26,8 @@ MEMORY_SIZE = Rule(
     "ptx/memory-size",
     "A kernel, with the functions that it calls, may use 48 KiB of static shared memory and 64 KiB of constant "
     "memory. The `a` targets allow more shared memory: 227 KiB, or 99 KiB on sm_120a and sm_121a. On the others, more "
-    "must be dynamic shared memory. Without a chip, the largest limit counts. A launch that asks for more "
-    "dynamic shared memory than any block of the chip can have is a warning.",
+    "must be dynamic shared memory. Without a chip, the largest limit counts. A launch, or a compiler's attribute such "
+    "as `ttg.shared`, that asks for more dynamic shared memory than a block of the chip can have is a warning.",
     target="sm_80",
     wrong=_EXAMPLE.format(12289),
     right=_EXAMPLE.format(12288),
@@ -57,6 +58,9 @@ def check_memory_sizes(function: Function) -> Found:
     kernel = function.op
     if not is_entry(kernel) or not is_device_code(function):
         return
+    if asked := dynamic_shared_bytes(kernel):
+        span = asked.op.statement.span_of(asked.name)
+        yield from ((asked.op, finding) for finding in check_dynamic_shared(asked.value, span, function.targets))
     own = [value for name in SOURCES for op in function.ops.get(name, ()) for value in op.results()]
     if (first := first_attribution(kernel)) is not None:
         own += kernel.regions[0].blocks[0].arguments[first:]

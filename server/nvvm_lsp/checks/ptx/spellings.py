@@ -6,6 +6,7 @@ from collections.abc import Collection, Container, Iterable
 
 from nvvm_lsp.catalog.catalog import INTERNAL_RELEASE, Catalog, catalog_of, later_catalogs
 from nvvm_lsp.catalog.specs import OpSpec
+from nvvm_lsp.dialects.compilers import is_written_early
 from nvvm_lsp.dialects.registry import Registry
 from nvvm_lsp.ir.attributes import UNIT, ArrayAttr, Attribute, DictionaryAttr
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -48,7 +49,7 @@ def set_aside_strays(op: Statement, spec: OpSpec) -> dict[str, Attribute]:
         keys = [key for key in op.key_spans if key in keys or key in internal.attributes]  # or one that was dropped
     strays = [key for key in keys if key not in spec.attributes and "." not in key and key in op.attributes]
     meant = (key for key in strays if op.name.startswith(_GPU_DIALECTS) or release_with_attribute(op, key))
-    return {key: op.attributes.pop(key) for key in meant}
+    return {key: op.attributes.pop(key) for key in meant if not is_written_early(op, key)}
 
 
 def check_strays(op: Statement, strays: Iterable[str]) -> Findings:

@@ -23,6 +23,7 @@ from nvvm_lsp.checks.flow import (
 from nvvm_lsp.checks.function import Found, Function, note
 from nvvm_lsp.checks.sync.async_copies import copies_of
 from nvvm_lsp.checks.sync.examples import example_kernel
+from nvvm_lsp.dialects.compilers import compiled_for
 from nvvm_lsp.dialects.effects import Arrives, AwaitsPhase, Barrier, Fence, JoinsLanes, Reads, Writes
 from nvvm_lsp.ir.findings import Rule
 from nvvm_lsp.ir.operations import Operation
@@ -51,7 +52,7 @@ SHARED_RACE = Rule(
 
 
 def check_races(function: Function) -> Found:
-    if not (function.is_kernel and has_known_buffers(function) and (reads := accesses(function, Reads, "plain"))):
+    if not (function.is_kernel and has_known_buffers(function) and (reads := _reads_that_count(function))):
         return
     flow, stores, reported = flow_of(function), accesses(function, Writes, "plain"), set[Operation]()
     orderings, (copies, _) = _orderings(flow), copies_of(function) or (None, None)
@@ -63,6 +64,14 @@ def check_races(function: Function) -> Found:
         yield from _reads_after(flow, unpublished, copies, reads, reported)
     writes = sorted(stores + (copies.starts if copies else []), key=in_order)
     yield from _writes_after(flow, Pending(flow, reads, writes, orderings), writes, reported)
+
+
+def _reads_that_count(function: Function) -> list[Step[Reads]]:
+    """A compiler leaves unused loads for a later pass to drop. A person who writes one is about to use it."""
+    reads = accesses(function, Reads, "plain")
+    if compiled_for(function.op).chip is None:
+        return reads
+    return [read for read in reads if not (got := read.op.results()) or any(matters(function, one) for one in got)]
 
 
 def _orderings(flow: Flow) -> list[Step[Any]]:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common import calling, functions
-from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, Parameter
+from nvvm_lsp.dialects.emitter import Emitter, Parameter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.gpu import attributions
-from nvvm_lsp.dialects.gpu.ids import known_sizes
 from nvvm_lsp.dialects.llvm.parameters import parameter_attributes
-from nvvm_lsp.dialects.nvvm.kernels import add_launch_attributes
+from nvvm_lsp.dialects.nvvm.kernels import add_launch_attributes, make_kernel
 from nvvm_lsp.ir.attributes import UNIT, DenseArrayAttr, StringAttr, TypeAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.operations import Operation
@@ -36,8 +35,6 @@ IGNORED_SIZE = Rule(
 
 KERNEL = "gpu.kernel"
 _KNOWN_SIZES = ("known_block_size", "known_grid_size", "known_cluster_size")
-# What LLVM calls each size that a kernel states, and the bound that `ptxas` refuses beside it.
-_BOUNDS = {"block": ("nvvm.maxntid", "nvvm.reqntid"), "cluster": ("nvvm.cluster_dim", "nvvm.cluster_max_blocks")}
 
 function = family.op(
     "gpu.func",
@@ -104,14 +101,6 @@ def _check_function_in_context(op: Operation) -> Findings:
         )
         yield functions.FUNCTION_SIGNATURE.at(statement.name_span, message)
     yield from attributions.check_attributions(op, first)
-
-
-def make_kernel(op: Operation, header: FunctionHeader) -> None:
-    """Marks the function that a `gpu.func` or a `gpu.launch` becomes as a kernel."""
-    header.keywords.append("ptx_kernel")
-    for level, (name, *rivals) in _BOUNDS.items():
-        if (sizes := known_sizes(op, level)) and not any(map(op.statement.has, (name, *rivals))):
-            header.attributes.append(f'"{name}"="{",".join(map(str, sizes))}"')
 
 
 def _with_attributes(emit: Emitter, position: int, parameters: list[Parameter]) -> list[Parameter]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common import functions
 from nvvm_lsp.dialects.common.visibility import check_symbol_place, check_visibility
+from nvvm_lsp.dialects.compilers import is_unmarked_kernel
 from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, Parameter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.function_attributes import function_attributes
@@ -18,7 +19,7 @@ from nvvm_lsp.dialects.llvm.linkage import (
 )
 from nvvm_lsp.dialects.llvm.parameters import check_result_attributes, parameter_attributes
 from nvvm_lsp.dialects.llvm.types import is_llvm_throughout
-from nvvm_lsp.dialects.nvvm.kernels import add_launch_attributes
+from nvvm_lsp.dialects.nvvm.kernels import add_launch_attributes, make_kernel
 from nvvm_lsp.ir.attributes import DialectAttr, TypeAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.operations import Operation
@@ -115,6 +116,8 @@ def _lower_function(op: Statement, emit: Emitter) -> None:
     header = FunctionHeader(emit.name_of(emit.operation), emit.convert(type_.result), parameters, type_.variadic)
     header.keywords = linkage_keywords(op) + ([] if op.has("nvvm.kernel") else calling_convention(emit))
     header.attributes = [*filter(None, [op.case("unnamed_addr")]), *function_attributes(emit)]
+    if is_unmarked_kernel(emit.operation):
+        make_kernel(emit.operation, header)
     add_launch_attributes(op, header)
     header.keywords += filter(None, [parameter_attributes(emit, functions.attributes_of(op, 0, "res_attrs"))])
     if body is None:

@@ -6,9 +6,11 @@ from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, since
 from nvvm_lsp.dialects.common.functions import attributes_of, signature_of
 from nvvm_lsp.dialects.emitter import FunctionHeader
 from nvvm_lsp.dialects.family import Family
+from nvvm_lsp.dialects.gpu.ids import known_sizes
 from nvvm_lsp.ir.attributes import UNIT, DenseArrayAttr, IntegerAttr
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.llvm_text import CannotLowerError
+from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import I32
 
@@ -54,6 +56,8 @@ _LIMITS = {
     "nvvm.maxnreg": "nvvm.maxnreg",
     "nvvm.cluster_max_blocks": "nvvm.maxclusterrank",
 }
+# What LLVM calls each size that a kernel states, and the bound that `ptxas` refuses beside it.
+_BOUNDS = {"block": ("nvvm.maxntid", "nvvm.reqntid"), "cluster": ("nvvm.cluster_dim", "nvvm.cluster_max_blocks")}
 _CLUSTER_ATTRIBUTES = {
     **dict.fromkeys(("nvvm.cluster_dim", "nvvm.cluster_max_blocks"), since(90, ptx=78)),
     **dict.fromkeys(("known_cluster_size", "gpu.known_cluster_size", "clusterSizeX"), since(90, ptx=78)),
@@ -125,6 +129,14 @@ def _bound_text(name: str, numbers: tuple[int, ...]) -> str:
     if not all(0 <= number < 1 << 32 for number in numbers):
         raise CannotLowerError(f"`{name}` holds counts from 0 to 2^32 - 1, not {', '.join(map(str, numbers))}")
     return ",".join(map(str, numbers))
+
+
+def make_kernel(op: Operation, header: FunctionHeader) -> None:
+    """Marks the function that an op without `nvvm.kernel`, such as a `gpu.func`, becomes as a kernel."""
+    header.keywords += ["ptx_kernel"] * ("ptx_kernel" not in header.keywords)
+    for level, (name, *rivals) in _BOUNDS.items():
+        if (sizes := known_sizes(op, level)) and not any(map(op.statement.has, (name, *rivals))):
+            header.attributes.append(f'"{name}"="{",".join(map(str, sizes))}"')
 
 
 def add_launch_attributes(function: Statement, header: FunctionHeader) -> None:

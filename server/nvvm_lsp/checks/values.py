@@ -50,22 +50,22 @@ def check_values(op: Operation, found: list[Finding]) -> None:
         definition = definitions.get(name) or region.lookup(name)
         if definition is not None:
             owner, binding, argument_of = definition
-            in_order = argument_of is block or (
-                argument_of is None and owner.block is block and owner.offset < op.offset
-            )
+            home = argument_of or owner.block
+            if home is block:
+                in_order = argument_of is not None or owner.offset < op.offset
+            else:
+                in_order = home.region is region and region.dominators.dominates(home, block)
             if in_order and not operand.number and binding.types[0] is operand.type:
                 continue
         if finding := _check_use(op, operand, definition):
             wrong_uses = wrong_uses or {}
             if wrong_uses.setdefault(finding.message, finding) is finding:
                 found.append(finding)
-    nested = region.owner is not None and "isolated" not in region.owner.statement.traits
+    holder = region.owner
+    outer = None if holder is None or "isolated" in holder.statement.traits else holder.block.region
     for binding in statement.bindings:
-        if (
-            nested
-            or definitions[names[binding.hole]][1] is not binding
-            or definitions[names[binding.hole]][0] is not op
-        ):
+        first = definitions[name := names[binding.hole]]
+        if first[1] is not binding or first[0] is not op or (outer and outer.lookup(name)):
             _check_definition(op, binding, region, found)
     for inner in op.regions:
         for binding in inner.arguments:

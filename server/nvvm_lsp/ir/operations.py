@@ -257,11 +257,16 @@ class Region:
         return [operation for block in self.blocks for operation in block.operations]
 
     def walk(self) -> Iterator[Operation]:
-        for item in self.items:
-            if item.regions:
-                yield from item.walk()
-            else:
+        """It keeps its own stack, since nested generators would pass each op up through every level."""
+        stack = [iter(self.items)]
+        while stack:
+            for item in stack[-1]:
                 yield item
+                if item.regions:
+                    stack += (iter(region.items) for region in reversed(item.regions))
+                    break
+            else:
+                stack.pop()
 
     def lookup(self, name: str) -> Definition | None:
         region = self

@@ -52,8 +52,17 @@ SHARED_RACE = Rule(
 
 
 def check_races(function: Function) -> Found:
-    if not (function.is_kernel and has_known_buffers(function) and (reads := _reads_that_count(function))):
+    if not (function.is_kernel and has_known_buffers(function) and (reads := accesses(function, Reads, "plain"))):
         return
+    found = list(_races(function, reads))
+    if found and compiled_for(function.op).chip:
+        # A compiler leaves unused loads for a later pass to drop. A person who writes one is about to use it.
+        used = [read for read in reads if not (got := read.op.results()) or any(matters(function, one) for one in got)]
+        found = list(_races(function, used)) if used else []
+    yield from found
+
+
+def _races(function: Function, reads: list[Step[Reads]]) -> Found:
     flow, stores, reported = flow_of(function), accesses(function, Writes, "plain"), set[Operation]()
     orderings, (copies, _) = _orderings(flow), copies_of(function) or (None, None)
     yield from _reads_after(flow, Pending(flow, stores, reads, orderings), None, reads, reported)
@@ -64,14 +73,6 @@ def check_races(function: Function) -> Found:
         yield from _reads_after(flow, unpublished, copies, reads, reported)
     writes = sorted(stores + (copies.starts if copies else []), key=in_order)
     yield from _writes_after(flow, Pending(flow, reads, writes, orderings), writes, reported)
-
-
-def _reads_that_count(function: Function) -> list[Step[Reads]]:
-    """A compiler leaves unused loads for a later pass to drop. A person who writes one is about to use it."""
-    reads = accesses(function, Reads, "plain")
-    if compiled_for(function.op).chip is None:
-        return reads
-    return [read for read in reads if not (got := read.op.results()) or any(matters(function, one) for one in got)]
 
 
 def _orderings(flow: Flow) -> list[Step[Any]]:

@@ -71,6 +71,22 @@ def test_an_upgrade_to_mlir_24_keeps_aliases_comments_and_locations(old, new):
     assert mlir_errors([new], "24") == [None]
 
 
+@pytest.mark.parametrize(
+    ("attributes", "advice", "fix"),
+    [
+        ("multiplicand_a_ptx_type = e4m3, scale_vec_size = x2", "needs `multiplicand_a_ptx_type = e2m1`", "e2m1"),
+        ("multiplicand_a_ptx_type = e2m1, scale_vec_size = x1", "has the `scale_vec_size` `x2`", "x2"),
+        ("multiplicand_a_ptx_type = e2m1", "needs the attribute `scale_vec_size`", None),
+    ],
+)
+def test_advice_for_mlir_24_is_in_its_own_syntax(attributes, advice, fix):
+    op = f"""%d = nvvm.mma.block_scale A[%a, %a, %a, %a] B[%a, %a] C[%c, %c, %c, %c] scaleA[%a, %i, %i] scaleB[%a, %i, %i]
+        shape = <m = 16, n = 8, k = 64>, kind = mxf4, block_scale_format = ue8m0, multiplicand_b_ptx_type = e2m1,
+        {attributes} : (i32, i32, f32) -> !llvm.struct<(f32, f32, f32, f32)>"""
+    (found,) = under("24", function("%a: i32, %c: f32, %i: i16", op)).diagnostics()
+    assert (advice in found.message, found.fix) == (True, fix), found.message
+
+
 def slip(random, text):
     """The text with one token of its last GPU op dropped, doubled or swapped, or with two clauses swapped."""
     start = [found.end() for found in re.finditer(r"(?<![#!\w.])nv(?:vm|gpu)\.[\w.]+", text)][-1]

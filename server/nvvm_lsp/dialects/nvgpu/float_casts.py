@@ -17,7 +17,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import bit_width, element_of
 from nvvm_lsp.ir.types import BF16, F16, F32, F64, I8, I32, ArrayType, FloatType, Type, VectorType
 
-family = Family(isa=f"{isa.MOVEMENT}-cvt", effects=[effects.Computes()])
+family = Family(isa=f"{isa.MOVEMENT}-cvt")
 _NATIVE = ("f64", "f32", *HALVES)
 _LARGEST: dict[Type, float] = {F32: (2 - 2.0**-23) * 2.0**127, BF16: (2 - 2.0**-7) * 2.0**127, F16: 65504.0}
 
@@ -40,6 +40,8 @@ extend = family.op(
     "results into 0, and does not go with a result of bf16.",
     requires=ANY_CHIP,
 )
+
+(truncate | extend).effects(effects.Computes())
 
 
 def _elements(op: Statement) -> tuple[Type, Type]:

@@ -15,7 +15,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import UNKNOWN
 from nvvm_lsp.ir.wording import nearest, one_of
 
-family = Family(isa=f"{isa.MOVEMENT}-cvt", effects=[effects.Computes()])
+family = Family(isa=f"{isa.MOVEMENT}-cvt")
 _PREFIX = "nvvm.convert."
 _FORMATS_BY_WIDTH = {"f8": F8, "f6": F6, "f4": F4}
 # The ops that take f8E8M0FNU, each with the first release in which it also takes the signed 8-bit floats.
@@ -145,6 +145,7 @@ widening |= _ops(
     cvt.TO_BF16,
 )
 of_pairs = to_halves | narrowing | fixed_point | widening
+(to_tf32 | stochastic | of_pairs).effects(effects.Computes())
 
 
 def _format_attribute(op: Statement) -> str:

@@ -11,6 +11,7 @@ from nvvm_lsp.dialects.nvvm.matrix.mma_syntax import MATRICES, MULTIPLICAND_TYPE
 from nvvm_lsp.dialects.nvvm.matrix.mma_tables import (
     BLOCK_SCALED,
     BLOCK_SCALED_FORMS,
+    LATER_SCALING,
     SCALINGS,
     SPARSE_BLOCK_SCALED_FORMS,
     Form,
@@ -33,7 +34,8 @@ _EXAMPLE = """
 MMA_SCALING = Rule(
     "mlir/mma-scaling",
     "The `kind` of a block-scaled mma decides its `scaleVecSize` and `blockScaleFormat`: `x1` with `ue8m0` for "
-    "`mxf8f6f4`, `x2` with `ue8m0` for `mxf4`, and for `mxf4nvf4` either `x2` with `ue8m0` or `x4` with `ue4m3`.",
+    "`mxf8f6f4`, `x2` with `ue8m0` for `mxf4`, and for `mxf4nvf4` either `x2` with `ue8m0` or `x4` with `ue4m3`. "
+    "From MLIR 23 on, `x4` can also have `ue8m0`.",
     given="%a: i32, %b: i32, %c: f32, %scales: i32, %id: i16",
     wrong=_EXAMPLE.format("x4"),
     right=_EXAMPLE.format("x2"),
@@ -134,7 +136,7 @@ def _check_scaling(op: Statement) -> Findings:
         fix = f"#nvvm.scale_vec_size<{one_of(formats)}>" if len(formats) == 1 else None
         message = f"the kind `{kind}` has the `scaleVecSize` {code_list(formats)}, not `{size}`"
         yield MMA_SCALING.at(op.span_of("scaleVecSize"), message, fix=fix, safe=False)
-    if scale_format != formats[size]:
+    if scale_format != formats[size] and not (op.release >= 23 and (kind, size, scale_format) == LATER_SCALING):
         fix = f"#nvvm.block_scale_format<{formats[size]}>" if len(formats) == 1 else None
         message = f"the kind `{kind}` with `{size}` has scale factors in `{formats[size]}`, not `{scale_format}`"
         yield MMA_SCALING.at(op.span_of("blockScaleFormat"), message, fix=fix, safe=False)

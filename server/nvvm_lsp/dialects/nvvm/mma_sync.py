@@ -75,7 +75,7 @@ mma = family.op(
     "`A[...]`, `B[...]` and `C[...]` list this thread's registers, and the signature has one type for each list. "
     "Where that is i32, `multiplicandAPtxType` and `multiplicandBPtxType` say what is packed into it. PTX fixes "
     "which elements each lane holds; `nvvm.ldmatrix` loads them in that arrangement.\n\n"
-    "All 32 lanes must execute the same op together.",
+    "8-bit floats need MLIR 24. All 32 lanes must execute the same op together.",
     requires=since(70, ptx=64),
 )
 
@@ -89,7 +89,7 @@ mma.lowering(mma_ops.lower_mma)
 
 @mma.rule
 def _check_mma(op: Statement) -> Findings:
-    yield from mma_ops.check_unscaled(op, ACCEPTED_DENSE)
+    yield from mma_ops.check_unscaled(op, mma_tables.ACCEPTED_DENSE_FROM_24 if op.release >= 24 else ACCEPTED_DENSE)
     element, shape = op.case("multiplicandAPtxType"), shape_of(op)
     if element == "b1" and not op.has("b1Op"):
         message = "an mma on b1 needs `b1Op = #nvvm.mma_b1op<xor_popc>` or `<and_popc>`"

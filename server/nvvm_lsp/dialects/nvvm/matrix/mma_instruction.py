@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import count, islice
 
-from nvvm_lsp.catalog.chips import Requirement, chip_number, no_chip
+from nvvm_lsp.catalog.chips import Requirement, chip_number, no_chip, since
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue
 from nvvm_lsp.dialects.nvvm.matrix import mma_tables as tables
-from nvvm_lsp.dialects.nvvm.matrix.fragments import INT4, INT8, NARROW_FLOATS, Shape, as_registers
+from nvvm_lsp.dialects.nvvm.matrix.fragments import FLOAT8, INT4, INT8, NARROW_FLOATS, Shape, as_registers
 from nvvm_lsp.dialects.nvvm.matrix.mma_tables import Form, Fragments, Scaling
 from nvvm_lsp.ir.llvm_text import CannotLowerError
 from nvvm_lsp.ir.records import Record
@@ -30,6 +31,7 @@ class Mma(Record):
     b1_op: str = ""  # "xor_popc" or "and_popc"
     sparse: bool = False
     ordered_metadata: bool = False
+    is_mixed: bool = False  # of the kind f8f6f4
     scaling: Scaling | None = None
 
     @property
@@ -39,6 +41,10 @@ class Mma(Record):
             needs = self._checked_form().requires
         except CannotLowerError as error:
             return no_chip(str(error))
+        if self.a in FLOAT8 and not (self.sparse or self.scaling) and (self.shape.k == 16 or self.d == "f16"):
+            needs &= tables.FLOAT8_SHALLOW_OR_HALF
+        if self.scaling == tables.LATER_SCALING:
+            needs &= since(0, ptx=91)
         if self.ordered_metadata:
             needs &= tables.ORDERED_METADATA
         return needs & tables.AND_POPC if (self.a, self.b1_op) == ("b1", "and_popc") else needs
@@ -64,6 +70,8 @@ class Mma(Record):
         if self.scaling:
             kind, vector_size, scale_format = self.scaling
             parts += [kind, f"scale.{vector_size[1:]}x", self.d, self.a, self.b, self.c, scale_format]
+        elif self.a in NARROW_FLOATS:
+            parts += ["kind.f8f6f4" * self.is_mixed, self.d, self.a, self.b, self.c]
         else:
             parts += [self.d, self.c] if self.a == "f16" else dict.fromkeys((self.a, self.b))
         return ".".join(filter(None, parts))
@@ -74,8 +82,14 @@ class Mma(Record):
         if self.scaling:
             by_kind = tables.SPARSE_BLOCK_SCALED_FORMS if self.sparse else tables.BLOCK_SCALED_FORMS
             forms, name = [by_kind[self.scaling.kind]], f"{name} of kind {self.scaling.kind}"
+        elif self.is_mixed and not self.ordered_metadata:
+            raise CannotLowerError(f"{name} of kind f8f6f4 needs ordered metadata")
         elif self.sparse and self.a in NARROW_FLOATS:
-            raise CannotLowerError(f"{name} on {self.a} reads 4 registers each of A and B, but MLIR 22 allows only 2")
+            if not (self.is_mixed or self.a in FLOAT8):
+                raise CannotLowerError(f"{name} on {self.a} needs the kind f8f6f4")
+            forms = [tables.SPARSE_MIXED_FORM if self.is_mixed else tables.SPARSE_FLOAT8_FORM]
+        elif self.a in FLOAT8:
+            forms = tables.FLOAT8_FORMS
         fitting = {form.shape: form for form in forms if self.a in form.multiplicands}
         if not fitting:
             elements = dict.fromkeys(element for form in forms for element in form.multiplicands)
@@ -124,7 +138,25 @@ def emit_mma(
     result = fragments.accumulators[mma.d].struct
     if mma.a == "b1" and chip_number(emit.chip) < 80:
         return emit.inline_ptx(_BITS_ON_TURING, "=r,=r,r,r,r,r", registers, result)
+    if mma.scaling == tables.LATER_SCALING:
+        return _emit_later_scaling(emit, mma, registers, sparsity, scales)
     return emit.intrinsic(mma.intrinsic, [*registers, *sparsity, *scales], result)
+
+
+def _emit_later_scaling(
+    emit: Emitter, mma: Mma, registers: list[LlvmValue], sparsity: Sequence[LlvmValue], scales: Sequence[LlvmValue]
+) -> LlvmValue:
+    a, b, sums = (len(fragment.types) for fragment in (*mma.fragments[:2], mma.fragments.accumulators["f32"]))
+    # Each operand of the instruction, as the constraints of its registers.
+    groups = [["=f"] * sums, ["r"] * a, ["r"] * b, ["f"] * sums, *[["r"], ["n"]] * mma.sparse, *[["r"], ["h", "h"]] * 2]
+    numbers = (f"${number}" for number in count())
+    operands = [f"{{{', '.join(islice(numbers, len(group)))}}}" if group[1:] else next(numbers) for group in groups]
+    name = f"mma{'.sp::ordered_metadata' * mma.sparse}.sync.aligned.{mma.shape}.row.col"
+    text = f"{name}.kind::mxf4nvf4.block_scale.scale_vec::4X.f32.e2m1.e2m1.f32.ue8m0 {', '.join(operands)};"
+    constraints = ",".join(constraint for group in groups for constraint in group)
+    return emit.inline_ptx(
+        text, constraints, [*registers, *sparsity, *scales], mma.fragments.accumulators["f32"].struct
+    )
 
 
 def _check_selector(mma: Mma, selector: LlvmValue) -> None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement
+from nvvm_lsp.catalog.chips import ANY_CHIP, Requirement, no_chip
 from nvvm_lsp.dialects import limits
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.nvvm.matrix.fragment_rules import check_registers, check_result, describe_result
-from nvvm_lsp.dialects.nvvm.matrix.fragments import INT4, INT8, shape_of
+from nvvm_lsp.dialects.nvvm.matrix.fragments import INT4, INT8, NARROW_FLOATS, shape_of
 from nvvm_lsp.dialects.nvvm.matrix.mma_instruction import Mma, emit_mma
 from nvvm_lsp.dialects.nvvm.matrix.mma_syntax import MATRICES, MULTIPLICAND_TYPES, SCALES, SPARSITY, implied_ptx_type
 from nvvm_lsp.dialects.nvvm.matrix.mma_tables import Accepted, Scaling
@@ -106,18 +106,23 @@ def instruction_of(op: Statement) -> Mma:
         b1_op=op.case("b1Op"),
         sparse=".sp." in op.name,
         ordered_metadata=".sp." in op.name and op.flag("orderedMetadata"),
+        is_mixed=op.case("kind") == "f8f6f4" and a in NARROW_FLOATS,
         scaling=scaling_of(op) if op.name.endswith(".block_scale") else None,
     )
 
 
 def mma_requirement(op: Statement) -> Requirement:
-    unchecked = any(map(is_vague, op.operand_types + op.result_types))
-    return ANY_CHIP if unchecked else instruction_of(op).requirement
+    if any(map(is_vague, op.operand_types + op.result_types)):
+        return ANY_CHIP
+    mma = instruction_of(op)
+    if op.name == "nvvm.mma.sp.sync" and mma.a in NARROW_FLOATS and op.release < 23:
+        return no_chip(f"a sparse mma on {mma.a} reads 4 registers each of A and B, but MLIR 22 allows only 2")
+    return mma.requirement
 
 
 def sparse_limits(op: Statement) -> Iterator[limits.Limit]:
     mma = instruction_of(op)
-    if mma.requirement.chips:
+    if mma_requirement(op).chips:
         subject = f"the selector of a sparse {mma.shape} on {mma.a}"
         yield limits.Bounds("sparsitySelector", subject, 0, mma.selectors[-1], rejected=True)
         yield limits.SparsePositions("sparseMetadata", paired=mma.a == "tf32", ordered=mma.ordered_metadata)

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from nvvm_lsp.catalog.chips import NO_CHIP, Requirement, families, only, since
+from nvvm_lsp.catalog.chips import Requirement, families, only, since
 from nvvm_lsp.dialects.nvvm.matrix.fragments import (
+    FLOAT8,
     INT4,
     INT8,
     NARROW_FLOATS,
@@ -75,6 +76,11 @@ SPARSE_FORMS = (
     *_forms(INT8, 16, (32, 64), _INTEGER, _AMPERE_SPARSE),
     *_forms(INT4, 16, (64, 128), _INTEGER, _AMPERE_SPARSE),
 )
+# On 8-bit and narrower floats. MLIR takes the sparse ones from 23 on, and the dense ones from 24 on.
+FLOAT8_FORMS = _forms(FLOAT8, 16, (16, 32), _HALF_OR_SINGLE, since(89, ptx=84))
+FLOAT8_SHALLOW_OR_HALF = since(89, ptx=87)  # with k = 16, or with sums in f16
+SPARSE_FLOAT8_FORM = Form(FLOAT8, Shape(16, 8, 64), _SINGLE, since(89, ptx=84))
+SPARSE_MIXED_FORM = Form(NARROW_FLOATS, Shape(16, 8, 64), _HALF_OR_SINGLE, families(120, ptx=87))  # `kind = f8f6f4`
 AND_POPC = since(80, ptx=71)
 ORDERED_METADATA = since(80, ptx=85)
 
@@ -97,6 +103,7 @@ SCALINGS = (
     Scaling("mxf4nvf4", "x2", "ue8m0"),
     Scaling("mxf4nvf4", "x4", "ue4m3"),
 )
+LATER_SCALING = Scaling("mxf4nvf4", "x4", "ue8m0")  # from MLIR 23 and PTX 9.1 on; LLVM 22 has no intrinsic for it
 
 
 def fragments_of(form: Form, *, sparse: bool = False) -> Fragments:
@@ -127,13 +134,16 @@ def _by_type(rows: list[tuple[Form, Fragments]]) -> Accepted:
 ACCEPTED_DENSE = _by_type(
     [(form, fragments_of(form)) for form in DENSE_FORMS if form.multiplicands != ("f64",) or form.shape.m == 8]
 )
-_NARROW_SPARSE = Form(NARROW_FLOATS, Shape(16, 8, 64), _HALF_OR_SINGLE, NO_CHIP)
+ACCEPTED_DENSE_FROM_24 = ACCEPTED_DENSE | _by_type([(form, fragments_of(form)) for form in FLOAT8_FORMS])
 ACCEPTED_SPARSE = _by_type(
     [
         *[(form, fragments_of(form, sparse=True)) for form in SPARSE_FORMS],
-        # MLIR counts these as 4-bit values, so it takes half the registers that the instruction reads.
-        (_NARROW_SPARSE, fragments_of(_NARROW_SPARSE._replace(multiplicands=INT4), sparse=True)),
+        # MLIR 22 counts these as 4-bit values, so it takes half the registers that the instruction reads.
+        (SPARSE_MIXED_FORM, fragments_of(SPARSE_MIXED_FORM._replace(multiplicands=INT4), sparse=True)),
         # It also lets the dense m8 forms through, which have no sparse instruction.
         *[(form, fragments_of(form)) for form in DENSE_FORMS if form.shape.m == 8 and form.multiplicands != ("b1",)],
     ]
+)
+ACCEPTED_SPARSE_FROM_23 = ACCEPTED_SPARSE | _by_type(
+    [(SPARSE_MIXED_FORM, fragments_of(SPARSE_MIXED_FORM, sparse=True))]
 )

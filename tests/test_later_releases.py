@@ -8,7 +8,8 @@ import pytest
 
 from nvvm_lsp.lowering.emitter import ModuleEmitter
 from nvvm_lsp.syntax.tokens import TOKEN
-from support.fixtures import function
+from support.fixtures import assert_agrees_with_mlir, function, pinned
+from support.instances import carried, valid_instance
 from support.judges import mlir_errors, printed
 from support.older import compare, under, upgraded
 from support.samples import all_samples, samples_of
@@ -85,6 +86,19 @@ def test_advice_for_mlir_24_is_in_its_own_syntax(attributes, advice, fix):
         {attributes} : (i32, i32, f32) -> !llvm.struct<(f32, f32, f32, f32)>"""
     (found,) = under("24", function("%a: i32, %c: f32, %i: i16", op)).diagnostics()
     assert (advice in found.message, found.fix) == (True, fix), found.message
+
+
+def test_each_release_has_its_own_types_for_a_matrix_product():
+    halves = "!llvm.struct<(vector<2xf16>, vector<2xf16>)>"
+    wgmma = f"""%d = nvvm.wgmma.mma_async %tile, %tile, %c, <m = 64, n = 8, k = 16>, D[<f16>, <one>],
+        A[<bf16>, <one>, <row>], B[<bf16>, <one>, <col>] : {halves} -> {halves}"""
+    instances = [valid_instance(sample) for name in ("nvvm", "nvgpu") for sample in all_samples()[f"{name}-24/mma"]]
+    rejected = {}
+    for release in ("22", "23", "24"):
+        texts = [carried(instance, release).text() for instance in instances]
+        texts.append(pinned(release, function(f"%tile: i64, %c: {halves}", wgmma)))
+        rejected[release] = assert_agrees_with_mlir(texts)
+    assert rejected == {"22": 11, "23": 7, "24": 1}
 
 
 def slip(random, text):

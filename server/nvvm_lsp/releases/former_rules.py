@@ -6,12 +6,13 @@ from collections.abc import Callable
 
 from nvvm_lsp.checks.signature import OPERAND_TYPE
 from nvvm_lsp.dialects.family import LocalRule
+from nvvm_lsp.dialects.nvvm.cp_async import check_copy
 from nvvm_lsp.dialects.nvvm.matrix.fragment_rules import FRAGMENT_OPERANDS
 from nvvm_lsp.dialects.nvvm.warp_exchange import SHUFFLE_RESULT_TYPE
 from nvvm_lsp.dialects.nvvm.wmma import WMMA_FORM
 from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.types import F16, I1, PointerType, StructType, VectorType
+from nvvm_lsp.ir.types import F16, I1, I32, PointerType, StructType, VectorType
 
 _RULES: dict[str, list[tuple[int, LocalRule]]] = {}
 
@@ -57,6 +58,13 @@ def _check_wmma_element(op: Statement) -> Findings:
     name = "eltypeA" if op.name.endswith("mma.mma") else "eltype"
     if op.case(name) == "f64":
         yield WMMA_FORM.at(op.span_of(name), "wmma has no f64 before MLIR 22; use `nvvm.mma.sync`")
+
+
+@_until(21, "nvvm.cp.async.shared.global")
+def _check_copy_of_any_size_type(op: Statement) -> Findings:
+    """From MLIR 22 on the source size must be an i32, and the family's rule does not run where it is not."""
+    if op.types_of("cpSize") not in ((), (I32,)):
+        yield from check_copy(op)
 
 
 def _multiplies_bf16(op: Statement) -> bool:

@@ -93,7 +93,9 @@ class Upgrader:
         comments = [comment[0] for comment in found if masked[comment.start()] == " " and comment[0] not in printed]
         separator = self._line_end + self._line_of(op)[1][0]
         whole = separator.join([*comments, *before, printed, *after])
-        return Upgraded(printed.replace(REGION, EMPTY_REGION), whole.split(REGION))
+        # In a broken op, an empty region has passed for a dictionary.
+        texts = whole.split(REGION) if op.regions else [whole.replace(REGION, EMPTY_REGION)]
+        return Upgraded(printed.replace(REGION, EMPTY_REGION), texts)
 
     def _fresh_name(self, op: Operation, stem: str) -> str:
         """The line number keeps apart the fixes that are applied together."""

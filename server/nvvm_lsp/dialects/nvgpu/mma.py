@@ -9,7 +9,14 @@ from nvvm_lsp.catalog.chips import Requirement, no_chip, since
 from nvvm_lsp.dialects import effects, isa, limits
 from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, constant
 from nvvm_lsp.dialects.family import Family
-from nvvm_lsp.dialects.nvgpu.mma_rules import check_element, check_fragments, check_selector, is_sparse, vector_of
+from nvvm_lsp.dialects.nvgpu.mma_rules import (
+    FLOAT8_NAMES,
+    check_element,
+    check_fragments,
+    check_selector,
+    is_sparse,
+    vector_of,
+)
 from nvvm_lsp.dialects.nvvm.matrix.fragments import WARP_SIZE, Shape
 from nvvm_lsp.dialects.nvvm.matrix.lanes import describe_mma
 from nvvm_lsp.dialects.nvvm.matrix.mma_instruction import Mma, emit_mma
@@ -52,7 +59,7 @@ sparse.rule(check_selector)
 def _ptx_type(element: Type) -> str:
     if isinstance(element, IntegerType):
         return f"{element.sign or 's'}{element.width}"
-    return str(element)
+    return FLOAT8_NAMES.get(str(element), str(element))
 
 
 def _instruction(op: Statement) -> Mma:

@@ -8,8 +8,10 @@ from nvvm_lsp.dialects.nvgpu.memory import element_bits
 from nvvm_lsp.dialects.nvvm.matrix.fragments import WARP_SIZE
 from nvvm_lsp.ir.findings import Findings, Rule
 from nvvm_lsp.ir.statements import Statement
-from nvvm_lsp.ir.types import BF16, F16, F32, F64, IntegerType, Type, VectorType
+from nvvm_lsp.ir.types import F32, F64, IntegerType, Type, VectorType
+from nvvm_lsp.ir.wording import one_of
 
+FLOAT8_NAMES = {"f8E4M3FN": "e4m3", "f8E5M2": "e5m2"}  # in MLIR and in PTX
 _TILE = 8  # the m and n of the tile that all shapes are built from
 _OPERANDS = {"A": "matrixA", "B": "matrixB", "C": "matrixC"}
 
@@ -20,7 +22,7 @@ _RIGHT = f"%d = nvgpu.mma.sync(%a, %b, %c) {{mmaShape = [16, 8, 16]}} {_TYPES}"
 MMA_ELEMENT = Rule(
     "mlir/nvgpu-mma-element-type",
     "A and B hold i4, i8, f16, bf16, f32 or f64, and the sparse form has no f64. `tf32Enabled` goes with f32 only. "
-    "The 8-bit floats need `nvvm.mma.sync`.",
+    "From MLIR 24 on, they can also hold f8E4M3FN or f8E5M2.",
     given=_GIVEN,
     wrong=f"%d = nvgpu.mma.sync(%a, %b, %c) {{mmaShape = [16, 8, 16], tf32Enabled}} {_TYPES}",
     right=_RIGHT,
@@ -97,8 +99,9 @@ def check_element(op: Statement) -> Findings:
     element, span = vector_of(op, "matrixA").element, op.operand("matrixA").type_span
     if element == F64 and is_sparse(op):
         yield MMA_ELEMENT.at(span, "there is no sparse mma for f64; use the dense `nvgpu.mma.sync`")
-    if element not in (F16, BF16, F32, F64) and not (isinstance(element, IntegerType) and element.width in (4, 8)):
-        allowed = "i4, i8, f16, bf16 or f32" if is_sparse(op) else "i4, i8, f16, bf16, f32 or f64"
+    floats = [*(FLOAT8_NAMES if op.release >= 24 else ()), "f16", "bf16", "f32", *["f64"] * (not is_sparse(op))]
+    if str(element) not in floats and not (isinstance(element, IntegerType) and element.width in (4, 8)):
+        allowed = one_of(["i4", "i8", *floats])
         way_out = "; for tf32, pass f32 and add `tf32Enabled`" if str(element) == "tf32" else ""
         yield MMA_ELEMENT.at(span, f"A and B must hold {allowed}, not {element}{way_out}")
     if op.flag("tf32Enabled") and element != F32:

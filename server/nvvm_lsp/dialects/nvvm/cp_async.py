@@ -89,7 +89,7 @@ arrive.variant_effects(lambda op: [effects.Arrives("addr", count=int(op.flag("no
 
 
 @copy.rule
-def _check_copy(op: Statement) -> Findings:
+def check_copy(op: Statement) -> Findings:
     cache, size = op.case("modifier"), op.integer("size")
     if cache not in COPY_SIZES:
         message = f"an asynchronous copy is cached with {code_list(COPY_SIZES)}, not `{cache}`"

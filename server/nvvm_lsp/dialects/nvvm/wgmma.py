@@ -44,7 +44,8 @@ def _example(n: int = 8, k: int = 8, b: str = "tf32", layout_b: str = "col") -> 
 WGMMA_TYPES = Rule(
     "mlir/wgmma-types",
     "A and B have the same type, except that s8 mixes with u8, and e4m3 with e5m2. Integers and bits add up in s32, "
-    "tf32 in f32, and the other floats in f32 or f16. For bf16, PTX has only f32, though MLIR accepts f16.",
+    "tf32 in f32, and the other floats in f32 or f16. For bf16, PTX has only f32, though MLIR accepts f16 "
+    "before release 24.",
     given=_GIVEN,
     wrong=_example(b="f16"),
     right=_example(),
@@ -158,7 +159,7 @@ def _check_types(op: Statement) -> Findings:
     a, b, d = op.case("typeA"), op.case("typeB"), op.case("typeD")
     if a not in ACCEPTED:
         yield WGMMA_TYPES.at(op.span_of("typeA"), f"wgmma multiplies {one_of(ACCEPTED)}, not {a}")
-    form = ACCEPTED[a]
+    form = (wgmma_tables.FORMS if op.release >= 24 else ACCEPTED)[a]
     if b not in form.multiplicands:
         yield WGMMA_TYPES.at(op.span_of("typeB"), f"with {a} in A, B must hold {one_of(form.multiplicands)}, not {b}")
     if d not in form.accumulators:

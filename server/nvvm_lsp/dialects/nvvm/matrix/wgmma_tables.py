@@ -40,5 +40,5 @@ FORMS = {
     for element in form.multiplicands
 }
 
-# What `mlir-opt` accepts.
+# What `mlir-opt` accepts before MLIR 24.
 ACCEPTED = FORMS | {"bf16": FORMS["bf16"]._replace(accumulators=("f32", "f16"))}

@@ -133,6 +133,7 @@ def test_the_hint_follows_edits_and_goes_with_the_last_later_spelling():
 def test_newer_is_the_latest_release_but_still_reads_earlier_files():
     assert outcome(document_of(ANY, release="newer")) == ("24", [])
     assert outcome(document_of(UNTIL_22, UNTIL_23, release="newer")) == ("22", [])
+    assert outcome(document_of("%c = llvm.mlir.constant(1 : index) : i64", release="newer")) == ("23", [])
     (found,) = document_of(WRONG_SHAPE, release="newer").diagnostics()
     assert (found.severity, found.code) == ("error", "mlir/mma-shape")
 

@@ -21,10 +21,11 @@ from nvvm_lsp.syntax.sections import parse_sections
 
 class ReleaseChoice:
     def __init__(self, setting: str | None) -> None:
-        """`newer` starts from the latest release, and like no setting it yields to a file's spellings."""
+        """`newer` starts from the latest release, and like no setting it yields to one that fits the file better."""
         self.setting, self.is_tolerant = setting, setting == NEWER
         candidates = [release for release in numbered_releases() if release >= DEFAULT_RELEASE]
-        self._detector = Detector(candidates[::-1] if self.is_tolerant else candidates, language_of)
+        candidates = candidates[::-1] if self.is_tolerant else candidates
+        self._detector = Detector(candidates, language_of, by_rules=self.is_tolerant)
         self._exact = None if self.is_tolerant else setting
 
     @property

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.spans import Span
-from nvvm_lsp.ir.statements import Statement
+from nvvm_lsp.ir.statements import Kind, Statement
 from nvvm_lsp.releases import op_text
 from nvvm_lsp.syntax.language import Aliases, Language
 from nvvm_lsp.syntax.parser import ParseStoppedError
@@ -32,8 +32,9 @@ class Witness(NamedTuple):
 
 
 class Detector:
-    def __init__(self, candidates: Sequence[str], language: Callable[[str], Language]) -> None:
-        """Of two candidates that fit a file equally well, the first is chosen."""
+    def __init__(self, candidates: Sequence[str], language: Callable[[str], Language], *, by_rules: bool) -> None:
+        """Of two candidates that fit a file equally well, the first is chosen. `by_rules` makes any error strange."""
+        self._by_rules = by_rules
         self.release = candidates[0]
         self.witness: Witness | None = None  # the first candidate needs none
         self._candidates, self._language = candidates, language
@@ -43,7 +44,7 @@ class Detector:
         """Starts again as a later release as soon as an op calls for one, so a dump is parsed about once."""
 
         def watch(op: Operation, aliases: Aliases) -> None:
-            if op_text.is_strange(op.statement, self._language(self.release)):
+            if self._is_strange(op.statement, self.release):
                 rivals = self._rivals[op.statement] = self._rivals_reading(text, op, op.offset, aliases)
                 if later := [release for release in rivals if release > self.release]:
                     self._choose(later[0], Witness(op.offset, op.name))
@@ -88,9 +89,13 @@ class Detector:
         if op is None or op.start != offset:
             return False
         self.witness = Witness(offset, op.name, op.statement)
-        if op.statement is before or op_text.is_strange(op.statement, self._language(self.release)):
+        if op.statement is before or self._is_strange(op.statement, self.release):
             return True
         return len(self._rivals_reading(text, op, offset, op_text.aliases_of(op.section))) < len(self._candidates) - 1
+
+    def _is_strange(self, statement: Statement, release: str) -> bool:
+        is_rejected = self._by_rules and statement.kind is Kind.KNOWN and not op_text.is_accepted(statement)
+        return is_rejected or op_text.is_strange(statement, self._language(release))
 
     def _try_likely_witnesses(self, text: str) -> None:
         *others, latest = self._candidates
@@ -107,10 +112,10 @@ class Detector:
 
     def _misfits(self, text: str, suspects: Iterable[Operation], *, is_typing: bool) -> dict[str, Operation]:
         """For each rival that knows some of the strange ops, the first of them."""
-        language, aliases_of = self._language(self.release), cache(op_text.aliases_of)
+        aliases_of = cache(op_text.aliases_of)
         known, self._rivals = self._rivals, {}
         misfits: dict[str, Operation] = {}
-        for op in (op for op in suspects if op_text.is_strange(op.statement, language)):
+        for op in (op for op in suspects if self._is_strange(op.statement, self.release)):
             if op.statement not in known:
                 known[op.statement] = self._rivals_reading(text, op, op.start, aliases_of(op.section))
             self._rivals[op.statement] = known[op.statement]
@@ -125,7 +130,8 @@ class Detector:
         own = op_text.own_text(text, op, start)
 
         def read(release: str) -> Statement | None:
-            return op_text.understood(self._language(release), own, aliases)
+            statement = op_text.understood(self._language(release), own, aliases)
+            return None if statement is None or self._is_strange(statement, release) else statement
 
         found = {rival: statement for rival in self._candidates if rival != self.release and (statement := read(rival))}
         if found and self.release == min(self._candidates):
@@ -138,15 +144,14 @@ class Detector:
         return found
 
     def _strange_in(self, sections: list[Region], release: str) -> int:
-        language = self._language(release)
-        return sum(op_text.is_strange(op.statement, language) for section in sections for op in section.walk())
+        return sum(self._is_strange(op.statement, release) for section in sections for op in section.walk())
 
     def _strange_as(self, release: str, text: str, *, most: int) -> int:
         """The number of ops that are strange to that release. It may stop counting beyond `most`."""
         language, broken = self._language(release), count(1)
 
         def watch(op: Operation, aliases: Aliases) -> None:
-            if op_text.is_strange(op.statement, language) and next(broken) > most:
+            if self._is_strange(op.statement, release) and next(broken) > most:
                 raise ParseStoppedError
 
         try:

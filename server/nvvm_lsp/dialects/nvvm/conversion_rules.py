@@ -10,7 +10,7 @@ from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.wording import code_list
 
 ROUNDING_MODES = {
-    "none": "No mode is chosen. No conversion accepts it.",
+    "none": "No mode is chosen. Arithmetic then rounds to the nearest; no conversion accepts it.",
     "rn": "To the nearest value; a tie goes to the even one.",
     "rm": "Down, towards minus infinity.",
     "rp": "Up, towards plus infinity.",

@@ -14,16 +14,17 @@ def in_keywords(finding: Finding, op: Statement, spec: OpSpec) -> Finding:
     if not spec.format or STRICT_DICTIONARY not in spec.traits:
         return finding
     keywords = {name: keyword for keyword, name in re.findall(r"`(\w+)` (?:`=` )?(?:enum\()?\$(\w+)", spec.format)}
+    in_braces = {*op.key_spans, *op.property_keys}
 
     def reworded(quoted: re.Match[str]) -> str:
         name, equals, value = quoted[1].partition(" = ")
-        if name not in spec.attributes or name not in keywords or name in op.key_spans:
+        if name not in spec.attributes or name not in keywords or name in in_braces:
             return quoted[0]
         return f"`{keywords[name]}{equals}{_placed(value, name, spec)}`"
 
     fix = finding.fix
     for name, span in op.attribute_spans.items():
-        if fix and span == finding.span and name in spec.attributes and name not in op.key_spans:
+        if fix and span == finding.span and name in spec.attributes and name not in in_braces:
             fix = _placed(fix, name, spec)
     return replace(finding, message=re.sub(r"`([^`]*)`", reworded, finding.message), fix=fix)
 

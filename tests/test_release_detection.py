@@ -130,6 +130,17 @@ def test_the_hint_follows_edits_and_goes_with_the_last_later_spelling():
     assert outcome(document) == ("22", [])
 
 
+def test_a_broken_op_holds_the_choice_only_while_it_is_the_op_that_decided():
+    def release_after(replacement):
+        document = document_of(ANY, FROM_24)
+        start = document.text.index(FROM_24)
+        edits = [(Span(0, 0), ""), (Span(start, start + len(FROM_24)), replacement), (Span(0, 0), "\n")]
+        return list(releases_while(document, edits))
+
+    assert release_after("nvvm.memory.barrier gp") == ["24", "24", "24"]
+    assert release_after("nvvm.wrong") == ["24", "24", "22"]
+
+
 def test_newer_is_the_latest_release_but_still_reads_earlier_files():
     assert outcome(document_of(ANY, release="newer")) == ("24", [])
     assert outcome(document_of(UNTIL_22, UNTIL_23, release="newer")) == ("22", [])

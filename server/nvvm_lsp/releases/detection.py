@@ -86,7 +86,7 @@ class Detector:
         elif offset > lines.end:
             offset += growth
         op, before = op_at(offset), self.witness.statement
-        if op is None or op.start != offset:
+        if op is None or (op.start, op.name) != (offset, self.witness.name):
             return False
         self.witness = Witness(offset, op.name, op.statement)
         if op.statement is before or self._is_strange(op.statement, self.release):

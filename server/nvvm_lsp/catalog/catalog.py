@@ -121,5 +121,9 @@ def catalog_of(release: str) -> Catalog:
     return Catalog(release)
 
 
-def later_catalogs(release: int | str) -> Iterator[Catalog]:
-    return (catalog_of(later) for later in numbered_releases() if later > str(release))
+def later_catalogs(release: str) -> Iterator[Catalog]:
+    return (catalog_of(later) for later in numbered_releases() if later > release)
+
+
+def catalogs_from(release: str) -> list[Catalog]:
+    return [catalog_of(release), *later_catalogs(release)]

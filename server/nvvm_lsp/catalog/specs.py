@@ -89,6 +89,14 @@ class OpSpec(Record, eq=False):
     intrinsic: str = ""
     immediates: list[tuple[int, str]] = field(default_factory=list)  # the intrinsic's arguments that are attributes
 
+    @property
+    def has_strict_dictionary(self) -> bool:
+        return bool(self.format) and STRICT_DICTIONARY in self.traits
+
+    @property
+    def has_chip_check(self) -> bool:
+        return bool(self.min_sm or self.exact_sm or self.family_sm)
+
 
 class ParameterSpec(Record, eq=False):
     name: str

@@ -89,7 +89,7 @@ class SectionChecker:
             )
             placed = structural or bool(spec and "sym_name" in spec.attributes)
             placed |= bool(knowledge and knowledge.context_rules) or name.partition(".")[0] in DEFAULT_DIALECTS
-            mlir_checks_chip = bool(spec and (spec.min_sm or spec.exact_sm or spec.family_sm))
+            mlir_checks_chip = bool(spec and spec.has_chip_check)
             needs_chip = bool(knowledge and (knowledge.requires or knowledge.variant_requires))
             # Without a target, an op of any other dialect may be meant for another vendor's chip.
             has_variants = bool(knowledge and knowledge.variant_requires) and name.startswith(("nvvm.", "nvgpu."))

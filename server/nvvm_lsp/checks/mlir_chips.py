@@ -71,7 +71,7 @@ def check_mlir_chips(op: Operation, spec: OpSpec, knowledge: OpKnowledge | None,
             yield TARGET_CHIP.at(
                 statement.span_of("targets"), f"the chip must be sm_{_OLDEST} or later, not {chip.name}"
             )
-    if not (spec.min_sm or spec.exact_sm or spec.family_sm):
+    if not spec.has_chip_check:
         return
     for module in (outer for outer in op.ancestors() if outer.name == "gpu.module"):
         for chip in _verified_chips(module.statement, catalog):

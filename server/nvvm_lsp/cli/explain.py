@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 
-from nvvm_lsp.catalog.catalog import DEFAULT_RELEASE, catalog_of, later_catalogs
+from nvvm_lsp.catalog.catalog import DEFAULT_RELEASE, catalogs_from
 from nvvm_lsp.cli.status import SUCCESS, UsageError
 from nvvm_lsp.config.manual import all_rules, rule_manual
 from nvvm_lsp.documents.toolchain import toolchain
@@ -14,7 +14,7 @@ from nvvm_lsp.ir.wording import did_you_mean, nearest
 
 def run(arguments: Namespace) -> int:
     topic, rules = arguments.topic, all_rules()
-    catalogs = (catalog_of(DEFAULT_RELEASE), *later_catalogs(DEFAULT_RELEASE))
+    catalogs = catalogs_from(DEFAULT_RELEASE)
     tools = toolchain(next((catalog for catalog in catalogs if catalog.op(topic)), catalogs[-1]).release)
     if topic in rules:
         print(rule_manual(rules[topic]), end="")

@@ -52,7 +52,7 @@ class Locations:
         if op.statement.kind is Kind.ALIAS and offset <= (name := op.locate(op.statement.name_span)).end:
             return (name, self.of(op)) if self.of(op) else None
         aliases = op.section.aliases
-        for span in _own_text(op):
+        for span in op.own_spans(op.start):
             for written in self._written(span, lambda name: self.of(aliases[name]) if name in aliases else NOWHERE):
                 around = [*written.parts, (written.span, written.location)]
                 if found := next(((s, it) for s, it in around if it and s.start <= offset <= s.end), None):
@@ -92,12 +92,3 @@ class Locations:
             return NOWHERE
         used.append(definition)
         return self._known.get(definition, NOWHERE)
-
-
-def _own_text(op: Operation) -> Iterator[Span]:
-    """The stretches of an op's text that lie outside the braces of its regions."""
-    start = op.start
-    for region in op.regions:
-        yield Span(start, region.start)
-        start = min(region.start + region.length, op.span.end)
-    yield Span(start, op.span.end)

@@ -60,7 +60,7 @@ def signature_at(document: Document, offset: int) -> Signature | None:
 
 def _meaning(spec: OpSpec, piece: Piece) -> str:
     if piece.kind == forms.DICTIONARY:
-        takes_own = piece.text.endswith("prop-dict") or not forms.has_strict_dictionary(spec)
+        takes_own = piece.text.endswith("prop-dict") or not spec.has_strict_dictionary
         return code_list(spec.attributes, "and") if spec.attributes and takes_own else ""
     if attribute := spec.attributes.get(piece.text):
         return code_list(attribute.enum.cases) if attribute.enum else describe(attribute.constraint, "#")

@@ -69,8 +69,7 @@ def value_snippet(tools: Toolchain, spec: AttributeSpec, fields: Fields, *, in_d
 
 
 def entry_snippet(tools: Toolchain, spec: AttributeSpec, fields: Fields) -> str:
-    is_unit = spec.constraint == ["kind", "unit"]
-    return spec.name if is_unit else f"{spec.name} = {value_snippet(tools, spec, fields, in_dictionary=True)}"
+    return spec.name if spec.is_unit else f"{spec.name} = {value_snippet(tools, spec, fields, in_dictionary=True)}"
 
 
 @cache
@@ -119,7 +118,7 @@ def _dictionary(tools: Toolchain, spec: OpSpec, directive: str, pieces: list[Pie
     wanted = [a for a in spec.attributes.values() if not a.optional and Piece(forms.ATTRIBUTE, a.name) not in pieces]
     if wanted and directive == "keyed-prop-dict":
         return f"<{', '.join(f'{one.name} = ' + _placed_value(tools, one, fields, 'bare') for one in wanted)}>"
-    if not wanted or implied or (forms.has_strict_dictionary(spec) and directive != "prop-dict"):
+    if not wanted or implied or (spec.has_strict_dictionary and directive != "prop-dict"):
         return ""
     text = f"{{{', '.join(entry_snippet(tools, attribute, fields) for attribute in wanted)}\\}}"
     return {"prop-dict": f"<{text}>", "attr-dict-with-keyword": f"attributes {text}"}.get(directive, text)

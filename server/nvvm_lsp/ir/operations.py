@@ -143,6 +143,14 @@ class Operation:
         """How far from its own start one of its regions starts."""
         return region.hole.start + self.growth_before(region.hole.start)
 
+    def own_spans(self, start: int) -> list[Span]:
+        """Its text before, between and after its regions, if it starts at `start`."""
+        spans, position = [], 0
+        for region in self.regions:
+            spans.append(Span(position, offset := self.offset_of(region)))
+            position = min(offset + region.length, self.length)
+        return [span.shifted(start) for span in (*spans, Span(position, self.length))]
+
     def locate(self, span: Span) -> Span:
         """The place in the document of one of the statement's spans."""
         start = self.start

@@ -46,8 +46,11 @@ def register(server: Server) -> None:
     @server.command(RELEASE)
     def release(*arguments: Any) -> dict[str, str]:
         choice = server.buffer(str(_only_object(arguments, "{uri}")["uri"])).document.release_choice
-        source = "detected" if choice.is_detected else "newer" if choice.is_tolerant else "set"
-        return {"release": choice.release, "source": source if choice.setting or choice.is_detected else "default"}
+        if choice.setting:
+            source = "newer" if choice.is_tolerant else "set"
+        else:
+            source = "detected" if choice.is_detected else "default"
+        return {"release": choice.release, "source": source}
 
     @server.command(CHIP_LIST)
     def chips(*arguments: Any) -> list[dict[str, str | bool]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from nvvm_lsp.catalog.specs import STRICT_DICTIONARY, OpSpec
+from nvvm_lsp.catalog.specs import OpSpec
 from nvvm_lsp.documents.toolchain import Toolchain
 from nvvm_lsp.syntax.cursor import Style
 from nvvm_lsp.syntax.formats import (
@@ -108,16 +108,12 @@ def attribute_style(spec: OpSpec, name: str) -> Style:
     """How the op's custom syntax usually writes a dialect's attribute that has a place in it."""
     if f"enum(${name})" in spec.format:
         return "bare"
-    return "body" if has_strict_dictionary(spec) and f"qualified(${name})" not in spec.format else "full"
-
-
-def has_strict_dictionary(spec: OpSpec) -> bool:
-    return bool(spec.format) and STRICT_DICTIONARY in spec.traits
+    return "body" if spec.has_strict_dictionary and f"qualified(${name})" not in spec.format else "full"
 
 
 def _variable(spec: OpSpec, name: str) -> Iterator[Piece]:
     if name in spec.attributes:
-        if spec.attributes[name].constraint != ["kind", "unit"]:
+        if not spec.attributes[name].is_unit:
             yield Piece(ATTRIBUTE, name)
     else:
         yield Piece(REGION if name in spec.regions else SUCCESSOR if name in spec.successors else OPERAND, name)

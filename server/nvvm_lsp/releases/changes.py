@@ -55,15 +55,19 @@ def _regrouped(groups: dict[str, tuple[V, ...]], names: list[str]) -> dict[str, 
     return {name: groups.get(name, ()) for name in names}
 
 
-Edit = Callable[[Draft], bool]
+Edit = Callable[[Draft], None]
 Adapter = Callable[[Statement], None]
+
+
+def keep_parts(op: Draft) -> None:
+    """The edit of an op that is only written in another way."""
 
 
 class Change(NamedTuple):
     release: int  # the first with the new spelling
     note: str  # what that release did, to follow "MLIR 22 ..."
     name: str  # the op's name from then on
-    edit: Edit | None  # tells whether this use of the op is affected; None where only the name changed
+    edit: Edit | None  # None where only the name changed
 
 
 class Changes:
@@ -75,6 +79,10 @@ class Changes:
 
     def renamed(self, release: int, old: str, new: str, note: str = "") -> None:
         self.by_op.setdefault(old, []).append(Change(release, note or f"renamed `{old}` to `{new}`", new, None))
+
+    def respelt(self, release: int, note: str, *ops: str, to: str = "") -> None:
+        """The ops keep their parts, so printing them in the later release's syntax is the whole change."""
+        self.changed(release, note, *ops, to=to)(keep_parts)
 
     def adapted(self, release: int, *ops: str) -> Callable[[Adapter], Adapter]:
         """Changes these ops in place, from their form in this release and later ones to the internal form."""

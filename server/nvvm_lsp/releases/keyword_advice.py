@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 
-from nvvm_lsp.catalog.specs import STRICT_DICTIONARY, OpSpec
+from nvvm_lsp.catalog.specs import OpSpec
 from nvvm_lsp.ir.findings import Finding
 from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.statements import Statement
 
 
 def in_keywords(finding: Finding, op: Statement, spec: OpSpec) -> Finding:
-    if not spec.format or STRICT_DICTIONARY not in spec.traits:
+    if not spec.has_strict_dictionary:
         return finding
     keywords = {name: keyword for keyword, name in re.findall(r"`(\w+)` (?:`=` )?(?:enum\()?\$(\w+)", spec.format)}
     in_braces = {*op.key_spans, *op.property_keys}

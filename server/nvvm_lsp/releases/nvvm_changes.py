@@ -19,11 +19,10 @@ _NARROW_FLOATS = {"e2m3": "f6E2M3FN", "e3m2": "f6E3M2FN", "e4m3": "f8E4M3FN", "e
 
 
 @changes.changed(20, "made the group count an i64", "nvvm.wgmma.wait.group.sync.aligned", "nvgpu.warpgroup.mma")
-def _widen_group_count(op: Draft) -> bool:
+def _widen_group_count(op: Draft) -> None:
     name = "waitGroup" if op.name.startswith("nvgpu") else "group"
     if isinstance(count := op.attributes.get(name), IntegerAttr):
         op.attributes[name] = IntegerAttr(count.value, I64)
-    return True
 
 
 # MLIR 21
@@ -34,9 +33,8 @@ changes.renamed(21, "nvvm.cvt.float.to.tf32", "nvvm.convert.float.to.tf32")
 @changes.changed(
     21, "replaced `nvvm.vote.ballot.sync` by `nvvm.vote.sync ballot`", "nvvm.vote.ballot.sync", to="nvvm.vote.sync"
 )
-def _upgrade_ballot(op: Draft) -> bool:
+def _upgrade_ballot(op: Draft) -> None:
     op.attributes["kind"] = EnumAttr(("ballot",), "nvvm.vote_sync_kind")
-    return True
 
 
 @changes.changed(
@@ -45,15 +43,12 @@ def _upgrade_ballot(op: Draft) -> bool:
     "nvvm.cp.async.bulk.shared.cluster.global",
     "nvvm.cp.async.bulk.shared.cluster.shared.cta",
 )
-def _upgrade_bulk_destination(op: Draft) -> bool:
+def _upgrade_bulk_destination(op: Draft) -> None:
     op.casts["dstMem"] = _CLUSTER
-    return True
 
 
-@changes.changed(21, "added an operand, which `operandSegmentSizes` must list", "nvvm.cp.async.bulk.global.shared.cta")
-@changes.changed(22, "added an operand, which `operandSegmentSizes` must list", "nvvm.barrier")
-def _upgrade_bulk_store(op: Draft) -> bool:
-    return True
+changes.respelt(21, "added an operand, which `operandSegmentSizes` must list", "nvvm.cp.async.bulk.global.shared.cta")
+changes.respelt(22, "added an operand, which `operandSegmentSizes` must list", "nvvm.barrier")
 
 
 # MLIR 22
@@ -78,10 +73,9 @@ for _twin in (
     "nvvm.griddepcontrol.launch.dependents",
     to="nvvm.griddepcontrol",
 )
-def _upgrade_grid_dependency(op: Draft) -> bool:
+def _upgrade_grid_dependency(op: Draft) -> None:
     action = "wait" if op.name.endswith("wait") else "launch_dependents"
     op.attributes["kind"] = EnumAttr((action,), "nvvm.grid_dep_action")
-    return True
 
 
 @changes.changed(
@@ -92,11 +86,10 @@ def _upgrade_grid_dependency(op: Draft) -> bool:
     "nvvm.convert.f32x2.to.f6x2",
     "nvvm.convert.f32x2.to.f8x2",
 )
-def _upgrade_narrow_conversion(op: Draft) -> bool:
+def _upgrade_narrow_conversion(op: Draft) -> None:
     narrow = scalar_type(_NARROW_FLOATS[op.take_case("type")])
     assert narrow is not None
     op.attributes["dstTy"] = TypeAttr(narrow)
-    return True
 
 
 @changes.changed(
@@ -104,42 +97,36 @@ def _upgrade_narrow_conversion(op: Draft) -> bool:
     "renamed `#nvvm.tcgen05_group` to `#nvvm.cta_group`",
     *(f"nvvm.tcgen05.{op}" for op in ("alloc", "commit", "cp", "dealloc", "relinquish_alloc_permit", "shift")),
 )
-def _upgrade_cta_group(op: Draft) -> bool:
+def _upgrade_cta_group(op: Draft) -> None:
     op.attributes["group"] = EnumAttr((op.take_case("group"),), "nvvm.cta_group")
-    return True
 
 
 @changes.changed(22, "requires a `shape` and an `eltType`", "nvvm.ldmatrix", "nvvm.stmatrix")
-def _add_matrix_shape(op: Draft) -> bool:
+def _add_matrix_shape(op: Draft) -> None:
     op.attributes["shape"] = DialectAttr("nvvm.ld_st_matrix_shape", (("m", 8), ("n", 8)), "<m = 8, n = 8>")
     op.attributes["eltType"] = EnumAttr(("b16",), "nvvm.ld_st_matrix_elt_type")
-    return True
 
 
-@changes.changed(22, "lists the operands with their types in `ro(...)`", "nvvm.inline_ptx")
-@changes.changed(
+changes.respelt(22, "lists the operands with their types in `ro(...)`", "nvvm.inline_ptx")
+changes.respelt(
     22, "takes the pointer's type only in full", "nvvm.mbarrier.arrive", "nvvm.cp.async.bulk.shared.cluster.global"
 )
-@changes.changed(22, "puts `evict_priority` before the address", "nvvm.prefetch")
-def _upgrade_inline_ptx(op: Draft) -> bool:
-    return True
+changes.respelt(22, "puts `evict_priority` before the address", "nvvm.prefetch")
 
 
 @changes.changed(
     22, "replaced `nvvm.prefetch.tensormap` by `nvvm.prefetch tensormap`", "nvvm.prefetch.tensormap", to="nvvm.prefetch"
 )
-def _upgrade_tensor_map_prefetch(op: Draft) -> bool:
+def _upgrade_tensor_map_prefetch(op: Draft) -> None:
     op.operands["addr"] = op.operands.pop("tmaDescriptor")
     op.attributes["tensormap"] = UNIT
     _make_generic(op, "addr", PointerType(4))
-    return True
 
 
 @changes.changed(22, "made the result a pointer into the cluster's address space, 7", "nvvm.mapa")
-def _upgrade_mapped_address(op: Draft) -> bool:
+def _upgrade_mapped_address(op: Draft) -> None:
     if op.results["res"][0].type == _SHARED:
         op.casts["res"] = _CLUSTER
-    return bool(op.casts)
 
 
 @changes.changed(
@@ -147,17 +134,16 @@ def _upgrade_mapped_address(op: Draft) -> bool:
     "takes the destination in the cluster's address space, 7, a generic descriptor, and a `mode` for im2col",
     "nvvm.cp.async.bulk.tensor.shared.cluster.global",
 )
-def _upgrade_tma_load(op: Draft) -> bool:
+def _upgrade_tma_load(op: Draft) -> None:
     op.casts["dstMem"] = _CLUSTER
-    return _tensor_load(op)
+    _tensor_load(op)
 
 
 @changes.changed(22, "takes a generic descriptor, and a `mode` for im2col", "nvvm.cp.async.bulk.tensor.prefetch")
-def _tensor_load(op: Draft) -> bool:
+def _tensor_load(op: Draft) -> None:
     if op.operands["im2colOffsets"]:
         op.attributes["mode"] = EnumAttr(("im2col",), "nvvm.tma_load_mode")
     _make_generic(op, "tmaDescriptor")
-    return bool(op.casts or op.operands["im2colOffsets"])
 
 
 @changes.changed(
@@ -165,9 +151,8 @@ def _tensor_load(op: Draft) -> bool:
     "takes a generic descriptor and a cache hint, and lists only the two pointers' types",
     "nvvm.cp.async.bulk.tensor.global.shared.cta",
 )
-def _upgrade_tma_store(op: Draft) -> bool:
+def _upgrade_tma_store(op: Draft) -> None:
     _make_generic(op, "tmaDescriptor")
-    return True
 
 
 def _make_generic(op: Draft, operand: str, *still_allowed: PointerType) -> None:

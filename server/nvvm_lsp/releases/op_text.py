@@ -7,7 +7,6 @@ from typing import NamedTuple
 from nvvm_lsp.checks.ptx.spellings import UNKNOWN_ATTRIBUTE
 from nvvm_lsp.checks.signature import ATTRIBUTE_VALUE, is_fatal
 from nvvm_lsp.ir.operations import Operation, Region
-from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.ir.statements import Kind, Statement
 from nvvm_lsp.syntax.cursor import SyntaxFault
 from nvvm_lsp.syntax.language import Aliases, Language
@@ -29,19 +28,9 @@ class Reading(NamedTuple):
     parts: OpParser
 
 
-def own_spans(op: Operation, start: int) -> list[Span]:
-    """The op's text before, between and after its regions, where the op starts at `start`."""
-    spans, position, growth = [], 0, 0
-    for region in op.regions:
-        spans.append(Span(position, region.hole.start + growth))
-        growth += region.growth
-        position = region.hole.end + growth
-    return [span.shifted(start) for span in (*spans, Span(position, op.length))]
-
-
 def own_text(text: str, op: Operation, start: int) -> str:
     """The op's text with its regions emptied."""
-    return EMPTY_REGION.join(text[slice(*span)] for span in own_spans(op, start))
+    return EMPTY_REGION.join(text[slice(*span)] for span in op.own_spans(start))
 
 
 def aliases_of(section: Region) -> Aliases:

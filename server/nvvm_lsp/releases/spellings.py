@@ -35,6 +35,7 @@ class Spellings:
         self._text, self._release, self._language = text, release, language
         self._catalog = language(release).catalog
         self._upgrader = Upgrader(text, release, language)
+        self.later_readings = cache(self._read_as_later)
         self._aliases = cache(op_text.aliases_of)
         self._alias_texts = cache(self._read_alias_texts)
 
@@ -47,7 +48,7 @@ class Spellings:
         early = [] if self.later_readings(op) else list(self._early_forms(op))
         return early or [replace(found, fix_is_safe=release_is_known) for found in self._changed_op(op)]
 
-    def later_readings(self, op: Operation) -> dict[str, Statement]:
+    def _read_as_later(self, op: Operation) -> dict[str, Statement]:
         """The op, checked, by each later release that knows how it is written."""
         text = op_text.own_text(self._text, op, op.start)
         releases = (catalog.release for catalog in later_catalogs(self._release))
@@ -78,7 +79,7 @@ class Spellings:
             return definition[1].types[0] if definition else None
 
         around = Surroundings(op.name, catalog.op(op.name), spelt_case, alias, type_of)
-        for start, end in op_text.own_spans(op, op.start):
+        for start, end in op.own_spans(op.start):
             old = self._text[start:end]
             new, note = modernised(old, around) if len(old) <= op_text.LONGEST_OP else (old, "")
             if note:
@@ -109,12 +110,12 @@ class Spellings:
         return op_text.is_accepted(new) or (new is not None and was_strange)
 
     def _dotted_attributes(self, op: Operation) -> list[Finding]:
-        texts = (dotted(self._text[slice(*span)], self._catalog) for span in op_text.own_spans(op, op.start))
+        texts = (dotted(self._text[slice(*span)], self._catalog) for span in op.own_spans(op.start))
         message = "MLIR 24 puts an attribute's name before the brackets; for an older file, set `mlir-version` to 23"
         return self._rewriting(op, texts, message)
 
     def _rewriting(self, op: Operation, texts: Iterable[str], message: str) -> list[Finding]:
-        pairs = zip(op_text.own_spans(op, op.start), texts, strict=True)
+        pairs = zip(op.own_spans(op.start), texts, strict=True)
         olds = ((span.start, self._text[slice(*span)], new) for span, new in pairs)
         return [_replacing(start, old, new, message) for start, old, new in olds if new.split() != old.split()]
 

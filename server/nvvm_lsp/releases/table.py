@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from nvvm_lsp.catalog.catalog import INTERNAL_RELEASE, catalog_of
 from nvvm_lsp.releases import general_changes, later_changes, nvvm_changes
-from nvvm_lsp.releases.changes import Change, Draft
+from nvvm_lsp.releases.changes import Change, Draft, keep_parts
 
 CHANGES: dict[str, list[Change]] = {}
 for _table in (nvvm_changes.changes, general_changes.changes, *later_changes.TABLES):
@@ -20,7 +20,7 @@ def changes_of(name: str, chosen: int) -> list[Change]:
     for release in range(int(INTERNAL_RELEASE) + 1, chosen + 1):
         before, after = (catalog_of(str(number)).op(name) for number in (release - 1, release))
         if before and after and (before.format, before.traits) != (after.format, after.traits):
-            listed.setdefault(release, Change(release, f"changed how `{name}` is written", name, lambda op: True))
+            listed.setdefault(release, Change(release, f"changed how `{name}` is written", name, keep_parts))
     return [listed[release] for release in sorted(listed)]
 
 
@@ -36,13 +36,11 @@ def latest_name(name: str, earlier: int, later: int) -> str:
     return [name, *(change.name for change in changes_between(name, earlier, later))][-1]
 
 
-def upgrade(draft: Draft, earlier: int, later: int) -> list[Change]:
-    """Changes the draft, which must fit the earlier release's signature. Returns the changes that affected it."""
-    applied = []
+def upgrade(draft: Draft, earlier: int, later: int) -> None:
+    """Changes the draft, which must fit the earlier release's signature."""
     for change in changes_between(draft.name, earlier, later):
         name = draft.name
-        if change.edit is None or change.edit(draft):
-            applied.append(change)
+        if change.edit:
+            change.edit(draft)
         if draft.name == name:
             draft.name = change.name
-    return applied

@@ -91,8 +91,13 @@ _TOKEN = re.compile("".join(f"(?P<{kind}>{_GRAMMAR.patterns[kind]})|" for kind i
 
 
 @cache
+def _layout_grammar() -> Grammar:
+    return Grammar("assembly_format", _Builder(()))
+
+
+@cache
 def parse_format(text: str, *, keep_layout: bool = False) -> tuple[Element, ...]:
-    parse = Parse(Grammar("assembly_format", _Builder(())) if keep_layout else _GRAMMAR, "start")
+    parse = Parse(_layout_grammar() if keep_layout else _GRAMMAR, "start")
     tokens = [(_GRAMMAR.literals.get(match[0]) or match.lastgroup or "", match[0]) for match in _TOKEN.finditer(text)]
     if not all(parse.feed(*token) for token in [*tokens, (END, "")]):
         raise ValueError(f"not an assembly format: {text}")

@@ -104,7 +104,7 @@ class _Compiler:
                 return lambda p: p.at_operand(name) and p.operand(name)
             return lambda p: p.operand(name) if spec.operands[name].arity == "single" else p.operands(name)
         if name in spec.attributes:
-            if spec.attributes[name].constraint == ["kind", "unit"]:  # the keyword before it stands for it
+            if spec.attributes[name].is_unit:  # the keyword before it stands for it
                 return lambda p: p.set(name, UNIT, Span(p.reader.previous_start, p.reader.previous_end))
             return lambda p: p.attribute(name)
         read, many = (OpParser.region, spec.regions) if name in spec.regions else (OpParser.successor, spec.successors)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Container, Iterable
 
-from nvvm_lsp.catalog.catalog import INTERNAL_RELEASE, Catalog, catalog_of, later_catalogs
+from nvvm_lsp.catalog.catalog import INTERNAL_RELEASE, Catalog, catalog_of, catalogs_from
 from nvvm_lsp.catalog.specs import OpSpec
 from nvvm_lsp.dialects.compilers import is_written_early
 from nvvm_lsp.dialects.registry import Registry
@@ -63,7 +63,7 @@ def release_with_attribute(op: Statement, key: str) -> str | None:
     """The first release from the internal one on whose op of this name has the attribute."""
     if key in _UNDECLARED:
         return None
-    catalogs = (catalog_of(INTERNAL_RELEASE), *later_catalogs(INTERNAL_RELEASE))
+    catalogs = catalogs_from(INTERNAL_RELEASE)
     return next((one.release for one in catalogs if (spec := one.op(op.name)) and key in spec.attributes), None)
 
 
@@ -121,7 +121,7 @@ def _check_own_name(op: Statement, spec: OpSpec, key: str, registry: Registry, *
 def check_unknown_op(op: Statement, catalog: Catalog) -> Findings:
     """An op in generic form that the catalog lacks: any of nvvm, and one of llvm that another release has."""
     dialect = op.name.partition(".")[0]
-    others = (catalog_of(INTERNAL_RELEASE), *later_catalogs(INTERNAL_RELEASE)) if dialect == "llvm" else ()
+    others = catalogs_from(INTERNAL_RELEASE) if dialect == "llvm" else ()
     if dialect == "nvvm" or any(other.op(op.name) for other in others):
         meant = nearest(op.name, catalog.op_names(dialect)).word
         message = f"the {dialect} dialect has no op `{op.name}` in MLIR {catalog.release}, so this cannot be translated"

@@ -32,6 +32,11 @@ def check_visibility(op: Statement) -> Findings:
         yield VISIBILITY.at(op.span_of("sym_visibility"), message)
 
 
+def check_visibility_from_24(op: Statement) -> Findings:
+    if op.release >= 24:
+        yield from check_visibility(op)
+
+
 def check_symbol_place(op: Operation) -> Findings:
     parent, name = op.parent, op.statement.symbol_name
     if name is None or parent is None or "symbol-table" in parent.statement.traits:

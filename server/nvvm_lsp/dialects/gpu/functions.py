@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from nvvm_lsp.dialects import effects
 from nvvm_lsp.dialects.common import calling, functions
-from nvvm_lsp.dialects.common.visibility import check_visibility
+from nvvm_lsp.dialects.common.visibility import check_visibility_from_24
 from nvvm_lsp.dialects.emitter import Emitter, Parameter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.gpu import attributions
@@ -74,8 +74,7 @@ def _parse_function(p: OpParser) -> None:
 def _check_function(op: Statement) -> Findings:
     if op.symbol_name is None:
         yield functions.FUNCTION_SIGNATURE.at(op.name_span, "a `gpu.func` needs its name, as the string `sym_name`")
-    if op.release >= 24:
-        yield from check_visibility(op)
+    yield from check_visibility_from_24(op)
     if is_kernel(op) and (results := functions.signature_of(op).results):
         message = f"a kernel returns nothing, not ({listed(results)}); write results to memory"
         yield functions.FUNCTION_SIGNATURE.at(op.span_of("function_type"), message)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.dialects.common.visibility import check_visibility
+from nvvm_lsp.dialects.common.visibility import check_visibility_from_24
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.attributes import UNIT, ArrayAttr, DialectAttr
 from nvvm_lsp.ir.findings import Findings, Rule
@@ -31,10 +31,7 @@ module = family.op("gpu.module", "Device code that is compiled together, for the
 binary = family.op("gpu.binary", "Device code that is compiled already, as one object for each target.")
 
 
-@(module | binary).rule
-def _check_visibility(op: Statement) -> Findings:
-    if op.release >= 24:
-        yield from check_visibility(op)
+(module | binary).rule(check_visibility_from_24)
 
 
 @module.rule

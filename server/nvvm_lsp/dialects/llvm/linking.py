@@ -5,7 +5,7 @@ from __future__ import annotations
 from nvvm_lsp.dialects.common.constants import constant_value
 from nvvm_lsp.dialects.common.functions import body_of, signature_of
 from nvvm_lsp.dialects.common.symbols import defined_here, look_up, look_up_reference
-from nvvm_lsp.dialects.common.visibility import check_visibility
+from nvvm_lsp.dialects.common.visibility import check_visibility_from_24
 from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.llvm.constants import value_with_addresses
@@ -107,10 +107,7 @@ def _lower_structors(op: Statement, emit: Emitter) -> None:
 ifunc = family.op("llvm.mlir.ifunc")
 
 
-@(comdat | selector | ifunc).rule
-def _check_visibility(op: Statement) -> Findings:
-    if op.release >= 24:
-        yield from check_visibility(op)
+(comdat | selector | ifunc).rule(check_visibility_from_24)
 
 
 @ifunc.context_rule

@@ -11,6 +11,7 @@ from nvvm_lsp.dialects.emitter import Emitter, LlvmValue, zero
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.nvgpu import warpgroup_rules as rules
 from nvvm_lsp.dialects.nvgpu.memory import dimensions
+from nvvm_lsp.dialects.nvgpu.mma_rules import FLOAT8_NAMES
 from nvvm_lsp.dialects.nvgpu.tensor_maps import TensorMap
 from nvvm_lsp.dialects.nvgpu.warpgroup_rules import fragmented, matrix_of
 from nvvm_lsp.dialects.nvvm.matrix.fragments import Shape
@@ -36,7 +37,6 @@ _UNIT_SHIFT = 4  # a matrix descriptor counts addresses and offsets in units of 
 _ADDRESS_MASK = 0x3FFFF
 _LEADING_BIT, _STRIDE_BIT, _SWIZZLE_BIT = 16, 32, 62
 _SWIZZLE_128B = 1
-_FLOAT8_NAMES = {"f8E4M3FN": "e4m3", "f8E5M2": "e5m2"}
 _REGISTERS: dict[Type, Type] = {F32: F32, I32: I32, F16: VectorType((2,), F16)}
 
 descriptor = family.op(
@@ -134,7 +134,7 @@ def _lower_new_accumulator(op: Statement, emit: Emitter) -> None:
 def _instruction(op: Statement) -> Wgmma:
     """One of the wgmma instructions that the op is split into."""
     elements = (str(matrix_of(op.type_of(name)).element) for name in ("descriptorA", "descriptorB"))
-    a, b = (_FLOAT8_NAMES.get(element, element) for element in elements)
+    a, b = (FLOAT8_NAMES.get(element, element) for element in elements)
     total = fragmented(op.type_of("matrixC"))
     layouts = ("col" if op.flag("transposeA") else "row", "row" if op.flag("transposeB") else "col")
     return Wgmma(Shape(ROWS, total.shape[1], FORMS[a].k), a, b, str(total.element), layouts)

@@ -52,7 +52,7 @@ def dictionary_keys(place: Place) -> Iterator[Completion]:
     tools, spec = so_far.document.toolchain, parts.spec
     generic = so_far.document.text[parts.name_span.start] == '"'
     placed = [] if generic else [piece.text for piece in op_forms.pieces_of(tools, spec)]
-    takes_own = parts.in_own_dictionary and (generic or not op_forms.has_strict_dictionary(spec))
+    takes_own = parts.in_own_dictionary and (generic or not spec.has_strict_dictionary)
     for name, attribute in spec.attributes.items() if takes_own else ():
         if name not in (*parts.open_keys, *parts.attributes, *placed):
             snippet, rank = snippets.entry_snippet(tools, attribute, Fields()), USUAL if attribute.optional else BEST
@@ -81,7 +81,7 @@ def suggested_values(place: Place) -> Iterator[Completion]:
     knowledge = so_far.document.toolchain.registry.op(so_far.parts.spec.name) if so_far.parts else None
     if not (spec and knowledge and knowledge.suggestions and so_far.expected):
         return
-    is_short = so_far.parts and so_far.parts.open_keys is None and op_forms.has_strict_dictionary(so_far.parts.spec)
+    is_short = so_far.parts and so_far.parts.open_keys is None and so_far.parts.spec.has_strict_dictionary
     for whole, note in knowledge.suggestions(spec.name, so_far.operand_types()).items():
         value = whole.removeprefix(f"#{spec.definition}") if is_short and spec.definition else whole
         rest = _rest_of(value, so_far.text, spec.name)

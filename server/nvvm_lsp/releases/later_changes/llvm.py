@@ -27,37 +27,32 @@ def _struct(name: str, parameters: dict[str, object]) -> DialectAttr:
 
 
 @changes.changed(23, "has `denormal_fpenv` for denormals, and only each op's flags for NaN and infinity", "llvm.func")
-def _upgrade_float_environment(op: Draft) -> bool:
-    count = len(op.attributes)
+def _upgrade_float_environment(op: Draft) -> None:
     for promise in ("no_infs_fp_math", "no_nans_fp_math"):
         op.attributes.pop(promise, None)
     if op.attributes.keys().isdisjoint(("denormal_fp_math", "denormal_fp_math_f32")):
-        return len(op.attributes) < count
+        return
     default = op.attributes.pop("denormal_fp_math", StringAttr("ieee"))
     cases = _denormal_modes(default) + _denormal_modes(op.attributes.pop("denormal_fp_math_f32", default))
     keys = [f"{kind}_{way}_mode" for kind in ("default", "float") for way in ("output", "input")]
     modes: dict[str, object] = {key: EnumAttr((case,)) for key, case in zip(keys, cases, strict=True)}
     op.attributes["denormal_fpenv"] = _struct("llvm.denormal_fpenv", modes)
-    return True
 
 
 # MLIR 24
 
 
 @changes.changed(24, "takes the entry count as a `#llvm.function_entry_count`", "llvm.func")
-def _upgrade_entry_count(op: Draft) -> bool:
+def _upgrade_entry_count(op: Draft) -> None:
     count = op.attributes.get("function_entry_count")
     if isinstance(count, IntegerAttr):
         op.attributes["function_entry_count"] = _struct("llvm.function_entry_count", {"entry_count": count.value})
-    return count is not None
 
 
 @changes.changed(24, "replaced `thread_local_` by `tls_mode`", "llvm.mlir.global", "llvm.mlir.alias")
-def _upgrade_thread_local(op: Draft) -> bool:
-    if op.attributes.pop("thread_local_", None) is None:
-        return False
-    op.attributes["tls_mode"] = EnumAttr(("generaldynamic",))
-    return True
+def _upgrade_thread_local(op: Draft) -> None:
+    if op.attributes.pop("thread_local_", None) is not None:
+        op.attributes["tls_mode"] = EnumAttr(("generaldynamic",))
 
 
 @changes.changed(
@@ -65,7 +60,6 @@ def _upgrade_thread_local(op: Draft) -> bool:
     "puts a masked access's operands in parentheses, and its alignment, an i64, after them",
     *(f"llvm.intr.masked.{name}" for name in ("load", "store", "gather", "scatter")),
 )
-def _upgrade_masked_access(op: Draft) -> bool:
+def _upgrade_masked_access(op: Draft) -> None:
     if isinstance(alignment := op.attributes["alignment"], IntegerAttr):
         op.attributes["alignment"] = IntegerAttr(alignment.value, I64)
-    return True

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+import operator
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Literal, NamedTuple
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
 
 from nvvm_lsp.catalog.chips import ptx_text
 from nvvm_lsp.config.settings import KEYS, Settings, parse_choices
@@ -16,8 +18,22 @@ from nvvm_lsp.documents.lowering import Resources
 from nvvm_lsp.documents.problems import Note, Origin, Problem, located
 from nvvm_lsp.documents.source_files import SourceFiles
 from nvvm_lsp.processes.interpreter import deep_recursion
+from nvvm_lsp.running.options import Options, TensorMap
 
-__all__ = ["CompileError", "Compiled", "Note", "Origin", "Problem", "Resources", "check", "lower"]
+__all__ = [
+    "CompileError",
+    "Compiled",
+    "Note",
+    "Origin",
+    "Problem",
+    "Ran",
+    "Resources",
+    "RunError",
+    "TensorMap",
+    "check",
+    "lower",
+    "run",
+]
 
 _EMITS = ("llvm", "ptx", "cubin")
 
@@ -37,6 +53,20 @@ class CompileError(Exception):
     def __init__(self, message: str, problems: Sequence[Problem] = ()) -> None:
         super().__init__(message)
         self.problems = list(problems)
+
+
+class Ran(NamedTuple):
+    problems: list[Problem]
+    output: str  # of `printf`
+    arrays: dict[int, Any]  # each buffer after the run, by the number of its argument
+
+
+class RunError(Exception):
+    """A run found faults, or ended without a verdict."""
+
+    def __init__(self, ran: Ran) -> None:
+        super().__init__("\n".join(map(str, ran.problems)))
+        self.problems, self.output = ran.problems, ran.output
 
 
 @deep_recursion()
@@ -92,6 +122,64 @@ def lower(
     warnings = _problems(path, document, lowered.warnings)
     chosen = lowered.target
     return Compiled(lowered.text, lowered.cubin, chosen.chip, ptx_text(chosen.ptx), warnings, lowered.resources)
+
+
+@deep_recursion()
+def run(
+    text: str,
+    *,
+    grid: int | Sequence[int] | None = None,
+    block: int | Sequence[int] | None = None,
+    args: Sequence[object] | None = None,
+    cluster: int | Sequence[int] | None = None,
+    shared: int | None = None,
+    function: str | None = None,
+    sample: int | None = None,
+    seed: int | None = None,
+    max_steps: int | None = None,
+    check: bool = True,
+    path: str = "<string>",
+    target: str | None = None,
+    ptx_version: str | None = None,
+    mlir_version: str | int | None = None,
+    ignore: Sequence[str] = (),
+) -> Ran:
+    """Simulates one launch of a kernel in MLIR or PTX, and changes the NumPy arrays among `args` in place.
+
+    With `check`, a fault raises `RunError`. It also raises `CompileError`, or `ValueError` for a wrong launch.
+    """
+    from nvvm_lsp.running import files, plans, runs  # they load NumPy
+
+    settings = _document(text, target, ptx_version, mlir_version, None, ignore).settings
+    file = files.open_file(text.removeprefix("\ufeff"), str(path), settings)
+    sizes = (_sizes(*given) for given in (("grid", grid), ("block", block), ("cluster", cluster)))
+    options = Options(function, next(sizes), next(sizes), next(sizes), shared, args, sample, seed, max_steps)
+    for name, least in (("shared", 0), ("sample", 1), ("seed", 0), ("max_steps", 1)):
+        if (number := getattr(options, name)) is not None and operator.index(number) < least:
+            raise ValueError(f"`{name}` is at least {least}, not {number}")
+    try:
+        plan, *others = plans.plans_for(file, options, Path(path).parent)
+        if others:
+            raise ValueError("the text has several launches; choose one with `function` and `args`")
+        done = runs.run(file, plan)
+    except lowering.RejectedError as error:
+        problems = _problems(path, file.document, error.diagnostics)
+        raise CompileError("\n".join(map(str, problems)), problems) from None
+    except lowering.LoweringError as error:
+        raise CompileError(f"{path}: {error}") from None
+    ran = Ran(_problems(path, file.document, done.diagnostics), done.outcome.output, done.arrays)
+    if check and ran.problems:
+        raise RunError(ran)
+    return ran
+
+
+def _sizes(name: str, given: int | Sequence[int] | None) -> tuple[int, ...] | None:
+    if given is None:
+        return None
+    sizes = tuple(map(operator.index, given if isinstance(given, Iterable) else (given,)))
+    if not 1 <= len(sizes) <= 3:
+        raise ValueError(f"`{name}` has one to three sizes, not {len(sizes)}")
+    return sizes
 
 
 def _problems(path: str, document: Document, diagnostics: list[Diagnostic]) -> list[Problem]:

@@ -8,11 +8,11 @@ from argparse import Namespace
 from collections import Counter
 from contextlib import closing
 from functools import partial
-from typing import TextIO
 
-from nvvm_lsp.cli import reports, terminal
+from nvvm_lsp.cli import terminal
 from nvvm_lsp.cli.check_file import Options, Outcome, check_file
 from nvvm_lsp.cli.parallel import map_in_order
+from nvvm_lsp.cli.printing import print_file, print_whole
 from nvvm_lsp.cli.sources import sources_in
 from nvvm_lsp.cli.status import FAILURE, INPUT_ERRORS, SUCCESS
 from nvvm_lsp.ir.wording import counted
@@ -30,45 +30,20 @@ def run(arguments: Namespace) -> int:
     verify, colour = arguments.verify_diagnostics, terminal.wants_colour(stream)
     work = partial(check_file, Options(arguments.fix, arguments.diff, verify, style == "full", colour))
     outcomes: list[Outcome] = []
-    progress = terminal.Progress(len(sources))
+    progress = terminal.Progress(is_wanted=len(sources) > 1)
     with closing(map_in_order(work, sources, arguments.jobs)) as results:
-        progress.show(0)
+        progress.show(f"checked 0 of {len(sources)} files")
         for outcome in results:
             if outcome.failure or outcome.output or outcome.problems:
                 progress.hide()
-                _print_file(outcome, style, stream)
+                print_file(outcome, style, stream)
             outcomes.append(outcome._replace(excerpts="", output=b""))
-            progress.show(len(outcomes))
+            progress.show(f"checked {len(outcomes)} of {len(sources)} files")
     progress.hide()
-    _print_run(outcomes, style, stream)
+    print_whole(outcomes, style, stream)
     sys.stdout.flush()
     terminal.say(_summary(outcomes, arguments) if sources else _NOTHING_FOUND)
     return _status(outcomes, arguments)
-
-
-def _print_file(outcome: Outcome, style: str | None, stream: TextIO) -> None:
-    if outcome.output:
-        sys.stdout.buffer.write(outcome.output)
-    if outcome.failure:
-        terminal.say(f"error: {outcome.failure}")
-    if style == "full":
-        stream.write(outcome.excerpts)
-    elif style == "concise":
-        stream.writelines(terminal.printable(str(problem)) + "\n" for problem in outcome.problems)
-    elif style == "github":
-        stream.writelines(map(reports.as_annotation, outcome.problems))
-        stream.write(reports.failure_as_annotation(outcome.name, outcome.failure) if outcome.failure else "")
-
-
-def _print_run(outcomes: list[Outcome], style: str | None, stream: TextIO) -> None:
-    """The formats that are one document."""
-    problems = [problem for outcome in outcomes for problem in outcome.problems]
-    if style == "json":
-        print(reports.as_json(problems), file=stream)
-    elif style == "sarif":
-        from nvvm_lsp.cli.sarif import as_sarif  # it loads every rule
-
-        print(as_sarif(problems, [outcome.failure for outcome in outcomes if outcome.failure]), file=stream)
 
 
 def _summary(outcomes: list[Outcome], arguments: Namespace) -> str:

@@ -1,4 +1,4 @@
-"""The .mlir files below a folder, without those that git ignores or the configuration excludes."""
+"""The files below a folder, without those that git ignores or the configuration excludes."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from nvvm_lsp.config.project import Projects, absolute
 _NEVER_ENTERED = {".git", ".hg", ".svn", ".venv", "node_modules"}
 
 
-def files_below(root: Path, projects: Projects) -> list[Path]:
+def files_below(root: Path, projects: Projects, suffixes: tuple[str, ...]) -> list[Path]:
     """Sorted. A folder that is asked for by name is searched, even if a pattern matches it."""
 
     def walk(folder: Path, outer_ignores: list[Patterns]) -> Iterator[Path]:
@@ -27,7 +27,7 @@ def files_below(root: Path, projects: Projects) -> list[Path]:
         ignores = _ignores_in(here) + ([] if _is_repository(here) else outer_ignores)
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
-            if entry.name in _NEVER_ENTERED or not (is_folder or entry.name.endswith(".mlir")):
+            if entry.name in _NEVER_ENTERED or not (is_folder or entry.name.endswith(suffixes)):
                 continue
             path = here / entry.name
             exclude = projects.around(path).exclude

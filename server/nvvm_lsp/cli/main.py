@@ -14,6 +14,7 @@ from nvvm_lsp.cli import streams
 from nvvm_lsp.cli.status import FAILURE, UsageError, describe_bug
 from nvvm_lsp.cli.terminal import say
 from nvvm_lsp.processes import interpreter, lifetime
+from nvvm_lsp.running import options
 
 
 def _rule_names(text: str) -> list[str]:
@@ -27,7 +28,9 @@ def _job_count(text: str) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="nvvm-lsp", description="Check, complete and compile MLIR for NVIDIA GPUs.")
+    parser = argparse.ArgumentParser(
+        prog="nvvm-lsp", description="Check, complete, compile and simulate MLIR for NVIDIA GPUs."
+    )
     parser.add_argument("--version", action="version", version=f"nvvm-lsp {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     configuration = argparse.ArgumentParser(add_help=False)
@@ -46,20 +49,21 @@ def _parser() -> argparse.ArgumentParser:
         metavar="RELEASE",
         help="19 to 24, or newer (default: 22, or the later one that a file is written for)",
     )
+    findings = argparse.ArgumentParser(add_help=False)
+    findings.add_argument("--output-format", choices=("full", "concise", "json", "github", "sarif"), default="full")
+    for flag, purpose in (("--select", "report only these"), ("--ignore", "do not report these")):
+        findings.add_argument(
+            flag, type=_rule_names, action="extend", metavar="RULES", help=f"{purpose}, such as sync,ptx/chip"
+        )
 
     serve = commands.add_parser("serve", help="run the language server")
     serve.add_argument("--stdio", action="store_true", help="talk over standard input and output (the default)")
     serve.add_argument("--log-file", type=Path, metavar="FILE", help="write the log here, not to standard error")
 
-    check = commands.add_parser("check", parents=[settings, files], help="report the errors in files")
-    check.add_argument("--output-format", choices=("full", "concise", "json", "github", "sarif"), default="full")
+    check = commands.add_parser("check", parents=[settings, files, findings], help="report the errors in files")
     fixing = check.add_mutually_exclusive_group()
     fixing.add_argument("--fix", action="store_true", help="apply the safe fixes, then report what is left")
     fixing.add_argument("--diff", action="store_true", help="change nothing; print the safe fixes as a diff")
-    for flag, purpose in (("--select", "report only these"), ("--ignore", "do not report these")):
-        check.add_argument(
-            flag, type=_rule_names, action="extend", metavar="RULES", help=f"{purpose}, such as sync,ptx/chip"
-        )
     check.add_argument("--deny-warnings", action="store_true", help="exit with 1 on a warning too")
     check.add_argument("--verify-diagnostics", action="store_true", help="hold files to their expected-error comments")
     check.add_argument("-j", "--jobs", type=_job_count, metavar="N", help="processes (default: up to one a core)")
@@ -75,6 +79,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     lower.add_argument("-O", dest="level", type=int, choices=range(4), help="default: 3 for PTX, none for LLVM IR")
     lower.add_argument("-o", dest="output", type=Path, metavar="OUT", help="write here, not to standard output")
+
+    run = commands.add_parser(
+        "run", parents=[settings, files, findings], help="simulate kernels, and report their faults"
+    )
+    options.add_flags(run)
+    run.add_argument("--save", type=Path, metavar="FOLDER", help="write the buffer of argument N to N.npy")
 
     format_ = commands.add_parser("format", parents=[files], help="tidy indentation and spacing")
     format_.add_argument("--check", action="store_true", help="change nothing; list the files that would change")
@@ -104,7 +114,7 @@ def main() -> int:
 
 def _run() -> int:
     try:
-        arguments = _parser().parse_args()
+        arguments = _parser().parse_args(options.with_values_attached(sys.argv[1:]))
         if arguments.command != "serve":  # its children clean up for it, and a thread that reads would hold up an exit
             lifetime.exit_on_termination()
         status: int = import_module(f"nvvm_lsp.cli.{arguments.command}").run(arguments)

@@ -14,12 +14,12 @@ from nvvm_lsp.config.project import ConfigurationError, Project, Projects, read_
 from nvvm_lsp.config.settings import KEYS, Choices, Settings, parse_choices
 
 
-def sources_in(arguments: Namespace) -> list[Source]:
-    """The files to work on, in the order of the paths; a folder stands for its .mlir files. Raises `UsageError`."""
+def sources_in(arguments: Namespace, suffixes: tuple[str, ...] = (".mlir",)) -> list[Source]:
+    """The files to work on, in the order of the paths; a folder stands for those below it. Raises `UsageError`."""
     flags, by_file = _flags(arguments), dict[str, Source]()
     try:
         projects = _projects(arguments)
-        for path in _paths(arguments, projects):
+        for path in _paths(arguments, projects, suffixes):
             file = STANDARD_INPUT if path == STANDARD_INPUT else os.path.realpath(path)
             by_file.setdefault(file, _source(arguments, path, flags, projects))
     except ConfigurationError as error:
@@ -35,13 +35,13 @@ def only_source(arguments: Namespace) -> Source:
         raise UsageError(str(error)) from None
 
 
-def _paths(arguments: Namespace, projects: Projects) -> Iterator[str]:
+def _paths(arguments: Namespace, projects: Projects, suffixes: tuple[str, ...]) -> Iterator[str]:
     for name in arguments.paths or ["."]:
         path, is_folder = Path(name), os.path.isdir(name)  # noqa: PTH112 - `Path.is_dir` can raise
         if name == STANDARD_INPUT:
             yield name
         elif not (arguments.force_exclude and projects.around(path).excludes(path, is_folder=is_folder)):
-            yield from map(str, files_below(path, projects)) if is_folder else [name]
+            yield from map(str, files_below(path, projects, suffixes)) if is_folder else [name]
 
 
 def _source(arguments: Namespace, path: str, flags: Choices, projects: Projects) -> Source:

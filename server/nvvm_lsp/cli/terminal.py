@@ -41,15 +41,14 @@ def _is_terminal(stream: TextIO) -> bool:
 class Progress:
     """A line on standard error, if that is a terminal. Hide it before printing anything else."""
 
-    def __init__(self, total: int) -> None:
-        self._total = total
-        self._wanted = total > 1 and _is_terminal(sys.stderr)
+    def __init__(self, *, is_wanted: bool = True) -> None:
+        self._wanted = is_wanted and _is_terminal(sys.stderr)
         self._drawn_at: float | None = None
 
-    def show(self, done: int) -> None:
+    def show(self, text: str) -> None:
         if self._wanted and (self._drawn_at is None or time.monotonic() - self._drawn_at >= _REDRAW_SECONDS):
             sys.stdout.flush()
-            print(f"{_ERASE_LINE}checked {done} of {self._total} files", end="", file=sys.stderr, flush=True)
+            print(f"{_ERASE_LINE}{printable(text)}", end="", file=sys.stderr, flush=True)
             self._drawn_at = time.monotonic()
 
     def hide(self) -> None:

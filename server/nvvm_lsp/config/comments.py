@@ -63,6 +63,14 @@ def read_comments(text: str) -> Comments:
     return comments
 
 
+def run_comments(text: str) -> Iterator[tuple[int, str]]:
+    """The offset of each comment that describes a launch, and its flags."""
+    for marked, _ in _marked_comments(text):
+        for directive in _DIRECTIVE.finditer(text, *marked.span(1)):
+            if (remark := directive["remark"] or "").startswith("run"):
+                yield marked.start(), remark.removeprefix("run")
+
+
 def comment_start(text: str, line_start: int) -> int:
     """Where the code of a line ends. Slashes in a string start no comment."""
     code = _CODE.match(text, line_start)

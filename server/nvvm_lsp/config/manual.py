@@ -11,9 +11,9 @@ from nvvm_lsp.ir.findings import Rule
 from nvvm_lsp.ir.wording import did_you_mean, nearest
 
 EVERY_RULE = "all"
-_GROUPS = ("mlir", "ptx", "sync", EVERY_RULE)
+_GROUPS = ("mlir", "ptx", "sync", "run", EVERY_RULE)
 _PACKAGES = ("ir", "syntax", "dialects", "checks")
-_MODULES = ("lowering.rules", "releases.rules", "config.comments", "documents.expected_errors")
+_MODULES = ("lowering.rules", "releases.rules", "config.comments", "documents.expected_errors", "simulator.rules")
 
 
 @cache

@@ -210,7 +210,7 @@ class Document:
     def release_hints(self) -> list[Diagnostic]:
         """The one that says that a release was detected, if one was and the user wants to see that."""
         choice = self.release_choice
-        return list(self._wanted(list(choice.hints(self.lines.line_of)))) if choice.is_detected else []
+        return list(self.wanted(list(choice.hints(self.lines.line_of)))) if choice.is_detected else []
 
     def diagnostics(self, of_functions: list[Diagnostic] | None = None) -> list[Diagnostic]:
         """All that the user wants to see, in order. `of_functions` replaces the slow `function_diagnostics`."""
@@ -228,11 +228,11 @@ class Document:
             elif (start := op.start) < first_foreign.get(dialect := op.name.partition(".")[0], (len(self.text),))[0]:
                 first_foreign[dialect] = (start, op, finding)
         found += [placed(op, finding) for _, op, finding in first_foreign.values()]
-        found = list(self._wanted(found))
-        found += (counted_once(wanted) for group in tolerated.values() if (wanted := list(self._wanted(group))))
+        found = list(self.wanted(found))
+        found += (counted_once(wanted) for group in tolerated.values() if (wanted := list(self.wanted(group))))
         return sorted(map(Locations(self).added_to, found), key=lambda diagnostic: diagnostic[:4])
 
-    def _wanted(self, found: list[Diagnostic]) -> Iterator[Diagnostic]:
+    def wanted(self, found: list[Diagnostic]) -> Iterator[Diagnostic]:
         """The diagnostics that are selected, and that no comment silences."""
         by_line: dict[int, tuple[str, ...]] = {}
         for offset, names in self._comments.suppressions:

@@ -44,6 +44,7 @@ class Request(Record):
     function: str | None = None
     offset: int | None = None  # picks the kernel around it, or else its section
     level: int | None = None  # without one, LLVM IR is not optimized and PTX is at level 3
+    unrolls: bool = True  # else each loop stays one, unless it asks to be unrolled
     bare_pointers: bool = False
     resources: bool = False  # whether to run `ptxas` on PTX, where it is installed
     line_info: bool = False  # whether the output says where each instruction came from
@@ -87,7 +88,7 @@ async def _lower(snapshot: Document, request: Request, worker: Worker) -> Lowere
     module, target = _emit(snapshot, request)
     level = 3 if request.level is None and request.emit != "llvm" else request.level
     libdevice = None if level is None else cuda.find_libdevice()
-    listing = await _compile(module, target, request.emit, level, libdevice, worker)
+    listing = await _compile(module, target, request, level, libdevice, worker)
     code = text = _text(listing)
     if request.line_info:
         listing = _with_lines(listing, snapshot, module, target, request)
@@ -172,10 +173,10 @@ def _reject_broken_holders(document: Document, failed: list[Operation]) -> None:
 
 
 async def _compile(
-    module: Module, target: Settled, emit: str, level: int | None, libdevice: str | None, worker: Worker
+    module: Module, target: Settled, request: Request, level: int | None, libdevice: str | None, worker: Worker
 ) -> Listing:
     async def compile_text(text: str) -> str:
-        return await worker.compile(text, target.chip, target.ptx, emit, level, libdevice)
+        return await worker.compile(text, target.chip, target.ptx, request.emit, level, libdevice, request.unrolls)
 
     try:
         output = await compile_text(module.text())
@@ -185,7 +186,7 @@ async def _compile(
         if culprit is None:
             raise LoweringError(message) from None
         raise RejectedError([_at(culprit, CODE_GENERATION, message)]) from None
-    return (llvm_listing if emit == "llvm" else ptx_listing)(output, module.symbols())
+    return (llvm_listing if request.emit == "llvm" else ptx_listing)(output, module.symbols())
 
 
 def _text(listing: Listing) -> str:

@@ -32,16 +32,20 @@ def _llvm() -> Any:
     return llvm
 
 
-def compile_module(ir: str, chip: str, ptx: int, emit: str, level: int | None, libdevice: str | None) -> str:
+def compile_module(
+    ir: str, chip: str, ptx: int, emit: str, level: int | None, libdevice: str | None, unrolls: bool
+) -> str:
     """Raises `RuntimeError` with what LLVM said, or `ImportError`."""
     try:
-        code = _compiled(_llvm(), ir, *stand_in(chip, ptx), emit, level, libdevice)
+        code = _compiled(_llvm(), ir, *stand_in(chip, ptx), emit, level, libdevice, unrolls)
         return code if emit == "llvm" else with_header(code, chip, ptx)
     except UnicodeDecodeError:
         raise RuntimeError("PTX can hold only ASCII text") from None
 
 
-def _compiled(llvm: Any, ir: str, chip: str, ptx: int, emit: str, level: int | None, libdevice: str | None) -> str:
+def _compiled(
+    llvm: Any, ir: str, chip: str, ptx: int, emit: str, level: int | None, libdevice: str | None, unrolls: bool
+) -> str:
     context = llvm.create_context()
     module = llvm.parse_assembly(ir, context)
     module.verify()
@@ -51,7 +55,9 @@ def _compiled(llvm: Any, ir: str, chip: str, ptx: int, emit: str, level: int | N
     if libdevice:
         _link(module, libdevice, context)
     if level:
-        builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=level))
+        tuning = llvm.create_pipeline_tuning_options(speed_level=level)
+        tuning.loop_unrolling = unrolls
+        builder = llvm.create_pass_builder(machine, tuning)
         builder.getModulePassManager().run(module, builder)
     if emit == "llvm":
         return str(module)

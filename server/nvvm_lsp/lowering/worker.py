@@ -29,13 +29,22 @@ class Worker:
         self._turn = asyncio.Lock()
 
     async def compile(
-        self, ir: str, chip: str, ptx: int, emit: str, level: int | None, libdevice: str | None = None
+        self,
+        ir: str,
+        chip: str,
+        ptx: int,
+        emit: str,
+        level: int | None,
+        libdevice: str | None = None,
+        unrolls: bool = True,
     ) -> str:
         """Raises `LoweringError` where the code is not to blame, and otherwise `CodeGenerationError`."""
         async with self._turn:
             said_before = self._errors.seek(0, 2)
             try:
-                return await asyncio.wait_for(self._ask(ir, chip, ptx, emit, level, libdevice), self.time_limit)
+                return await asyncio.wait_for(
+                    self._ask(ir, chip, ptx, emit, level, libdevice, unrolls), self.time_limit
+                )
             except TimeoutError:
                 raise LoweringError(f"LLVM did not finish within {self.time_limit:g} seconds") from None
             except ImportError as error:

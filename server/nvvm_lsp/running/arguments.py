@@ -1,0 +1,267 @@
+"""From the values of a kernel's arguments to the parameters that its PTX has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nvvm_lsp.dialects.nvgpu.tensor_maps import SWIZZLE_BYTES
+from nvvm_lsp.ir.attributes import FloatAttr, IntegerAttr
+from nvvm_lsp.ir.operations import Value
+from nvvm_lsp.ir.type_facts import strided_layout
+from nvvm_lsp.ir.types import INDEX, DialectType, FloatType, IntegerType, MemRefType, PointerType, Type, VectorType
+from nvvm_lsp.ir.wording import counted
+from nvvm_lsp.running import values
+from nvvm_lsp.running.kernels import Argument, Kernel
+from nvvm_lsp.running.options import TensorMap
+from nvvm_lsp.simulator import launch
+from nvvm_lsp.simulator.launch import Buffer, LaunchError
+from nvvm_lsp.simulator.memory.variables import check_total_size
+from nvvm_lsp.simulator.types import TYPES, Array
+
+Parameter = bytes | Buffer | launch.TensorMap
+_POINTER_BYTES = 8
+
+
+def _dtype(type_: Type | str) -> np.dtype[Any] | None:
+    """Of a scalar, or of one element."""
+    if isinstance(type_, str):
+        return TYPES[type_[1:]].dtype if type_[1:] in TYPES else None
+    if isinstance(type_, MemRefType | VectorType):
+        return _dtype(type_.element)
+    if isinstance(type_, IntegerType) and 1 < type_.width <= 64:
+        return values.DTYPES[f"{'u' if type_.sign == 'u' else 'i'}{max(1 << (type_.width - 1).bit_length(), 8)}"]
+    name = "i64" if type_ == INDEX else "u8" if isinstance(type_, FloatType) and type_.width <= 8 else ""
+    return values.DTYPES.get(str(type_), values.DTYPES.get(name))
+
+
+def _is_tensor_map(type_: Type | str) -> bool:
+    return isinstance(type_, DialectType) and type_.name == "nvgpu.tensormap.descriptor"
+
+
+def _takes_pointer(type_: Type | str) -> bool:
+    return isinstance(type_, PointerType) or type_ in (".u64", ".b64", ".s64", IntegerType(64))
+
+
+def _full_shape(memref: MemRefType) -> tuple[int | None, ...]:
+    return (*(memref.shape or ()), *(memref.element.shape if isinstance(memref.element, VectorType) else ()))
+
+
+def _placeholder(argument: Argument) -> str:
+    """An `--arg` to start from."""
+    type_ = argument.type
+    memref = type_["tensor"] if isinstance(type_, DialectType) and _is_tensor_map(type_) else type_
+    if isinstance(memref, MemRefType) and (dtype := _dtype(memref)) is not None:
+        element = next(name for name, known in values.DTYPES.items() if known == dtype)
+        return f"{element}[{','.join(str(size if size and memref is type_ else 'N') for size in _full_shape(memref))}]"
+    if argument.is_by_value or isinstance(type_, PointerType) or _dtype(type_) is None:
+        return "TYPE[N]"
+    return "TYPE[N]-or-NUMBER" if isinstance(type_, str) and _takes_pointer(type_) else "NUMBER"
+
+
+def suggested_flags(kernel: Kernel) -> str:
+    return "".join(f" --arg {_placeholder(argument)}" for argument in kernel.arguments)
+
+
+def _origin(value: Value | None) -> Value | None:
+    """The memref that the host has made a value of, by casts and tensor maps."""
+    op = value.defined_by if value else None
+    if op and op.name in ("memref.cast", "nvgpu.tma.create.descriptor", "builtin.unrealized_conversion_cast"):
+        return _origin(op.value(op.statement.operands[0])) if op.statement.operands else value
+    return value
+
+
+class Arguments:
+    """The values of one run. Arrays that are the same memory become one buffer."""
+
+    def __init__(self, kernel: Kernel, given: Sequence[object] | None, folder: Path, seed: int) -> None:
+        """Raises `LaunchError`."""
+        self._kernel, self._folder, self._seed = kernel, folder, seed
+        self._of_host: dict[object, Array] = {}
+        self._buffers: list[tuple[Array, Buffer]] = []
+        self._views: list[tuple[Array, Array]] = []  # an array, and where a memref's strides put it in its buffer
+        self.arrays: dict[int, Array] = {}  # by the number of the argument
+        self._buffer_of: dict[int, Buffer] = {}
+        if given is not None and len(given) != len(kernel.arguments):
+            listed = ", ".join(f"{argument.name}: {argument.type}" for argument in kernel.arguments)
+            wanted = counted(len(kernel.arguments), "argument")
+            raise LaunchError(f"`{kernel.name}` has {wanted}, not {len(given)}" + f": {listed}" * bool(listed))
+        self.missing: list[Argument] = []
+        self._parameters: list[Parameter] = []
+        for number, argument in enumerate(kernel.arguments):
+            try:
+                self._add(number, argument, given)
+            except LaunchError as error:
+                raise LaunchError(
+                    f"argument {number} of `{kernel.name}`, `{argument.name}: {argument.type}`: {error}"
+                ) from None
+
+    def _add(self, number: int, argument: Argument, given: Sequence[object] | None) -> None:
+        random = np.random.default_rng([self._seed, number])
+        value = self._default(argument, random) if given is None else given[number]
+        if given is None and value is None:
+            self.missing.append(argument)
+            return
+        value = values.parse(value, self._folder, random) if isinstance(value, str) else value
+        check_total_size(sum(array.nbytes for array, _ in self._buffers))
+        self._parameters += self._lowered(number, argument, value)
+
+    def _default(self, argument: Argument, random: np.random.Generator) -> object:
+        origin = _origin(argument.passed)
+        source = origin.defined_by if origin else None
+        if source and "constant" in source.statement.traits:
+            constant = source.statement.attributes.get("value")
+            return constant.value if isinstance(constant, IntegerAttr | FloatAttr) else None
+        for type_ in (argument.type, *([origin.type] if origin else [])):
+            if isinstance(type_, MemRefType) and type_.shape is not None and (dtype := _dtype(type_)) is not None:
+                shape = tuple(size for size in _full_shape(type_) if size is not None)
+                if len(shape) == len(_full_shape(type_)):
+                    return self._of_host.setdefault(
+                        origin.key if origin else argument, values.seeded(dtype, shape, random)
+                    )
+        return None
+
+    def _lowered(self, number: int, argument: Argument, value: object) -> Iterator[Parameter]:
+        type_ = argument.type
+        if _is_tensor_map(type_) and not isinstance(value, TensorMap):
+            value = TensorMap(value)
+        array = value.array if isinstance(value, TensorMap) else value
+        if isinstance(array, np.ndarray):
+            if array.dtype.hasobject or array.dtype.kind in "SUMm" or not array.dtype.isnative:
+                raise LaunchError(f"an array of {array.dtype} cannot lie in a GPU's memory")
+            self.arrays[number] = array
+        elif (
+            isinstance(value, TensorMap)
+            or isinstance(type_, MemRefType)
+            or argument.is_by_value
+            or _dtype(type_) is None
+            and value is not None
+        ):
+            raise LaunchError(f"it takes a buffer, such as `{_placeholder(argument)}`, not {array!r}")
+        if isinstance(value, TensorMap):
+            yield self._tensor_map(number, argument, value)
+        elif not isinstance(array, np.ndarray):
+            yield _scalar(type_, value)
+        elif isinstance(type_, MemRefType):
+            yield from self._memref(number, type_, array)
+        elif _takes_pointer(type_) and not argument.is_by_value:
+            yield self._buffer(number, array)
+        elif argument.is_by_value or _dtype(type_) is None or isinstance(type_, VectorType):
+            yield array.tobytes()
+        else:
+            raise LaunchError(f"it takes a number, not the buffer {values.type_name(array)}")
+
+    def _buffer(self, number: int, array: Array) -> Buffer:
+        for known, buffer in self._buffers:
+            if known.__array_interface__ == array.__array_interface__ and array.size:
+                break
+            if np.may_share_memory(known, array) and np.shares_memory(known, array):
+                raise LaunchError(
+                    f"its array overlaps that of `{buffer.name}`; pass the same array for both, or a copy"
+                )
+        else:
+            buffer = Buffer(self._kernel.arguments[number].name, array)
+            self._buffers.append((array, buffer))
+        self._buffer_of[number] = buffer
+        return buffer
+
+    def _tensor_map(self, number: int, argument: Argument, value: TensorMap) -> launch.TensorMap:
+        type_, (array, box, swizzle, fill) = argument.type, value
+        if isinstance(type_, DialectType) and _is_tensor_map(type_):
+            array = self.arrays[number] = _with_elements_of(type_["tensor"], array)
+            box = box or type_["tensor"].shape
+            swizzle = SWIZZLE_BYTES.get(str(type_["swizzle"]), 0) if swizzle is None else swizzle
+            fill = fill or str(type_["oob"])
+        elif not (_takes_pointer(type_) or argument.is_by_value):
+            raise LaunchError("it cannot take a tensor map")
+        if not box:
+            raise LaunchError("a tensor map needs its box, as in `:box=64,64`")
+        if fill not in (None, "zero", "nan"):
+            raise LaunchError(f"a tensor map fills with `zero` or `nan`, not `{fill}`")
+        return launch.TensorMap(self._buffer(number, array), tuple(box), swizzle or 0, fill == "nan")
+
+    def _memref(self, number: int, type_: MemRefType, array: Array) -> Iterator[Parameter]:
+        layout, wanted = strided_layout(type_), _full_shape(type_)
+        if type_.shape is None or layout is None:
+            raise LaunchError("a memref without a rank or without strides cannot be passed")
+        array = self.arrays[number] = _with_elements_of(type_, array)
+        if len(wanted) != array.ndim or any(
+            size not in (None, own) for size, own in zip(wanted, array.shape, strict=True)
+        ):
+            raise LaunchError(f"{values.type_name(array)} has another shape")
+        sizes, packed = array.shape[: len(type_.shape)], np.empty(array.shape, np.dtype("V1")).strides
+        unit = int(np.prod(array.shape[len(sizes) :]))  # numbers in one element
+        strides: list[int] = []
+        for size, stated in zip(reversed((*sizes[1:], 1)), reversed(layout.strides), strict=False):
+            strides.insert(0, size * (strides or [1])[0] if stated is None else stated)
+        offset = layout.offset or 0
+        if offset or any(
+            stride * unit != own for stride, own, size in zip(strides, packed, sizes, strict=False) if size > 1
+        ):
+            array = self._spread(array, offset * unit, [*(stride * unit for stride in strides), *packed[len(sizes) :]])
+        buffer = self._buffer(number, array)
+        yield from (buffer, buffer)
+        yield from (field.to_bytes(_POINTER_BYTES, "little") for field in (offset, *sizes, *strides))
+
+    def _spread(self, array: Array, offset: int, strides: list[int]) -> Array:
+        """A flat array in which this one lies at that offset and with those strides."""
+        if min(offset, *strides, 0) < 0:
+            raise LaunchError("a memref with a negative stride or offset cannot be passed")
+        length = offset + sum(max(size - 1, 0) * stride for size, stride in zip(array.shape, strides, strict=True)) + 1
+        check_total_size(length * array.itemsize)
+        flat = np.zeros(length, array.dtype)
+        view = np.ndarray(
+            array.shape,
+            array.dtype,
+            flat.view(np.uint8),
+            offset * array.itemsize,
+            [x * array.itemsize for x in strides],
+        )
+        view[...] = array
+        self._views.append((array, view))
+        return flat
+
+    def parameters(self, sizes: Sequence[int]) -> list[Parameter]:
+        """`sizes` are those of the PTX parameters, to which a narrow integer is widened."""
+        if len(sizes) != len(self._parameters):
+            raise LaunchError(f"the arguments of `{self._kernel.name}` cannot be matched with its PTX parameters")
+        return [
+            value.ljust(size, b"\0") if isinstance(value, bytes) and size <= _POINTER_BYTES else value
+            for value, size in zip(self._parameters, sizes, strict=True)
+        ]
+
+    def finish(self, written: list[Buffer]) -> list[int]:
+        """After the run. Returns the numbers of the arguments that it wrote."""
+        for array, view in self._views:
+            if any(np.may_share_memory(view, buffer.array) for buffer in written):
+                array[...] = view
+        return [number for number, buffer in self._buffer_of.items() if buffer in written]
+
+
+def _with_elements_of(memref: MemRefType, array: Array) -> Array:
+    """Raw bytes, which is how a `.npy` file holds a type that NumPy lacks, take the memref's type."""
+    dtype = _dtype(memref)
+    if dtype is None:
+        raise LaunchError("a buffer of such elements cannot be passed")
+    is_raw = array.dtype.name.startswith("void")
+    is_integer = not (values.is_float(dtype) or values.is_float(array.dtype))
+    if array.dtype != dtype and not (array.itemsize == dtype.itemsize and (is_raw or is_integer)):
+        raise LaunchError(f"{values.type_name(array)} has elements of another type")
+    return array.view(dtype) if is_raw else array
+
+
+def _scalar(type_: Type | str, value: object) -> bytes:
+    if value is None:
+        if not _takes_pointer(type_):
+            raise LaunchError("it is no pointer, so it cannot be null")
+        return bytes(_POINTER_BYTES)
+    number, dtype = value.item() if isinstance(value, np.generic) else value, _dtype(type_)
+    if not isinstance(number, int | float) or dtype is None or isinstance(type_, VectorType):
+        raise LaunchError(f"it cannot take {value!r}")
+    if isinstance(type_, str) and type_.startswith(".b") and isinstance(number, float) and dtype.itemsize > 1:
+        is_own = isinstance(value, np.generic) and value.itemsize == dtype.itemsize  # PTX passes floats as bits
+        dtype = np.asarray(value).dtype if is_own else np.dtype(f"f{dtype.itemsize}")
+    return values.as_element(number, dtype).tobytes()

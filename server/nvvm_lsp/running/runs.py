@@ -1,0 +1,109 @@
+"""Runs one launch, and places its faults in the file."""
+
+from __future__ import annotations
+
+import copy
+import math
+from typing import NamedTuple
+
+from nvvm_lsp.documents.diagnostics import Diagnostic
+from nvvm_lsp.ir.wording import one_of, shortened
+from nvvm_lsp.running.arguments import Arguments, suggested_flags
+from nvvm_lsp.running.files import Code, File
+from nvvm_lsp.running.options import Options
+from nvvm_lsp.running.plans import Plan
+from nvvm_lsp.simulator import rules
+from nvvm_lsp.simulator.launch import DEFAULT_STEPS, Fault, Launch, LaunchError, Outcome
+from nvvm_lsp.simulator.machine.grid import Watcher, simulate
+from nvvm_lsp.simulator.machine.shapes import padded
+from nvvm_lsp.simulator.ptx.usage import usage_of
+from nvvm_lsp.simulator.types import Array
+
+_LOOPS = ("scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for", "affine.parallel", "^")
+
+
+class Run(NamedTuple):
+    plan: Plan
+    launch: Launch
+    outcome: Outcome
+    diagnostics: list[Diagnostic]  # without those that the user has silenced, unless one ended the run
+    arrays: dict[int, Array]  # by the number of the argument
+    written: list[int]
+
+    @property
+    def has_verdict(self) -> bool:
+        """Whether it ran to its end, or to a fault that is reported."""
+        return self.outcome.is_finished or any(one.code not in rules.WITHOUT_VERDICT for one in self.diagnostics)
+
+    @property
+    def grid_blocks(self) -> int:
+        return math.prod(self.launch.grid)
+
+
+def _ask_for_missing(plan: Plan, options: Options, arguments: Arguments, code: Code) -> None:
+    has_dynamic = any(one.space == "shared" and not one.size for one in usage_of(code.module, code.entry).variables)
+    lacks_shared = has_dynamic and options.shared is None
+    missing = ["its block size"] * (options.block is None) + ["the size of its dynamic shared memory"] * lacks_shared
+    missing += [f"`{argument.name}: {argument.type}`" for argument in arguments.missing]
+    if missing:
+        grid, block = (",".join(map(str, sizes or ())) for sizes in (options.grid, options.block))
+        flags = f"--grid {grid or 1} --block {block or 'THREADS'}"
+        flags += f" --shared {options.shared or 'BYTES'}" * has_dynamic + suggested_flags(plan.kernel)
+        raise LaunchError(
+            f"to run `{plan.kernel.name}`, give {one_of(missing, 'and')}. Use these flags, or fill in this line and "
+            f"put it above the kernel: // nvvm-lsp: run {flags}"
+        )
+
+
+def _launch(plan: Plan, code: Code) -> tuple[Launch, Arguments]:
+    options = plan.options.otherwise(plan.kernel.stated).otherwise(Options(shared=code.shared))
+    arguments = Arguments(plan.kernel, options.args, plan.folder, options.seed or 0)
+    _ask_for_missing(plan, options, arguments, code)
+    launch = Launch(
+        code.entry.name,
+        padded(options.grid or ()),
+        padded(options.block or ()),
+        arguments.parameters([parameter.size for parameter in code.entry.parameters]),
+        options.cluster and padded(options.cluster) or None,
+        options.shared or 0,
+        options.sample,
+        options.seed or 0,
+        options.max_steps or DEFAULT_STEPS,
+    )
+    return launch, arguments
+
+
+def _placed(fault: Fault, code: Code) -> Diagnostic:
+    related = dict.fromkeys((code.source.span(note.line), shortened(note.message)) for note in fault.notes)
+    return Diagnostic(
+        code.source.span(fault.line), "error", fault.rule.code, shortened(fault.message), None, tuple(related)
+    )
+
+
+def _with_passes(
+    file: File, plan: Plan, launch: Launch, faults: list[Fault], watch: Watcher | None
+) -> dict[object, Diagnostic]:
+    """LLVM unrolls loops, so a pass of the PTX is not one of the source. A run without that can name the passes."""
+    code, wanted = file.code(plan.kernel, keeps_loops=True), {fault.key for fault in faults}
+
+    def has_found_all(outcome: Outcome, blocks: int) -> bool:
+        return bool(watch and watch(outcome, blocks)) or wanted <= {fault.key for fault in outcome.faults}
+
+    return {
+        fault.key: _placed(fault, code) for fault in simulate(code.module, launch, code.source, has_found_all).faults
+    }
+
+
+def run(file: File, plan: Plan, watch: Watcher | None = None) -> Run:
+    """Raises `LaunchError`, and what lowering raises."""
+    code, span = file.code(plan.kernel), plan.kernel.span
+    launch, arguments = _launch(plan, code)
+    may_loop = any(file.document.text.find(word, *span) >= 0 for word in _LOOPS)
+    untouched = copy.deepcopy(launch) if may_loop and not code.source.has_same_loops else None
+    outcome = simulate(code.module, launch, code.source, watch)
+    faults = [fault for fault in outcome.faults if fault.rule.code not in rules.WITHOUT_VERDICT]
+    better = _with_passes(file, plan, untouched, faults, watch) if untouched and faults else {}
+    found = [better.get(fault.key) or _placed(fault, code) for fault in outcome.faults]
+    shown = {*file.document.wanted(found), *(() if outcome.is_finished else found[-1:])}
+    kept = [file.with_origin(one) for one in found if one in shown]
+    return Run(plan, launch, outcome, kept, arguments.arrays, arguments.finish(outcome.written))

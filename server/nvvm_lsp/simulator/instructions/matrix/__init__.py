@@ -1,0 +1,1 @@
+"""The tensor cores, and the moves that feed them."""

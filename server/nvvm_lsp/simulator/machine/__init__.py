@@ -1,0 +1,1 @@
+"""Threads, blocks and their barriers, and the order in which they run."""

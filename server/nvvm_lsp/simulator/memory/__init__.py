@@ -1,0 +1,1 @@
+"""The state spaces, and the way from an address to its bytes."""

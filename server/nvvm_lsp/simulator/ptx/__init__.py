@@ -1,0 +1,1 @@
+"""PTX as text, as a tree, and as steps that can run."""

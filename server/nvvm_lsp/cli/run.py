@@ -119,7 +119,7 @@ def _save(folder: Path, done: runs.Run) -> None:
         raise UsageError(f"cannot make the folder {folder}: {error.strerror}") from None
     for number, array in done.arrays.items():
         data = io.BytesIO()  # the format has no name for a type that NumPy lacks
-        np.save(data, array if array.dtype.isbuiltin == 1 else array.view(f"V{array.itemsize}"))
+        np.save(data, array if array.dtype.type.__module__ == "numpy" else array.view(f"V{array.itemsize}"))
         outputs.write(folder / f"{number}.npy", data.getvalue())
 
 

@@ -20,7 +20,7 @@ from nvvm_lsp.running.options import TensorMap
 from nvvm_lsp.simulator import launch
 from nvvm_lsp.simulator.launch import Buffer, LaunchError
 from nvvm_lsp.simulator.memory.variables import check_total_size
-from nvvm_lsp.simulator.types import TYPES, Array
+from nvvm_lsp.simulator.types import TYPES, Array, dtype_named
 
 Parameter = bytes | Buffer | launch.TensorMap
 _POINTER_BYTES = 8
@@ -32,10 +32,12 @@ def _dtype(type_: Type | str) -> np.dtype[Any] | None:
         return TYPES[type_[1:]].dtype if type_[1:] in TYPES else None
     if isinstance(type_, MemRefType | VectorType):
         return _dtype(type_.element)
-    if isinstance(type_, IntegerType) and 1 < type_.width <= 64:
-        return values.DTYPES[f"{'u' if type_.sign == 'u' else 'i'}{max(1 << (type_.width - 1).bit_length(), 8)}"]
-    name = "i64" if type_ == INDEX else "u8" if isinstance(type_, FloatType) and type_.width <= 8 else ""
-    return values.DTYPES.get(str(type_), values.DTYPES.get(name))
+    name = "i64" if type_ == INDEX else str(type_)
+    if isinstance(type_, IntegerType) and type_.width > 1:
+        name = f"{'u' if type_.sign == 'u' else 'i'}{max(1 << (type_.width - 1).bit_length(), 8)}"
+    elif isinstance(type_, FloatType) and type_.width <= 8 and name not in values.ELEMENTS:
+        name = "u8"
+    return dtype_named(values.ELEMENTS[name]) if name in values.ELEMENTS else None
 
 
 def _is_tensor_map(type_: Type | str) -> bool:
@@ -55,7 +57,7 @@ def _placeholder(argument: Argument) -> str:
     type_ = argument.type
     memref = type_["tensor"] if isinstance(type_, DialectType) and _is_tensor_map(type_) else type_
     if isinstance(memref, MemRefType) and (dtype := _dtype(memref)) is not None:
-        element = next(name for name, known in values.DTYPES.items() if known == dtype)
+        element = values.element_name(dtype)
         return f"{element}[{','.join(str(size if size and memref is type_ else 'N') for size in _full_shape(memref))}]"
     if argument.is_by_value or isinstance(type_, PointerType) or _dtype(type_) is None:
         return "TYPE[N]"
@@ -137,8 +139,7 @@ class Arguments:
             isinstance(value, TensorMap)
             or isinstance(type_, MemRefType)
             or argument.is_by_value
-            or _dtype(type_) is None
-            and value is not None
+            or (_dtype(type_) is None and value is not None)
         ):
             raise LaunchError(f"it takes a buffer, such as `{_placeholder(argument)}`, not {array!r}")
         if isinstance(value, TensorMap):

@@ -64,7 +64,7 @@ def _launch(plan: Plan, code: Code) -> tuple[Launch, Arguments]:
         padded(options.grid or ()),
         padded(options.block or ()),
         arguments.parameters([parameter.size for parameter in code.entry.parameters]),
-        options.cluster and padded(options.cluster) or None,
+        padded(options.cluster) if options.cluster else None,
         options.shared or 0,
         options.sample,
         options.seed or 0,

@@ -27,7 +27,7 @@ class _Named(NamedTuple):
     element: Type
 
     def at(self, offset: int) -> str:
-        number, indices = (offset - self.start) // (size_of(self.element) or 1), []
+        number, indices = (offset - self.start) // (size_of(self.element) or 1), list[int]()
         for size in reversed(self.shape[1:]):
             number, index = divmod(number, size or 1)
             indices.insert(0, index)

@@ -8,24 +8,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from nvvm_lsp.ir.wording import code_list
 from nvvm_lsp.running.options import TensorMap
 from nvvm_lsp.simulator.launch import LaunchError
 from nvvm_lsp.simulator.memory.variables import check_total_size
-from nvvm_lsp.simulator.types import Array
+from nvvm_lsp.simulator.types import Array, dtype_named
 
-DTYPES: dict[str, np.dtype[Any]] = {
-    name: np.dtype(dtype)
-    for name, dtype in {
-        **{f"{kind}{8 * size}": f"{kind}{size}" for kind in "iuf" for size in (1, 2, 4, 8) if (kind, size) != ("f", 1)},
-        "i1": np.bool_,
-        "bf16": ml_dtypes.bfloat16,
-        "f8E4M3FN": ml_dtypes.float8_e4m3fn,
-        "f8E5M2": ml_dtypes.float8_e5m2,
-    }.items()
+ELEMENTS = {
+    **{f"{kind[0]}{bits}": f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
+    **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
+    "i1": "bool",
+    "bf16": "bfloat16",
+    "f8E4M3FN": "float8_e4m3fn",
+    "f8E5M2": "float8_e5m2",
 }
 _BUFFER = re.compile(r"(\w+)\[((?:\d{1,18},)*\d{0,18})\](?:=(.*))?", re.ASCII)
 _OPTIONS = re.compile(r"(.*?)((?::[a-z]+=[^:]*)*)", re.DOTALL)
@@ -38,10 +35,13 @@ def is_float(dtype: np.dtype[Any]) -> bool:
     return "float" in dtype.name
 
 
+def element_name(dtype: np.dtype[Any]) -> str:
+    return next((name for name, own in ELEMENTS.items() if own == dtype.name), dtype.name)
+
+
 def type_name(array: Array) -> str:
     """Such as `f16[128,64]`."""
-    element = next((name for name, dtype in DTYPES.items() if dtype == array.dtype), array.dtype.name)
-    return f"{element}[{','.join(map(str, array.shape))}]"
+    return f"{element_name(array.dtype)}[{','.join(map(str, array.shape))}]"
 
 
 def as_element(number: float, dtype: np.dtype[Any]) -> Array:
@@ -93,9 +93,9 @@ def _array(text: str, folder: Path, random: np.random.Generator) -> Array | None
         return _loaded(folder / text)
     if not (found := _BUFFER.fullmatch(text.replace(" ", ""))):
         return None
-    if found[1] not in DTYPES:
-        raise LaunchError(f"`{found[1]}` is not a type of element; choose {code_list(DTYPES)}")
-    dtype, shape = DTYPES[found[1]], tuple(int(size) for size in found[2].split(",") if size)
+    if found[1] not in ELEMENTS:
+        raise LaunchError(f"`{found[1]}` is not a type of element; choose {code_list(ELEMENTS)}")
+    dtype, shape = dtype_named(ELEMENTS[found[1]]), tuple(int(size) for size in found[2].split(",") if size)
     check_total_size(math.prod(size or 1 for size in shape) * dtype.itemsize)
     return seeded(dtype, shape, random) if found[3] is None else np.full(shape, as_element(_number(found[3]), dtype))
 

@@ -8,8 +8,8 @@ from nvvm_lsp.simulator.rule_examples import example
 
 def _rule(name: str, manual: str, body: str, wrong: str, right: str, target: str = "sm_90a", **frame: str) -> Rule:
     """The two examples differ in what stands for HERE."""
-    examples = (example(body.replace("HERE", part), **frame) for part in (wrong, right))
-    return Rule(f"run/{name}", manual, *examples, target=target)
+    wrong, right = (example(body.replace("HERE", part), **frame) for part in (wrong, right))
+    return Rule(f"run/{name}", manual, wrong, right, target=target)
 
 
 _EXCHANGE = """

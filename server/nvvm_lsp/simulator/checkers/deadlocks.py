@@ -32,7 +32,7 @@ def _spinning(wave: Wave, step: Step, rows: Array) -> Iterator[_Wait]:
     threads = Threads(wave, rows, step)
     if step.opcode.startswith(("setmaxnreg", "tcgen05.alloc")):
         pool = wave.register_pool if step.opcode.startswith("setmaxnreg") else wave.tensor_memory
-        yield _Wait(_OF_RESOURCE, threads, pool.shortage(int(rows[0])))
+        yield _Wait(_OF_RESOURCE, threads, *pool.shortage(int(rows[0])))
         return
     for _, positions in threads.grouped(threads.of(wave.per_thread("awaited mbarrier"))):
         row = int(rows[positions[0]])
@@ -90,6 +90,8 @@ def report(wave: Wave) -> None:
     """On the first cluster that is stuck."""
     first = wave.order.cluster[wave.is_alive.argmax()]
     waits = [wait for wait in _waits(wave) if wave.order.cluster[wait.threads.rows[0]] == first]
+    for block in np.unique(wave.block[wave.order.cluster == first]).tolist():
+        wave.register_pool.check_warpgroups(block)
     if _report_divergence(wave, waits):
         return
     main, *others = sorted(waits, key=lambda wait: (wait.kind, -wait.threads.size))

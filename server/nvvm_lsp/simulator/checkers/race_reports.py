@@ -71,6 +71,7 @@ def report_race(storage: Storage, access: Access, stamps: Array, details: Array,
             f"{doer(wave, now)} {verb} {element}{names.in_pass(now.pass_)}, {clash}; {_advice(wave, now, earlier)}"
         )
         notes = [Note(earlier.step.line, f"{doer(wave, earlier)} {other} it here{names.in_pass(earlier.pass_)}")]
+        notes = notes if now.time != earlier.time else []
         notes += wave.mbarriers.notes_on_race(now, earlier)
         wave.grid.report(rules.RACE, now.step.line, message, notes, other=earlier.step.line)
         wave.grid.racing_steps |= {now.step, earlier.step}

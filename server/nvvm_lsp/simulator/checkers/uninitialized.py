@@ -6,6 +6,8 @@ exactly where the two results differ, and bytes that are loaded and then discard
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -24,15 +26,33 @@ if TYPE_CHECKING:
 
 class Origin(NamedTuple):
     step: Step
-    message: str  # such as "thread 3 reads `%tile[9]`, which nothing has written"
+    describe: Callable[[int], str]  # from the row that uses the value to, say, "thread 3 reads `%tile[9]`, which ..."
     is_shared: bool = False
 
 
-def _first_difference(values: Array) -> tuple[int, int]:
-    """The position, and the byte within it."""
+def _differences(values: Array) -> Array:
+    """For each position and each of its bytes, whether the two fillings differ."""
     one, other = as_bytes(values).reshape(2, values.shape[1], -1)
-    position, byte = np.unravel_index((one != other).argmax(), one.shape)
-    return int(position), int(byte)
+    return np.asarray(one != other)
+
+
+def _nearest(access: Access, data: Array, row: int) -> tuple[int, int]:
+    """The thread nearest to that row which has loaded an uninitialized byte, and the offset of the byte."""
+    positions, places = np.nonzero(_differences(data))
+    blocks = access.wave.block
+    distances = np.abs(access.rows[positions] - row) + access.wave.size * (
+        blocks[access.rows[positions]] != blocks[row]
+    )
+    nearest = distances.argmin()
+    return int(access.rows[positions[nearest]]), int(access.offsets[positions[nearest]] + places[nearest])
+
+
+def _describe_load(storage: Storage, access: Access, data: Array, user: int) -> str:
+    names, (row, offset) = access.wave.names, _nearest(access, data, user)
+    when = names.in_pass(0 if access.passes is None else int(access.passes[row]))
+    return (
+        f"{names.thread(row)} reads {names.stored_at(access.step, storage, offset, 1)}{when}, which nothing has written"
+    )
 
 
 class Uninitialized:
@@ -49,27 +69,27 @@ class Uninitialized:
             self._origins[register] = self._latest
 
     def note_undefined(self, step: Step, message: str) -> None:
-        self._latest = Origin(step, message)
+        self._latest = Origin(step, lambda _: message)
 
     def note_store(self, storage: Storage) -> None:
         storage.stored_origin = self._latest
 
     def note_load(self, storage: Storage, access: Access, data: Array) -> None:
-        position, byte = _first_difference(data)
-        row, offset = int(access.rows[position]), int(access.offsets[position]) + byte
-        if storage.stored_origin and not (storage.history and storage.history.is_unwritten(offset)):
+        history = storage.history
+        if storage.stored_origin and not (history and history.is_unwritten(_nearest(access, data, 0)[1])):
             self._latest = storage.stored_origin
-            return
-        wave, step = self._wave, access.step
-        element, when = wave.names.stored_at(step, storage, offset, 1), wave.names.in_pass(wave.pass_of(row, step))
-        message = f"{wave.names.thread(row)} reads {element}{when}, which nothing has written"
-        self._latest = Origin(step, message, storage.space == "shared")
+        else:
+            self._latest = Origin(
+                access.step, partial(_describe_load, storage, access, data), storage.space == "shared"
+            )
 
     def report(self, threads: Threads, values: Array, what: str) -> None:
         origin, wave = self._latest, self._wave
         assert origin
-        user = threads.part(np.array([_first_difference(values)[0] * threads.size // values.shape[1]]))
+        if not wave.grid.is_new(rules.UNINITIALIZED, origin.step.line):
+            return
+        user = threads.part(np.array([_differences(values).any(axis=1).argmax() * threads.size // values.shape[1]]))
         notes = [Note(threads.step.line, f"here it decides {what} of {user.first}{user.when}")]
-        notes += [wave.barriers.early_exit] if origin.is_shared and wave.barriers.early_exit else []
-        message = f"{origin.message}, and the value decides {what}"
+        notes += wave.barriers.early_exits(int(wave.block[user.rows[0]])) if origin.is_shared else []
+        message = f"{origin.describe(int(user.rows[0]))}, and the value decides {what}"
         wave.grid.report(rules.UNINITIALIZED, origin.step.line, message, notes)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from nvvm_lsp.simulator.checkers.order import Work
@@ -12,7 +14,7 @@ from nvvm_lsp.simulator.ptx.instruction import Action, Instruction, UnsupportedE
 from nvvm_lsp.simulator.ptx.step import Gathering, do_nothing
 from nvvm_lsp.simulator.types import B32, PRED, WARP, Array
 
-_REDUCTIONS = {"popc": np.count_nonzero, "and": np.all, "or": np.any}
+_REDUCTIONS: dict[str, Callable[[Array], object]] = {"popc": np.count_nonzero, "and": np.all, "or": np.any}
 
 
 @instruction("bar", "barrier")

@@ -176,6 +176,6 @@ def compile_permute(op: Instruction) -> Action:
             choice = selector >> 4 * place
             byte = both >> (choice & 7) * 8 & 0xFF
             result = result | np.where(choice & 8, (byte >> 7) * 0xFF, byte) << 8 * place
-        return result
+        return np.asarray(result)
 
     return op.computes(permute, B32, B32, B32, B32)

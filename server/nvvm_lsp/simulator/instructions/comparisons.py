@@ -84,13 +84,17 @@ def compile_set(op: Instruction) -> Action:
     return run
 
 
+def _select(a: Array, b: Array, chooses_first: Array) -> Array:
+    return np.where(chooses_first, a, b)
+
+
 @instruction("selp")
 def compile_select(op: Instruction) -> Action:
     type_, op.step.only_moves = op.type(), True
-    return op.computes(lambda a, b, chooses_first: np.where(chooses_first, a, b), type_, type_, type_, PRED)
+    return op.computes(_select, type_, type_, type_, PRED)
 
 
 @instruction("slct")
 def compile_select_by_sign(op: Instruction) -> Action:
     type_, sign, flushes = BITS_OF_SIZE[op.type().size], op.type(), op.has("ftz")
-    return op.computes(lambda a, b, c: np.where((flushed(c) if flushes else c) >= 0, a, b), type_, type_, type_, sign)
+    return op.computes(lambda a, b, c: _select(a, b, (flushed(c) if flushes else c) >= 0), type_, type_, type_, sign)

@@ -66,7 +66,7 @@ class _Formatter:
         number = np.array(self._next("u8" if length in ("l", "ll", "z", "j", "t") else "u4"), np.uint64)
         size = {"hh": 1, "h": 2, None: 4}.get(length, 8)
         value = number.astype(f"{'i' if is_signed else 'u'}{size}").item()
-        return f"{start}{kind}" % (value & 0xFF if kind == "c" else value)
+        return f"{start}{kind}" % int(value & 0xFF if kind == "c" else value)
 
 
 def _print(thread: Threads, format_: int, arguments: int) -> int:

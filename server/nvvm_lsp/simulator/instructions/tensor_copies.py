@@ -158,8 +158,8 @@ def compile_tensor_copy(op: Instruction) -> Action:
 @instruction("tensormap.replace")
 def compile_replace(op: Instruction) -> Action:
     op.ignore("tile", "b1024")
-    name, space, type_ = op.choice(*FIELDS.names or ()), op.space(), op.type()
-    dtype, offset = (FIELDS.fields or {})[name][:2]
+    name, space, type_ = op.choice(*tensor_maps.PLACES), op.space(), op.type()
+    dtype, offset = tensor_maps.PLACES[name]
     offset += dtype.base.itemsize * op.constant(1) if dtype.shape else 0
     address, value = op.address(0), op.source(len(op.operands) - 1, type_)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -48,7 +49,8 @@ class _Lanes(NamedTuple):
         return np.asarray(self.members[:, None] >> _LANES & 1 == 1)
 
 
-class _Exchange(NamedTuple):
+@dataclass
+class _Exchange:
     """An action that other steps of its kind can join."""
 
     compute: Callable[..., tuple[Array, ...]]

@@ -43,7 +43,7 @@ class Barriers:
         self._previous: dict[tuple[int, int], _Barrier] = {}  # the counted one that opened last
         self._cluster_views: dict[tuple[int, int], Array] = {}  # by cluster and phase
         self._cluster_waiters: list[Threads] = []
-        self.early_exit: Note | None = None
+        self._early_exits: dict[int, Note] = {}  # by block
 
     def arrive(self, waiter: Waiter, ids: Array, counts: Array, *, waits: bool) -> None:
         """The threads are all that are left of their warps."""
@@ -126,8 +126,7 @@ class Barriers:
         self._count_opening(1)
         waiters = barrier.waiters
         rows = np.sort(np.concatenate([waiter.threads.rows for waiter in waiters] or [np.zeros(0, np.intp)]))
-        if len(rows) == wave.alive_in_block[key[0]]:
-            wave.order.acquire(rows, barrier.known) if len(rows) else None
+        if len(rows) == wave.alive_in_block[key[0]] > 0:
             wave.order.meet_in_blocks(np.array(key[:1]))
             self._note_exits(key[0], barrier)
         elif len(rows):
@@ -144,11 +143,15 @@ class Barriers:
 
     def _note_exits(self, block: int, barrier: _Barrier) -> None:
         wave = self._wave
-        if self.early_exit is None and wave.alive_in_block[block] < wave.grid.block_threads:
+        if block not in self._early_exits and wave.alive_in_block[block] < wave.grid.block_threads:
             name, is_plural = wave.names.threads(np.flatnonzero(wave.exists & ~wave.is_alive & (wave.block == block)))
-            self.early_exit = Note(
+            self._early_exits[block] = Note(
                 barrier.first.step.line, f"{name} {'have' if is_plural else 'has'} exited before this"
             )
+
+    def early_exits(self, block: int) -> list[Note]:
+        """A note on the first barrier that opened without some of the block's threads."""
+        return [self._early_exits[block]] if block in self._early_exits else []
 
     def reconsider(self) -> None:
         """After threads have exited."""

@@ -13,7 +13,7 @@ from nvvm_lsp.simulator import rules
 from nvvm_lsp.simulator.checkers import deadlocks
 from nvvm_lsp.simulator.checkers.accesses import LAST_TIME, MOST_ACTORS
 from nvvm_lsp.simulator.checkers.flags import Releases
-from nvvm_lsp.simulator.launch import Fault, Launch, LaunchError, Note, Outcome, PlainPtx, Source
+from nvvm_lsp.simulator.launch import Dimensions, Fault, Launch, LaunchError, Note, Outcome, PlainPtx, Source
 from nvvm_lsp.simulator.machine import shapes, tensor_memory
 from nvvm_lsp.simulator.machine.threads import StopError, Threads
 from nvvm_lsp.simulator.machine.wave import Wave
@@ -40,6 +40,13 @@ def simulate(module: Module, launch: Launch, source: Source | None = None, watch
 
 
 class Grid:
+    launch: Launch
+    cluster: Dimensions
+    cluster_blocks: int
+    has_explicit_cluster: bool
+    variables: Variables
+    now: int  # steps so far
+
     def __init__(self, module: Module, launch: Launch, source: Source, watch: Watcher | None) -> None:
         self.launch, self.source, self._watch = launch, source, watch
         self.kernel = module.functions[launch.kernel]
@@ -68,7 +75,7 @@ class Grid:
         self.entry = self.program.compile_kernel(self.kernel)
 
         self.outcome, self.releases = Outcome(), Releases()
-        self.now = 0  # steps so far
+        self.now = 0
         self.progress = 0  # rises with anything that could end another thread's wait
         self.racing_steps: set[Step] = set()
         self.heap: dict[int, int] = {}  # what `malloc` has given out: sizes by address
@@ -157,7 +164,9 @@ class Grid:
             progress, count = self.progress, len(waves)
             for wave in waves:
                 wave.scheduler.run()
-            waves = [wave for wave in waves if wave.is_alive.any() or self._retire(wave)]
+            for ended in [wave for wave in waves if not wave.is_alive.any()]:
+                waves.remove(ended)
+                self._retire(ended)
             if len(waves) < count:
                 continue
             waits_for_others = any(part.storage.space == "global" for wave in waves for part in wave.polls.values())

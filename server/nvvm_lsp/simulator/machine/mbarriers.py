@@ -35,6 +35,14 @@ class _Event(NamedTuple):
     time: int
 
 
+class _End(NamedTuple):
+    """How a phase was completed."""
+
+    time: int
+    arrivals: list[_Event]
+    had_bytes: bool
+
+
 @dataclass(eq=False)
 class Mbarrier:
     offset: int  # in the wave's shared memory
@@ -44,14 +52,12 @@ class Mbarrier:
     pending: int
     collected: Array  # the view that the current phase will pass on
     completed: Array | None = None
-    completed_at: int = 0
     phase: int = 0
     expected_bytes: int = 0
     arrived_bytes: int = 0
     expecter: Step | None = None
-    had_bytes: bool = False  # the previous phase
     arrivals: list[_Event] = field(default_factory=list)
-    previous_arrivals: list[_Event] = field(default_factory=list)
+    ends: list[_End] = field(default_factory=list)  # of the last two phases
     waits: list[_Event] = field(default_factory=list)  # that have seen the previous phase
 
 
@@ -107,18 +113,16 @@ class Mbarriers:
     def _init_note(self, barrier: Mbarrier) -> Note:
         return Note(barrier.init.line, f"its count is set here, to {barrier.count}")
 
-    def _follows_previous(self, barrier: Mbarrier, rows: Array, *, needs_bytes: bool) -> bool:
-        """Whether the first lane of each warp knows that the previous phase is over, or has had all its arrivals."""
+    def _follows(self, barrier: Mbarrier, end: _End, rows: Array, *, needs_bytes: bool) -> bool:
+        """Whether the first lane of each warp knows that a phase is over, or has had all its arrivals."""
         order = self._wave.order
-        if not barrier.phase:
-            return True
         rows = rows[np.flatnonzero(np.diff(rows >> 5, prepend=-1))]
-        rows = rows[order.known(rows, Work.MBARRIER, np.full(len(rows), barrier.column)) < barrier.completed_at]
-        if not len(rows) or (needs_bytes and barrier.had_bytes):
+        rows = rows[order.known(rows, Work.MBARRIER, np.full(len(rows), barrier.column)) < end.time]
+        if not len(rows) or (needs_bytes and end.had_bytes):
             return not len(rows)
         return all(
             (order.known(np.full(len(event.rows), row), Work.READ, order.column[event.rows]) >= event.time).all()
-            for event in barrier.previous_arrivals
+            for event in end.arrivals
             for row in rows.tolist()
         )
 
@@ -137,7 +141,7 @@ class Mbarriers:
 
     def bring(self, barrier: Mbarrier, threads: Threads, size: int) -> None:
         """Bytes of a copy by these threads have landed."""
-        if not self._follows_previous(barrier, threads.rows, needs_bytes=True):
+        if barrier.ends and not self._follows(barrier, barrier.ends[-1], threads.rows, needs_bytes=True):
             what = f"{size} bytes of {threads.first} come for"
             self._report_early(barrier, threads, what, "expect all the bytes that a phase gets, or wait for it first")
         barrier.arrived_bytes += size
@@ -157,7 +161,7 @@ class Mbarriers:
             message += f" {barrier.phase} of {self._name(barrier, threads.step)} has room for {barrier.pending}"
             notes = [self._init_note(barrier), *self._bytes_notes(barrier)]
             raise threads.stop(rules.MBARRIER, f"{message}; make the count match the threads that arrive", *notes)
-        if not self._follows_previous(barrier, threads.rows, needs_bytes=True):
+        if barrier.ends and not self._follows(barrier, barrier.ends[-1], threads.rows, needs_bytes=True):
             what = f"{wave.names.doing(threads.rows, 'arrive')} for"
             self._report_early(barrier, threads, what, "raise the count, or wait for that phase first")
         self.pass_on(barrier, view)
@@ -183,11 +187,11 @@ class Mbarriers:
         if barrier.arrived_bytes < barrier.expected_bytes:
             return
         grid = self._wave.grid
-        barrier.collected[Work.MBARRIER, barrier.column] = barrier.completed_at = grid.now
+        barrier.collected[Work.MBARRIER, barrier.column] = grid.now
         for wait in barrier.waits:
             self._check_not_lapped(barrier, wait, threads)
-        barrier.completed, barrier.had_bytes = barrier.collected.copy(), bool(barrier.arrived_bytes)
-        barrier.previous_arrivals, barrier.arrivals, barrier.waits = barrier.arrivals, [], []
+        barrier.ends = [*barrier.ends[-1:], _End(grid.now, barrier.arrivals, bool(barrier.arrived_bytes))]
+        barrier.completed, barrier.arrivals, barrier.waits = barrier.collected.copy(), [], []
         barrier.phase, barrier.pending = barrier.phase + 1, barrier.count
         barrier.expected_bytes = barrier.arrived_bytes = 0
         grid.outcome.barriers += 1
@@ -208,6 +212,15 @@ class Mbarriers:
             ]
             wave.grid.report(rules.MBARRIER, wait.step.line, message, notes)
 
+    def _check_not_early(self, barrier: Mbarrier, threads: Threads) -> None:
+        """Parity tells only two phases apart, so a wait is right only for a thread that is at most one behind."""
+        if not self._follows(barrier, barrier.ends[0], threads.rows, needs_bytes=False):
+            message = f"{self._wave.names.doing(threads.rows, 'wait')}{threads.when} for phase {barrier.phase - 1} of"
+            message += (
+                f" {self._name(barrier, threads.step)}, but may get here before phase {barrier.phase - 2} is over"
+            )
+            threads.report(rules.MBARRIER, f"{message}, and then would not wait at all", self._init_note(barrier))
+
     def test(self, barrier: Mbarrier, threads: Threads, parities: Array) -> Array:
         """Whether the latest phase of each parity is over."""
         wave, step = self._wave, threads.step
@@ -215,6 +228,8 @@ class Mbarriers:
         wave.per_thread("last wait")[threads.rows] = step.number + 1
         wave.per_thread("awaited mbarrier")[threads.rows] = np.where(is_over, 0, barrier.offset + 1)
         if len(rows := threads.rows[is_over]):
+            if step.repeats and barrier.phase > 1:
+                self._check_not_early(barrier, threads.part(is_over))
             if barrier.completed is not None:
                 wave.order.acquire(rows, barrier.completed)
             if step.repeats:
@@ -232,7 +247,17 @@ class Mbarriers:
         if barrier.expected_bytes or barrier.arrived_bytes:
             state += f" and {barrier.arrived_bytes} of {barrier.expected_bytes} bytes"
         what = f"phase {barrier.phase} of {self._name(barrier, step)}, which has had {state}"
-        return step, what, [self._init_note(barrier), *self._bytes_notes(barrier)]
+        return step, what, [self._init_note(barrier), *self._bytes_notes(barrier), *self._last_arrival_notes(barrier)]
+
+    def _last_arrival_notes(self, barrier: Mbarrier) -> Iterator[Note]:
+        """Threads that arrived and have exited are in no other note, though they may have run ahead."""
+        wave = self._wave
+        for step, rows, _ in [*(event for end in barrier.ends for event in end.arrivals), *barrier.arrivals][-1:]:
+            if not wave.is_alive[rows].any():
+                name = wave.names.threads(rows)[0]
+                yield Note(step.line, f"{name} made its last arrival here, before exiting")
+                if waited := wave.per_thread("last wait")[rows[0]]:
+                    yield Note(wave.grid.program.steps[waited - 1].line, f"{name} last waited here")
 
     def notes_on_race(self, now: Past, earlier: Past) -> Iterator[Note]:
         """The arrival and the wait that were perhaps meant to order two accesses."""

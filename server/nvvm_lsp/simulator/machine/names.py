@@ -74,7 +74,7 @@ class Names:
         return f"{name} {verb}{'s' * (not is_plural)}"
 
     def in_pass(self, number: int) -> str:
-        return f" in pass {number} of its loop" if number and self._grid.source.has_same_loops else ""
+        return f" in pass {number} of the loop" if number and self._grid.source.has_same_loops else ""
 
     def element(self, step: Step, storage: Storage, offset: int, size: int) -> str:
         """`offset` counts from the start of one block's or thread's part, and may lie outside every variable."""

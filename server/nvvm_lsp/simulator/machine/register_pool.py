@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nvvm_lsp.simulator import rules
+from nvvm_lsp.simulator.launch import Note
 from nvvm_lsp.simulator.machine.threads import Threads
 from nvvm_lsp.simulator.ptx.step import Step
 from nvvm_lsp.simulator.types import WARP, WARPGROUP
@@ -56,12 +57,20 @@ class RegisterPool:
             wave.grid.progress += 1
             wave.scheduler.go_on(own)
 
-    def shortage(self, row: int) -> str:
+    def shortage(self, row: int) -> tuple[str, tuple[Note, ...]]:
+        """What a waiting thread lacks."""
         free = self._free[self._wave.block[row]]
-        return f"more than its {self._held(row >> 5)} registers, but others have given up only {free} for each lane"
+        rows = self._wave.rows_of(self._wave.block[row])
+        steps = {
+            step: count
+            for warp in range(rows.start >> 5, rows.stop >> 5)
+            for count, step in self._changes.get(warp, ())
+        }
+        notes = tuple(Note(step.line, f"warps change to {count} registers here") for step, count in steps.items())
+        return f"more than {self._held(row >> 5)} registers, but the block has only {free * WARP} to spare", notes
 
     def check_warpgroups(self, block: int) -> None:
-        """The four warps of a warpgroup must make the same changes, though not at the same instructions."""
+        """A warpgroup's warps must make the same changes before they exit, if at different instructions."""
         wave, rows = self._wave, self._wave.rows_of(block)
         for first in range(rows.start // WARP, rows.stop // WARP, _WARPS) if self._changes else ():
             changes = {
@@ -70,7 +79,7 @@ class RegisterPool:
             most = max(changes, key=lambda warp: len(changes[warp]))
             for position, (count, step) in enumerate(changes[most]):
                 same = [warp for warp, own in changes.items() if own[position:] and own[position][0] == count]
-                if len(same) < len(changes):
+                if any(not wave.is_alive[warp * WARP :][:WARP].any() for warp in changes.keys() - same):
                     who = wave.names.doing((np.array(same)[:, None] * WARP + np.arange(WARP)).ravel(), "change")
                     message = f"all four warps of a warpgroup must run this, but only {who} to {count} registers"
                     wave.grid.report(rules.DIVERGENCE, step.line, message)

@@ -23,7 +23,7 @@ _Triple = Callable[["Threads", int], Array | int]
 
 def _thread_index(threads: Threads, axis: int) -> Array:
     block = threads.wave.grid.launch.block
-    return threads.of(threads.wave.thread) // math.prod(block[:axis]) % block[axis]
+    return np.asarray(threads.of(threads.wave.thread) // math.prod(block[:axis]) % block[axis])
 
 
 def _block_index(threads: Threads, axis: int) -> Array:

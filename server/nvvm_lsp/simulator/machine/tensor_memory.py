@@ -96,9 +96,12 @@ class TensorMemory:
             )
         return np.asarray((lanes * TENSOR_COLUMNS + columns) * CELL)
 
-    def shortage(self, row: int) -> str:
+    def shortage(self, row: int) -> tuple[str, tuple[Note, ...]]:
+        """What a waiting thread lacks."""
         taken = self._is_allocated[self._wave.block[row]].sum()
-        return f"tensor memory, of whose {TENSOR_COLUMNS} columns {taken} are allocated"
+        return f"tensor memory, of whose {TENSOR_COLUMNS} columns {taken} are allocated", tuple(
+            self._notes(self._wave.block[row])
+        )
 
     def check_freed(self, block: int) -> None:
         for count, step in self._allocations.get(block, {}).values():

@@ -21,7 +21,7 @@ class StopError(Exception):
 
 
 def _is_one_value(values: Array) -> bool:
-    return values[0].tobytes() == values[1].tobytes()
+    return bool(values[0].tobytes() == values[1].tobytes())
 
 
 class Threads:

@@ -38,6 +38,12 @@ class _Registers(dict[int, Array]):
 class Wave:
     """Each thread has a row in its arrays. A block's rows are padded to whole warps, or to whole warpgroups."""
 
+    grid: Grid
+    first_block: int  # blocks are numbered in the order in which they start
+    block: Array  # of each row, within the wave
+    thread: Array  # of each row, within its block
+    rank: Array  # of each row's block, within its cluster
+
     def __init__(self, grid: Grid, first_block: int, blocks: int) -> None:
         self.grid, self.first_block, self.blocks = grid, first_block, blocks
         self.size = blocks * grid.block_rows

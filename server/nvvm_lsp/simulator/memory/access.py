@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nvvm_lsp.ir.findings import Rule
 from nvvm_lsp.simulator import rules
 from nvvm_lsp.simulator.checkers.accesses import PLAIN, Access, Manner
 from nvvm_lsp.simulator.checkers.order import Work
@@ -39,7 +40,7 @@ class _Request:
         self.threads, self.wave = threads, threads.wave
         self.size, self.alignment, self.manner, self.is_write = size, alignment, manner, is_write
 
-    def stop(self, rule: rules.Rule, row: int, place: str, rest: str) -> StopError:
+    def stop(self, rule: Rule, row: int, place: str, rest: str) -> StopError:
         one = Threads(self.wave, np.array([row]), self.threads.step)
         verb = "uses" if self.manner.is_mbarrier else "writes" if self.is_write else "reads"
         return one.stop(rule, f"{one.first} {verb} {place}{one.when}, {rest}")
@@ -179,7 +180,10 @@ def write(threads: Threads, part: Part, data: Array) -> None:
     grid.progress += bool(changes.any())
     if storage.history:
         grid.outcome.accesses += len(access.rows)
-        storage.history.write(storage, access, changes, storage.differs(access.offsets, data))
+        loses = storage.differs(access.offsets, data)
+        if access.step.has_rounded_sum and storage.space == "shared":
+            changes = loses = np.zeros_like(loses)
+        storage.history.write(storage, access, changes, loses)
 
 
 def load(threads: Threads, space: str, addresses: Array, size: int, manner: Manner = PLAIN) -> Array:

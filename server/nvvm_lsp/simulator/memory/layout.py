@@ -10,7 +10,7 @@ import numpy as np
 from nvvm_lsp.ir.sizes import rounded_up
 from nvvm_lsp.simulator.types import Array
 
-# Each buffer and each other space has a slot of generic addresses, so that a stray pointer still shows where it is from.
+# Each buffer and each other space has a slot of generic addresses, so that a stray pointer shows where it is from.
 SLOT_BITS = 33
 WINDOWS = {space: 0x3F00 + slot << SLOT_BITS for slot, space in enumerate(("shared", "local", "const", "param"))}
 FIRST_BUFFER = 0x1000 << SLOT_BITS

@@ -24,6 +24,7 @@ FIELDS = np.dtype(
         ("unused", "u1", 24),
     ]
 )
+PLACES = {name: (field[0], field[1]) for name, field in dict(FIELDS.fields or ()).items()}  # type and offset
 ELEMENT_TYPES = ("u8", "u16", "u32", "s32", "u64", "s64", "f16", "f32", "f32", "f64", "bf16", "tf32", "tf32")
 SWIZZLES = (0, 32, 64, 128)
 _LONGEST_SIDE = 256
@@ -50,7 +51,7 @@ def broken_rule(box: list[int], strides: list[int], element: int, swizzle: int) 
 
 def _element_code(dtype: np.dtype[Any]) -> int:
     """A type that tensor maps lack is copied as unsigned integers."""
-    names = [name for name in ELEMENT_TYPES if TYPES[name].dtype == dtype] or [f"u{8 * dtype.itemsize}"]
+    names = [name for name in ELEMENT_TYPES if TYPES[name].dtype_name == dtype.name] or [f"u{8 * dtype.itemsize}"]
     return ELEMENT_TYPES.index(names[0])
 
 

@@ -32,6 +32,8 @@ def check_total_size(size: int) -> None:
 
 
 class Variables:
+    shared_bytes: int  # of a block, static and dynamic
+
     def __init__(self, module: Module, kernel: Function, used: list[Variable], launch: Launch) -> None:
         self.buffers: dict[int, Storage] = {}  # global memory, by address
         self.places = {

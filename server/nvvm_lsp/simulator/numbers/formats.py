@@ -5,38 +5,42 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 
-from nvvm_lsp.simulator.types import Array
+from nvvm_lsp.simulator.types import Array, dtype_named
 
 
 class Format(NamedTuple):
-    dtype: np.dtype[Any]
+    dtype_name: str
     fraction_bits: int
     least_exponent: int  # of a normal number
     largest: float
 
-    @staticmethod
-    def of(dtype: Any) -> Format:
-        facts = ml_dtypes.finfo(dtype)
-        return Format(np.dtype(dtype), facts.nmant, facts.minexp, float(facts.max))
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return dtype_named(self.dtype_name)
+
+
+def _ieee(dtype_name: str, exponent_bits: int, fraction_bits: int) -> Format:
+    bias = (1 << exponent_bits - 1) - 1
+    return Format(dtype_name, fraction_bits, 1 - bias, (2 - 2.0**-fraction_bits) * 2.0**bias)
 
 
 SMALL_FLOATS = {
-    "e4m3": Format.of(ml_dtypes.float8_e4m3fn),
-    "e5m2": Format.of(ml_dtypes.float8_e5m2),
-    "e2m3": Format.of(ml_dtypes.float6_e2m3fn),
-    "e3m2": Format.of(ml_dtypes.float6_e3m2fn),
-    "e2m1": Format.of(ml_dtypes.float4_e2m1fn),
+    "e4m3": Format("float8_e4m3fn", 3, -6, 448.0),
+    "e5m2": _ieee("float8_e5m2", 5, 2),
+    "e2m3": Format("float6_e2m3fn", 3, 0, 7.5),
+    "e3m2": Format("float6_e3m2fn", 2, -2, 28.0),
+    "e2m1": Format("float4_e2m1fn", 1, 0, 6.0),
 }
 FORMATS = SMALL_FLOATS | {
-    "f16": Format.of(np.float16),
-    "bf16": Format.of(ml_dtypes.bfloat16),
-    "tf32": Format(np.dtype(np.float32), 10, -126, (2 - 2.0**-10) * 2.0**127),
-    "f32": Format.of(np.float32),
-    "f64": Format.of(np.float64),
+    "f16": _ieee("float16", 5, 10),
+    "bf16": _ieee("bfloat16", 8, 7),
+    "tf32": _ieee("float32", 8, 10),
+    "f32": _ieee("float32", 8, 23),
+    "f64": _ieee("float64", 11, 52),
 }
+_OF_DTYPE = {format_.dtype_name: format_ for name, format_ in FORMATS.items() if name != "tf32"}
 TO_INTEGER: dict[str, Callable[[Array], Array]] = {
     "rn": np.rint,
     "rz": np.trunc,
@@ -76,7 +80,7 @@ def narrowed(values: Array, format_: Format, mode: str = "rn") -> Array:
 def flushed(values: Array) -> Array:
     """Subnormal numbers become zero, and keep their sign."""
     bits, sign = bits_of(values), 1 << 8 * values.itemsize - 1
-    is_tiny = bits & sign - 1 < 1 << ml_dtypes.finfo(values.dtype).nmant
+    is_tiny = bits & sign - 1 < 1 << _OF_DTYPE[values.dtype.name].fraction_bits
     return np.where(is_tiny, bits & sign, bits).view(values.dtype)
 
 

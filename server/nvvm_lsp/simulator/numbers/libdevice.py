@@ -39,6 +39,10 @@ def _as_float(bits: Array) -> Array:
     return bits.view(f"f{bits.itemsize}")
 
 
+def _fused(a: Array, b: Array, c: Array) -> Array:
+    return bits_of(exact.fused(_as_float(a), _as_float(b), _as_float(c), FORMATS[f"f{8 * a.itemsize}"], "rn"))
+
+
 def stand_in(name: str) -> Callable[..., Array] | None:
     """A function from the bits of the arguments to those of the result."""
     if not name.startswith("__nv_"):
@@ -48,7 +52,7 @@ def stand_in(name: str) -> Callable[..., Array] | None:
     if name in _TESTS:
         return lambda a: _TESTS[name](_as_float(a))
     if stem == "fma":
-        return lambda *given: bits_of(exact.fused(*map(_as_float, given), FORMATS[f"f{8 * given[0].itemsize}"], "rn"))
+        return _fused
     if stem == "powi":
         return lambda a, power: bits_of((wide(_as_float(a)) ** power.view(np.int32)).astype(_as_float(a).dtype))
     if stem not in _FUNCTIONS:

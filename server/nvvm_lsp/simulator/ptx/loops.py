@@ -56,7 +56,7 @@ def _repeat(loop: Loop, threads: Threads) -> None:
 def arrange(entry: Step, call: Step | None, new_step: Callable[[int], Step]) -> Step:
     """Sets each step's `order` and `loop`, and adds the steps that count passes. Returns the new entry."""
     places, bodies = _search(entry)
-    paths = {step: call.order if call else () for step in places}
+    paths = dict.fromkeys(places, call.order if call else ())
     for step in places:
         step.loop = call.loop if call else None
     ways: dict[Step, tuple[Step, Step]] = {}  # for each head, the steps that lead to it from outside and from inside

@@ -133,7 +133,7 @@ class _Builder(Transformer[Token, Module]):
     """One method for each rule of the grammar."""
 
     def module(self, *items: Any) -> Module:
-        module, aliases = Module(), {}
+        module, aliases = Module(), dict[str, str]()
         for item in _spliced(items):
             if isinstance(item, Variable):
                 module.variables[item.name] = item

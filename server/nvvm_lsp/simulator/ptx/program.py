@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from nvvm_lsp.simulator.instructions.table import compile_statement
 from nvvm_lsp.simulator.memory.layout import STACK_BYTES, Layout
+from nvvm_lsp.simulator.ptx.butterflies import mark_rounded_sums
 from nvvm_lsp.simulator.ptx.loops import arrange
 from nvvm_lsp.simulator.ptx.scopes import Frame, Place, Register, Scope
 from nvvm_lsp.simulator.ptx.step import Step
@@ -30,10 +32,10 @@ class Program:
             self.locals.add("the stack", STACK_BYTES, 16)
         self._outermost = Scope(self, Frame(self.locals, None))
         self._outermost.names[self.carry.text] = self.new_register(0)
-        for item in (*module.variables.values(), *module.functions.values()):
-            if (item.name, item.line) in places:
-                self._outermost.names[item.name] = places[item.name, item.line]
-        self._outermost.names |= {name: self._outermost.names[f.name] for name, f in module.functions.items()}
+        symbols: dict[str, Variable | Function] = {**module.variables, **module.functions}
+        for name, symbol in symbols.items():
+            if (symbol.name, symbol.line) in places:
+                self._outermost.names[name] = places[symbol.name, symbol.line]
 
     def new_register(self, size: int) -> Register:
         self.register_types.append((BITS_OF_SIZE[size] if size else PRED).dtype)
@@ -50,10 +52,11 @@ class Program:
         scope.names |= parameters
         body = Block((*function.body.items, Statement("ret", (), None, function.line)))
         placed = list(self._flatten(body, scope, frame, []))
-        for (step, _, _), (following, _, _) in zip(placed, placed[1:], strict=False):
+        for (step, _, _), (following, _, _) in pairwise(placed):
             step.next = following
         for step, statement, inner in placed:
             compile_statement(statement, inner, step)
+        mark_rounded_sums([step for step, _, _ in placed])
         return arrange(placed[0][0], frame.call, partial(self._new_step, frame, "loop"))
 
     def _new_step(self, frame: Frame, opcode: str, line: int) -> Step:

@@ -56,5 +56,6 @@ class Step:
     polls: bool = False
     only_moves: bool = False  # it copies bits between registers without looking at them
     refusal: str = ""  # why it cannot be simulated
+    has_rounded_sum: bool = False  # see `butterflies.py`
     repeats: bool = False  # it stands in a loop that does nothing but wait
     frame: Layout = field(default_factory=Layout)  # the local variables of its function and of the callers

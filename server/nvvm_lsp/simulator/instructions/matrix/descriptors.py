@@ -16,7 +16,8 @@ from nvvm_lsp.simulator.types import Array
 
 # By the top three bits: the width of the swizzle, and of the pieces that it moves. A wgmma's lowest is always 0.
 _SWIZZLES = {0: (0, 16), 1: (128, 32), 2: (128, 16), 4: (64, 16), 6: (32, 16)}
-_OWN_LAYOUT = 0xF << 49  # a base offset, or an absolute address in place of the leading offset
+_BASE_OFFSET = 7 << 49  # where a swizzle's pattern starts; it means nothing without one
+_ABSOLUTE = 1 << 52  # an address stands in place of the leading offset
 
 
 class Descriptor(NamedTuple):
@@ -28,7 +29,7 @@ class Descriptor(NamedTuple):
 
     @staticmethod
     def of(thread: Threads, bits: int) -> Descriptor:
-        if bits >> 61 not in _SWIZZLES or bits & _OWN_LAYOUT:
+        if bits >> 61 not in _SWIZZLES or bits & _ABSOLUTE or (bits >> 61 and bits & _BASE_OFFSET):
             message = f"the matrix descriptor {bits:#018x} has a base offset or a mode that cannot be simulated"
             raise thread.stop(rules.UNSUPPORTED, message)
         start, leading, stride = ((bits >> shift & 0x3FFF) << 4 for shift in (0, 16, 32))

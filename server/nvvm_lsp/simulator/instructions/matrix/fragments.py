@@ -37,7 +37,7 @@ def from_registers(registers: Array, rows: int) -> Array:
     data = from_bytes(registers[..., None], np.uint8)
     *lead, threads, count, size = data.shape
     pieces = data.reshape(*lead, threads // WARP, 8, 4, count * 8 // rows, rows // 8, size)
-    return np.einsum("...glkrb->...rgklb", pieces).reshape(*lead, threads // WARP, rows, -1)
+    return np.asarray(np.einsum("...glkrb->...rgklb", pieces)).reshape(*lead, threads // WARP, rows, -1)
 
 
 def sums_from_registers(registers: Array, type_: str, rows: int) -> Array:

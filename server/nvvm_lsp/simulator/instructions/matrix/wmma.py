@@ -1,4 +1,4 @@
-"""`wmma`. Which lane holds which element is not specified; here it is as for `mma.sync`, repeated to fill a fragment."""
+"""`wmma`. Which lane holds which element is not specified; here it is as for `mma.sync`, repeated as needed."""
 
 from __future__ import annotations
 

@@ -5,6 +5,7 @@
 gpu.module @kernels {
   memref.global "private" @tile : memref<512xf32, 3> = uninitialized {alignment = 16 : i64}
 
+  // nvvm-lsp: run --grid 2 --arg f32[702] --arg f32[1024]=0
   gpu.func @reverse_tiles(%in: memref<?xf32>, %out: memref<?xf32>) kernel
       attributes {known_block_size = array<i32: 128, 1, 1>} {
     %c0 = arith.constant 0 : index

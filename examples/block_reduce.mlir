@@ -21,6 +21,7 @@ llvm.func internal @fold_warp(%own: f32) -> f32 attributes {convergent} {
   llvm.return %both : f32
 }
 
+// nvvm-lsp: run --grid 4 --arg f32[1000] --arg f32[4]=0 --arg 1000
 llvm.func @block_reduce(%in: !llvm.ptr<1>, %sums: !llvm.ptr<1>, %n: i32)
     attributes {nvvm.kernel, nvvm.reqntid = array<i32: 256, 1, 1>} {
   %zero = llvm.mlir.constant(0 : i32) : i32

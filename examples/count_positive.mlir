@@ -2,6 +2,7 @@
 // Launch one thread for each element, in blocks whose size is a multiple of 32.
 // There is no target here, so `nvvm-lsp lower` picks the oldest chip that has every op.
 
+// nvvm-lsp: run --grid 4 --block 64 --arg f32[256] --arg i32[1]=0
 llvm.func @count_positive(%in: !llvm.ptr<1>, %count: !llvm.ptr<1>) attributes {nvvm.kernel} {
   %zero = llvm.mlir.constant(0 : i32) : i32
   %lanes = llvm.mlir.constant(-1 : i32) : i32

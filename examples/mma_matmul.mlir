@@ -9,6 +9,7 @@ gpu.module @kernels {
   memref.global "private" @a_tile : !tile = uninitialized {alignment = 16 : i64}
   memref.global "private" @b_tile : !tile = uninitialized {alignment = 16 : i64}
 
+  // nvvm-lsp: run --grid 3,2 --arg f16[32,64] --arg f16[64,48] --arg f32[32,48]=0
   gpu.func @mma_matmul(%A: memref<?x?xf16>, %B: memref<?x?xf16>, %C: memref<?x?xf32>) kernel
       attributes {known_block_size = array<i32: 32, 1, 1>} {
     %c0 = arith.constant 0 : index

@@ -10,6 +10,7 @@
 !sum = vector<2x2xf32>
 
 gpu.module @kernels {
+  // nvvm-lsp: run --grid 3,2 --arg f16[32,24] --arg i16[32,3]=0x8d4e --arg f16[24,48] --arg f32[32,24]=0
   gpu.func @sparse_mma(%values: memref<?x?xf16>, %positions: memref<?x?xi16>, %columns: memref<?x?xf16>,
                        %C: memref<?x?xf32>) kernel attributes {known_block_size = array<i32: 32, 1, 1>} {
     %c0 = arith.constant 0 : index

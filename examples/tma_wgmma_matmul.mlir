@@ -19,6 +19,7 @@ gpu.module @kernels {
   memref.global "private" @a_tile : !a_tile = uninitialized {alignment = 1024 : i64}
   memref.global "private" @b_tile : !b_tile = uninitialized {alignment = 1024 : i64}
 
+  // nvvm-lsp: run --grid 2,2 --arg f16[256,128] --arg f16[128,128] --arg f32[256,128]=0 --arg 128
   gpu.func @tma_wgmma_matmul(%A: !a_map, %B: !b_map, %C: memref<?x?xf32>, %K: index) kernel
       attributes {known_block_size = array<i32: 128, 1, 1>} {
     %c0 = arith.constant 0 : index

@@ -1,20 +1,30 @@
-"""Lowers a kernel to PTX and launches it through the CUDA driver."""
+"""Launches a kernel through the CUDA driver, and holds the simulator to the result."""
 
+import copy
 import ctypes
 import re
 from contextlib import ExitStack
 from ctypes import byref, c_int, c_size_t, c_uint, c_uint32, c_uint64, c_void_p
+from pathlib import Path
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
-from gpu.arguments import TensorMap
 from nvvm_lsp.catalog.chips import chip_number
-from support.lowering import ptx
+from nvvm_lsp.config.settings import Settings
+from nvvm_lsp.running.files import open_file
+from nvvm_lsp.running.options import Options
+from nvvm_lsp.running.plans import plans_for
+from nvvm_lsp.running.runs import launch_of
+from nvvm_lsp.simulator.launch import Buffer, TensorMap
+from nvvm_lsp.simulator.machine.grid import simulate
+from nvvm_lsp.simulator.memory.tensor_maps import SWIZZLES
 
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76
 _UNSUPPORTED_PTX_VERSION = 222
-_FLOAT16, _SWIZZLE_128B = 6, 3
+_MOST_DYNAMIC_SHARED = 8
+_ELEMENT_TYPES = {"float16": 6, "float32": 7}
 _TENSOR_MAP_BYTES = 128
 
 
@@ -47,17 +57,41 @@ class Gpu:
     def close(self):
         self._call("cuDevicePrimaryCtxRelease_v2", self._device)
 
-    def launch(self, mlir, kernel, grid, threads, arguments):
-        """`grid` is x and y. Afterwards each array holds what the kernel left in its copy."""
+    def run(self, text, *, grid=1, block=None, **options):
+        """As `api.run`. The arrays get what the GPU left in them, which must be what the simulator does."""
+        file = open_file(text, "", Settings())
+        grid, block = ((sizes,) if isinstance(sizes, int) else sizes for sizes in (grid, block))
+        (plan,) = plans_for(file, Options(grid=grid, block=block, **options), Path())
+        code = file.code(plan.kernel)
+        launch, _ = launch_of(plan, code)
+        simulated = copy.deepcopy(launch)
+        self._launch(code, launch)
+        assert simulate(code.module, simulated).faults == []
+        for real, own in zip(launch.parameters, simulated.parameters, strict=True):
+            real, own = (getattr(value, "buffer", value) for value in (real, own))
+            if isinstance(real, Buffer) and real.array.dtype != np.uint8:  # scratch bytes may hold a tensor map
+                assert_allclose(own.array.astype(float), real.array.astype(float), rtol=1e-5, atol=1e-5)
+
+    def _launch(self, code, launch):
         with ExitStack() as cleanup:
-            function, copies = self._load(ptx(mlir), kernel, cleanup), {}
-            values = [self._parameter(argument, copies, cleanup) for argument in arguments]
+            function, copies = self._load(code.text, launch.kernel, cleanup), {}
+            given = zip(launch.parameters, code.entry.parameters, strict=True)
+            values = [self._parameter(value, declared.size, copies, cleanup) for value, declared in given]
             pointers = (c_void_p * len(values))(*map(ctypes.addressof, values))
-            sizes, dynamic_shared_bytes = map(c_uint, (*grid, 1, threads, 1, 1)), c_uint(0)
-            self._call("cuLaunchKernel", function, *sizes, dynamic_shared_bytes, None, pointers, None)
+            self._call("cuFuncSetAttribute", function, c_int(_MOST_DYNAMIC_SHARED), c_int(launch.shared))
+            self._call(
+                "cuLaunchKernel",
+                function,
+                *map(c_uint, (*launch.grid, *launch.block, launch.shared)),
+                None,
+                pointers,
+                None,
+            )
             self._call("cuCtxSynchronize")
-            for array, address in copies.values():
-                self._call("cuMemcpyDtoH_v2", c_void_p(array.ctypes.data), address, c_size_t(array.nbytes))
+            for buffer, address in copies.items():
+                self._call(
+                    "cuMemcpyDtoH_v2", c_void_p(buffer.array.ctypes.data), address, c_size_t(buffer.array.nbytes)
+                )
 
     def _call(self, function, *arguments):
         if status := getattr(self._library, function)(*arguments):
@@ -84,15 +118,15 @@ class Gpu:
         self._call("cuModuleGetFunction", byref(function), module, kernel.encode())
         return function
 
-    def _parameter(self, argument, copies, cleanup):
-        if isinstance(argument, TensorMap):
-            argument = self._encode(argument, self._parameter(argument.tensor, copies, cleanup))
-        if isinstance(argument, np.ndarray):
-            if id(argument) not in copies:  # a memref descriptor names its array twice
-                copies[id(argument)] = argument, self._upload(argument, cleanup)
-            return copies[id(argument)][1]
-        number = np.int64(argument) if isinstance(argument, int) else argument
-        return ctypes.create_string_buffer(number.tobytes())
+    def _parameter(self, value, size, copies, cleanup):
+        if isinstance(value, TensorMap):
+            encoded = self._encode(value, self._parameter(value.buffer, 8, copies, cleanup))
+            value = encoded.tobytes() if size == _TENSOR_MAP_BYTES else self._upload(encoded, cleanup)
+        if isinstance(value, Buffer):
+            if value not in copies:  # a memref descriptor names its buffer twice
+                copies[value] = self._upload(value.array, cleanup)
+            return copies[value]
+        return ctypes.create_string_buffer(value) if isinstance(value, bytes) else value
 
     def _upload(self, array, cleanup):
         assert array.flags.c_contiguous
@@ -106,21 +140,21 @@ class Gpu:
         """The bytes of a `CUtensorMap`. The driver wants them aligned, and counts from the innermost dimension."""
         room = np.zeros(2 * _TENSOR_MAP_BYTES, np.uint8)
         encoded = room[-room.ctypes.data % _TENSOR_MAP_BYTES :][:_TENSOR_MAP_BYTES]
-        tensor, box = tensor_map
-        no_interleave = no_promotion = zero_fill = c_int(0)
+        tensor, box, rank = tensor_map.buffer.array, tensor_map.box, len(tensor_map.box)
+        no_interleave = no_promotion = c_int(0)
         self._call(
             "cuTensorMapEncodeTiled",
             c_void_p(encoded.ctypes.data),
-            c_int(_FLOAT16),
-            c_uint32(2),
+            c_int(_ELEMENT_TYPES[tensor.dtype.name]),
+            c_uint32(rank),
             c_void_p(address.value),
-            (c_uint64 * 2)(*reversed(tensor.shape)),
-            (c_uint64 * 1)(tensor.strides[0]),
-            (c_uint32 * 2)(*reversed(box)),
-            (c_uint32 * 2)(1, 1),
+            (c_uint64 * rank)(*reversed(tensor.shape)),
+            (c_uint64 * rank)(*reversed(tensor.strides[:-1])),
+            (c_uint32 * rank)(*reversed(box)),
+            (c_uint32 * rank)(*[1] * rank),
             no_interleave,
-            c_int(_SWIZZLE_128B),
+            c_int(SWIZZLES.index(tensor_map.swizzle)),
             no_promotion,
-            zero_fill,
+            c_int(tensor_map.fills_with_nan),
         )
         return encoded

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from gpu.arguments import TensorMap, small_integers
-from support.execution import memref
+from support.runs import small_integers
 
 BOX_COLUMNS = 64
 
@@ -82,6 +81,5 @@ def test_the_product_is_right(device, m, n, k, flags):
     a, b, c = small_integers(0, m, k), small_integers(1, k, n), np.full((m, n), np.nan, np.float32)
     stored_a = np.ascontiguousarray(a.T if "transposeA" in flags else a)
     stored_b = np.ascontiguousarray(b if "transposeB" in flags else b.T)
-    maps = [TensorMap(stored, (len(stored), BOX_COLUMNS)) for stored in (stored_a, stored_b)]
-    device.launch(kernel(m, n, k, stored_a.shape, stored_b.shape, flags), "multiply", (1, 1), 128, [*maps, *memref(c)])
+    device.run(kernel(m, n, k, stored_a.shape, stored_b.shape, flags), block=128, args=[stored_a, stored_b, c])
     assert_array_equal(c, a.astype(np.float32) @ b.astype(np.float32))

@@ -13,8 +13,8 @@ from support.compilers import nvcc_ptx
 COUNT = 256
 
 
-def run(file, function, *args, chip="sm_90a", **launch):
-    return api.run(nvcc_ptx(file, chip), function=function, args=args, **launch)
+def run(file, function, *args, chip="sm_90a", on=api, **launch):
+    return on.run(nvcc_ptx(file, chip), function=function, args=args, **launch)
 
 
 def codes(ran):
@@ -59,18 +59,18 @@ def longs(a, b, c):
 
 
 @pytest.mark.parametrize(("reference", "dtype"), [(words, np.uint32), (longs, np.uint64)])
-def test_integer_arithmetic(reference, dtype):
+def test_integer_arithmetic(device, reference, dtype):
     random, top = np.random.default_rng(0), int(np.iinfo(dtype).max)
     given = random.integers(0, top, (3, COUNT), dtype)
     given[:, :64] = random.choice(np.array([0, 1, 32, top, top // 2, top // 2 + 1], dtype), (3, 64))
     wanted = np.array([[value & top for value in reference(*row)] for row in given.T.tolist()], dtype)
     out = np.zeros_like(wanted)
-    run("scalars", reference.__name__, *given, out, block=COUNT, chip="sm_100a")
+    run("scalars", reference.__name__, *given, out, on=device, block=COUNT)
     assert_array_equal(out, wanted)
 
 
 @pytest.mark.parametrize(("function", "dtype"), [("library_floats", np.float32), ("library_doubles", np.float64)])
-def test_libdevice_is_as_exact_as_on_a_gpu(function, dtype):
+def test_libdevice_is_as_exact_as_on_a_gpu(device, function, dtype):
     random = np.random.default_rng(1)
     given = np.array(
         [random.normal(size=COUNT) * 10 ** random.uniform(-2, 11, COUNT), *random.normal(size=(2, COUNT))], dtype
@@ -81,11 +81,11 @@ def test_libdevice_is_as_exact_as_on_a_gpu(function, dtype):
     wanted += [np.tanh(b), np.arctan2(a, b), size**b, np.cbrt(a), list(map(math.erf, b)), np.fmod(a, b), np.hypot(a, b)]
     wanted += [np.sqrt(size), size**-0.5, np.copysign(np.floor(size + 0.5), a), a / b]
     out = np.zeros((COUNT, len(wanted)), dtype)
-    run("scalars", function, *given, out, block=COUNT, chip="sm_100a")
+    run("scalars", function, *given, out, on=device, block=COUNT)
     assert_allclose(out.T, wanted, rtol=4 * np.finfo(dtype).eps)
 
 
-def test_halves_and_small_floats():
+def test_halves_and_small_floats(device):
     random = np.random.default_rng(2)
     a, b, c = given = (random.normal(size=(3, COUNT)) * 4.0 ** random.integers(-2, 4, (3, COUNT))).astype(np.float32)
 
@@ -105,7 +105,7 @@ def test_halves_and_small_floats():
     wanted += [as_(ml_dtypes.float8_e4m3fn, a), as_(ml_dtypes.float8_e5m2, b), as_(ml_dtypes.float4_e2m1fn, a)]
     wanted += [a.clip(0, 1), np.trunc(a), np.trunc(a).clip(0)]
     out = np.zeros((COUNT, len(wanted)), np.float32)
-    run("scalars", "halves", *given, out, block=COUNT, chip="sm_100a")
+    run("scalars", "halves", *given, out, on=device, block=COUNT, chip="sm_100a")
     assert_array_equal(out.T, np.array(wanted, np.float32))
 
 
@@ -136,9 +136,9 @@ def test_atomics():
     assert sorted(tickets) == list(range(192))
 
 
-def test_calls_and_every_state_space():
+def test_calls_and_every_state_space(device):
     values, out = small(32), np.zeros((32, 6), np.int32)
-    run("threads", "spaces", values, out, block=32)
+    run("threads", "spaces", values, out, on=device, block=32)
     for t, (own, row) in enumerate(zip(values.tolist(), out.tolist(), strict=True)):
         local = own * t + (own == 1 and t % 3 == 2)
         called = 2 * own if t % 2 else (0, 1, 1, 2, 3, 5, 8, 13)[own]
@@ -202,7 +202,7 @@ def test_blocks_that_wait_for_each_other_are_not_deadlocked():
         ("s4", (8, 8, 32), np.int8, np.int32, "CF"),
     ],
 )
-def test_wmma(function, shape, dtype, sums, layouts):
+def test_wmma(device, function, shape, dtype, sums, layouts):
     (m, n, k), random = shape, np.random.default_rng(4)
     a, b, c = (random.integers(-4, 5, size) for size in ((m, k), (k, n), (m, n)))
     stored = [
@@ -211,7 +211,7 @@ def test_wmma(function, shape, dtype, sums, layouts):
     strides, out = [one.shape[1] for one in stored], c.astype(sums)
     if function == "s4":
         stored = [one[:, ::2] & 15 | one[:, 1::2] << 4 for one in stored]
-    run("fragments", function, *stored, out, *strides, block=32, chip="sm_80")
+    run("fragments", function, *stored, out, *strides, on=device, block=32, chip="sm_80")
     assert_array_equal(out.reshape(n, m).T, 2 * (a @ b + c))
 
 
@@ -225,7 +225,7 @@ def test_multicast_fills_beyond_the_tensor_and_reaches_both_blocks():
     assert codes(early) == {"run/absent-block"}
 
 
-def test_blocks_of_a_cluster_reach_each_others_shared_memory():
+def test_blocks_of_a_cluster_reach_each_others_shared_memory(device):
     values, out = small((3, 2, 32)), np.zeros((3, 2, 32), np.int32)
-    run("clusters", "exchange", values, out, grid=6, block=32)
+    run("clusters", "exchange", values, out, grid=6, on=device, block=32)
     assert_array_equal(out, 111 * values[:, ::-1])

@@ -3,6 +3,7 @@
 import atexit
 import json
 import os
+import re
 import subprocess
 import tempfile
 from functools import cache
@@ -10,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 
-from nvvm_lsp import api
 from support.judges import run, tool
 
 KERNELS = Path(__file__).parents[1] / "simulator/kernels"
@@ -56,7 +56,14 @@ def triton_launch(kernel, chip, grid, arguments, options=None, **constants):
     return answer["ptx"], {"grid": grid, "shared": answer["shared"], "args": [*arguments, scratch, None]}
 
 
-def run_triton(*arguments, **constants):
-    ptx, launch = triton_launch(*arguments, **constants)
-    api.run(ptx, **launch)
-    return ptx
+def upstream_ptx(mlir, chip):
+    """What `mlir-opt` makes of a `gpu.module`."""
+    for name, type_ in re.findall(r"(%\w+): (!\w*map)\b", mlir):  # upstream cannot pass a tensor map to a kernel
+        cast = f"{name} = builtin.unrealized_conversion_cast {name}_address : !llvm.ptr to {type_}"
+        mlir = mlir.replace(f"{name}: {type_}", f"{name}_address: !llvm.ptr").replace("%c0 =", f"{cast}\n%c0 =", 1)
+    options = f"cubin-chip={chip} cubin-features=+ptx83 cubin-format=isa opt-level=3"
+    passes = ["--expand-strided-metadata", "--lower-affine"]
+    done = run("mlir-opt-22", *passes, f"--gpu-lower-to-nvvm-pipeline={options}", text=mlir)
+    assert done.returncode == 0, done.stderr
+    escaped = re.search(r'assembly = "(.*?)">', done.stdout)[1]
+    return re.sub(r"\\([0-9A-F]{2})", lambda code: chr(int(code[1], 16)), escaped).rstrip("\0")

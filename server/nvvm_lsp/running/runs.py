@@ -55,7 +55,7 @@ def _ask_for_missing(plan: Plan, options: Options, arguments: Arguments, code: C
         )
 
 
-def _launch(plan: Plan, code: Code) -> tuple[Launch, Arguments]:
+def launch_of(plan: Plan, code: Code) -> tuple[Launch, Arguments]:
     options = plan.options.otherwise(plan.kernel.stated).otherwise(Options(shared=code.shared))
     arguments = Arguments(plan.kernel, options.args, plan.folder, options.seed or 0)
     _ask_for_missing(plan, options, arguments, code)
@@ -97,7 +97,7 @@ def _with_passes(
 def run(file: File, plan: Plan, watch: Watcher | None = None) -> Run:
     """Raises `LaunchError`, and what lowering raises."""
     code, span = file.code(plan.kernel), plan.kernel.span
-    launch, arguments = _launch(plan, code)
+    launch, arguments = launch_of(plan, code)
     may_loop = any(file.document.text.find(word, *span) >= 0 for word in _LOOPS)
     untouched = copy.deepcopy(launch) if may_loop and not code.source.has_same_loops else None
     outcome = simulate(code.module, launch, code.source, watch)

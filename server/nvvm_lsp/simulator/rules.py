@@ -185,6 +185,21 @@ WGMMA = _rule(
     "nvvm.wgmma.fence.aligned",
     launch="--block 128",
 )
+SPARSE_METADATA = _rule(
+    "sparse-metadata",
+    "Four bits of a sparse product's metadata name the same position twice, which leaves the result undefined.",
+    """
+    %b = arith.constant dense<1.0> : vector<2x2xf16>
+    %kept = arith.constant dense<HERE> : vector<2xi16>
+    %d = nvgpu.mma.sp.sync(%b, %b, %b) metadata(%kept) {mmaShape = [16, 8, 16]}
+      : (vector<2x2xf16>, vector<2x2xf16>, vector<2x2xf16>) -> vector<2x2xf16>
+    %first = vector.extract %d[0, 0] : f16 from vector<2x2xf16>
+    llvm.store %first, %out : f16, !llvm.ptr
+    """,
+    "0x5555",
+    "0x4444",
+    launch="--block 32",
+)
 REGISTERS = _rule(
     "register-budget",
     "`setmaxnreg` increases to fewer registers than the warp has, or decreases to more. A warp that asks for "

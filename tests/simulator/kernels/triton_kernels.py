@@ -7,6 +7,10 @@ import triton
 import triton.language as tl
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
+from triton.experimental.gluon._runtime import GluonASTSource
+from triton.experimental.gluon.language.nvidia import blackwell
 
 
 @triton.jit
@@ -101,11 +105,30 @@ def add_under_lock(x, total, lock, BLOCK: tl.constexpr):
     tl.atomic_xchg(lock, 0)
 
 
+@gluon.jit
+def through_tensor_memory(x, out, SHAPE: gl.constexpr):
+    """In Gluon, which lets a kernel choose its instructions."""
+    plain: gl.constexpr = gl.BlockedLayout([1, 4], [4, 8], [4, 1], [1, 0])
+    places = (
+        gl.arange(0, 128, gl.SliceLayout(1, plain))[:, None] * 32 + gl.arange(0, 32, gl.SliceLayout(0, plain))[None, :]
+    )
+    staged = gl.allocate_shared_memory(gl.float32, [128, 32], gl.NVMMASharedLayout(128, 32), gl.load(x + places))
+    held = blackwell.allocate_tensor_memory(gl.float32, [128, 32], blackwell.TensorMemoryLayout((128, 32), 1))
+    copied = gl.allocate_shared_memory(gl.int64, [1], blackwell.mbarrier.MBarrierLayout())
+    blackwell.mbarrier.init(copied, count=1)
+    blackwell.fence_async_shared()
+    blackwell.tcgen05_copy(staged, held)
+    blackwell.tcgen05_commit(copied)
+    blackwell.mbarrier.wait(copied, 0)
+    blackwell.mbarrier.invalidate(copied)
+    gl.store(out + places, gl.convert_layout(held.load(held.get_reg_layout(instr_variant=SHAPE)), plain))
+
+
 def compiled(kernel, chip, types, constants, options):
     function = globals()[kernel]
     signature = dict(zip(function.arg_names, [*types, *["constexpr"] * len(constants)], strict=True))
     hints = {(at,): [["tt.divisibility", 16]] for at in range(len(types))}
-    source = ASTSource(function, signature, constants, hints)
+    source = (GluonASTSource if function.is_gluon() else ASTSource)(function, signature, constants, hints)
     result = triton.compile(source, target=GPUTarget("cuda", chip, 32), options=options)
     facts = result.metadata
     return {"ptx": result.asm["ptx"], "shared": facts.shared, "scratch": facts.global_scratch_size}

@@ -132,7 +132,8 @@ class Variables:
         """Brings the caller's arrays up to date, and returns the buffers that were written."""
         written = [buffer for buffer, address in self._addresses.items() if self.buffers[address].is_written]
         for buffer in written:
-            array = buffer.array
+            if not (array := buffer.array).flags.writeable:
+                raise LaunchError(f"the kernel writes `{buffer.name}`, whose array is read-only")
             array[...] = (
                 self.buffers[self._addresses[buffer]].data[: array.nbytes].view(array.dtype).reshape(array.shape)
             )

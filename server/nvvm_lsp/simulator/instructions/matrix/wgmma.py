@@ -86,7 +86,7 @@ def compile_product(op: Instruction) -> Action:
         else:
             whole = _described(group, read_a, m, _ROW_BYTES, a_element)
             a = np.einsum("...wwrb->...wrb", whole.reshape(*whole.shape[:-2], 4, _WARP_ROWS, _ROW_BYTES))
-        a = fragments.densified(a, metadata(group), selector, a_type) if metadata else a
+        a = fragments.densified(group, a, metadata(group), selector, a_type) if metadata else a
         b = _described(group, read_b, n, _ROW_BYTES << is_sparse, b_element)
         b = b if b.strides[-3] else b[..., :1, :, :]
         return fragments.product(fragments.numbers(a, a_type), fragments.numbers(b, b_type))

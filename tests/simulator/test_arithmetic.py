@@ -194,6 +194,8 @@ FLOAT_OPS = [
 )
 def test_lowered_ops_give_what_the_cpu_does(element, dtype, lanes):
     random, ops = np.random.default_rng(0), FLOAT_OPS if "f" in dtype else INTEGER_OPS
+    if element == "i128":  # the CPU would need a library to divide these
+        ops = [op for op in ops if "div" not in op and "rem" not in op]
     if "f" in dtype:
         a, b = (random.normal(size=(2, 64, lanes)) * 8).astype(dtype)
     else:

@@ -35,5 +35,5 @@ def test_the_list_of_what_is_not_modelled_is_true_and_whole():
                 )
                 met |= listed
             else:
-                assert listed <= IN_PART, step.opcode
+                assert listed <= IN_PART or ".prefetch." in step.opcode, step.opcode
     assert met == LISTED

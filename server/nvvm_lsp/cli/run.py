@@ -30,7 +30,7 @@ from nvvm_lsp.running.plans import CommentError, Plan, plans_for
 from nvvm_lsp.simulator import launch, rules
 from nvvm_lsp.simulator.launch import LaunchError
 
-_WITHOUT_VERDICT = (*rules.WITHOUT_VERDICT, "ptx/no-lowering", "internal")
+_WITHOUT_VERDICT = (*rules.WITHOUT_VERDICT, "ptx/no-lowering")
 
 
 class _Session:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nvvm_lsp.ir.findings import Rule
+from nvvm_lsp.ir.findings import INTERNAL, Rule
 from nvvm_lsp.simulator.rule_examples import example
 
 
@@ -257,4 +257,4 @@ LIMIT = Rule(
     "The run met one of the simulator's limits, most often in a loop that does not end, and has no verdict. "
     "[run.md](run.md) lists the limits.",
 )
-WITHOUT_VERDICT = (UNSUPPORTED.code, LIMIT.code)
+WITHOUT_VERDICT = (UNSUPPORTED.code, LIMIT.code, INTERNAL.code)

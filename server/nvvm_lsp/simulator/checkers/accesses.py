@@ -59,6 +59,11 @@ class Access:
         common = self.wave, self.step, self.manner, self.is_write, self.time, self.passes
         return Access(*common, self.rows[which], self.offsets[which], self.size, self.low, self.high)
 
+    def repeats(self, earlier: Access) -> bool:
+        return self.wave is earlier.wave and all(
+            map(np.array_equal, (self.rows, self.offsets), (earlier.rows, earlier.offsets))
+        )
+
     def stamps(self) -> Array:
         order, column = self.wave.order, self.manner.column
         common = self.time << TIME_SHIFT | self.work << WORK_SHIFT | self.manner.strength << STRENGTH_SHIFT

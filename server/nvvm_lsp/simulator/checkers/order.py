@@ -57,6 +57,7 @@ class Order:
         self._used = [Work.READ, Work.WRITE]  # the kinds that `_own` has anything for
         self._commits: dict[Work, tuple[Array, Array]] = {}
         self._block_met = np.zeros(wave.blocks, np.int64)
+        self.settled = 0  # up to this time, every running thread knows the plain accesses of its block to be over
 
     def nothing(self) -> Array:
         """A view in which nothing is over."""
@@ -141,11 +142,7 @@ class Order:
         size = self._grid.block_rows
         self.meet((blocks[:, None] * size + np.arange(size)).ravel(), np.arange(len(blocks)).repeat(size))
         self._block_met[blocks] = self._grid.now
-
-    @property
-    def settled(self) -> int:
-        """Every thread that still runs knows the plain accesses of its block up to this time to be over."""
-        return int(self._block_met[self._wave.alive_in_block > 0].min(initial=self._grid.now))
+        self.settled = int(self._block_met[self._wave.alive_in_block > 0].min())
 
     def meet_in_warps(self, rows: Array, masks: Array | None) -> None:
         """With `masks`, which has one for each row of the wave, lanes meet only those that have the same."""

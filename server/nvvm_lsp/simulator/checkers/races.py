@@ -14,6 +14,7 @@ import numpy as np
 from nvvm_lsp.simulator.checkers import race_reports
 from nvvm_lsp.simulator.checkers.accesses import (
     ATOMIC,
+    ATOMIC_IN_CLUSTER,
     MOST_ACTORS,
     STRENGTH_SHIFT,
     TIME_SHIFT,
@@ -160,7 +161,11 @@ class History:
         writes.stamps[cells], writes.details[cells] = stamps, access.details()
         self._last_write = access.time
         self._has_background_writes |= access.manner.work is not None
-        if access.manner.strength == WEAK and (is_shared := writes.stamps.take(cells) != stamps).any():
+        if access.manner.strength == ATOMIC_IN_CLUSTER:
+            kept = writes.stamps.take(cells)
+            races = ~_is_over(access, access.rows, kept)
+            race_reports.report_race(storage, access.part(races), kept[races], writes.details[cells[races]])
+        elif access.manner.strength == WEAK and (is_shared := writes.stamps.take(cells) != stamps).any():
             races = is_shared & loses.repeat(count)
             race_reports.report_race(
                 storage, access.part(races), writes.stamps[cells[races]], writes.details[cells[races]]
@@ -177,7 +182,8 @@ class History:
             dropped.stamps[cells] = 0
         log = [entry for entry in self._log if entry.time > settled or entry.manner.work is not None]
         near = [at for at, entry in enumerate(log) if entry.low < access.high and access.low < entry.high]
-        if near := [at for at in near if log[at].time != access.time or not log[at].is_write]:
+        near = [at for at in near if log[at].time != access.time or not log[at].is_write]
+        if near := [at for at in near if min(log[at].manner.strength, access.manner.strength) != ATOMIC]:
             if self._owners is None:
                 self._owners = np.zeros(self._size // self._cell, np.int32)
             self._owners[cells] = np.arange(1, len(cells) + 1)
@@ -202,6 +208,9 @@ class History:
         return entry if access.manner.strength != WEAK and entry.manner.strength != WEAK else split.part(~is_hit)
 
     def _remember(self, access: Access) -> None:
+        if access.manner.strength != WEAK:  # a poll stands for its earlier ones, which would else fill the log
+            self._log = [entry for entry in self._log if entry.step is not access.step or not access.repeats(entry)]
+            self._logged_offsets = sum(len(entry.rows) for entry in self._log)
         self._log.append(access)
         self._logged_offsets += len(access.rows)
         while len(self._log) > _MOST_LOGGED or self._logged_offsets > _MOST_LOGGED_OFFSETS:
@@ -223,7 +232,7 @@ class History:
     def forget(self, wave: Wave) -> None:
         """Lets go of a wave that has ended. To later clusters, any one of its reads of a cell is as good as another."""
         for entry in self._log:
-            if entry.wave is wave and not entry.is_write:
+            if entry.wave is wave:
                 self._drop(entry)
         self._log = [entry for entry in self._log if entry.wave is not wave]
         self._logged_offsets = sum(len(entry.rows) for entry in self._log)

@@ -70,7 +70,7 @@ def update(threads: Threads, part: access.Part, combine: Combine | None, *operan
     storage, offsets, dtype = part.storage, part.access.offsets, operands[0].dtype
     if len(storage.copies) == 1:
         operands = tuple(threads.certain(values, "an output") for values in operands)
-    before = storage.read(offsets, dtype.itemsize)
+    before = storage.read(part.access)
     if before.ndim == 3:
         threads.wave.uninitialized.note_load(storage, part.access, before)
     _, firsts, places = np.unique(offsets, return_index=True, return_inverse=True)

@@ -67,7 +67,7 @@ class Barriers:
     def _check_operands(self, threads: Threads, ids: Array, counts: Array) -> None:
         if (ids >= BARRIERS).any():
             raise threads.stop(rules.BARRIER, f"a block has the barriers 0 to {BARRIERS - 1}, not {ids.max()}")
-        if (uneven := counts[counts % WARP != 0]).size:
+        if (uneven := counts[counts & WARP - 1 != 0]).size:
             raise threads.stop(
                 rules.BARRIER, f"a barrier counts whole warps, so it cannot wait for {uneven[0]} threads"
             )

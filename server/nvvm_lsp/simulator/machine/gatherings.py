@@ -92,8 +92,9 @@ class Gatherings:
     def _run(self, groups: list[Threads], masks: Array | None) -> None:
         wave, step = self._wave, groups[0].step
         rows = groups[0].rows if len(groups) == 1 else np.sort(np.concatenate([group.rows for group in groups]))
-        wave.order.meet_in_warps(rows, masks)
-        if together := _gathering(step).together:
+        together = _gathering(step).together
+        wave.order.meet_in_warps(rows, None if together else masks)  # an exchange is taken to order its whole warp
+        if together:
             together(groups)
         else:
             for group in groups:

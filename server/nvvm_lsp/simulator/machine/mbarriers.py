@@ -19,7 +19,7 @@ from nvvm_lsp.simulator.launch import Note
 from nvvm_lsp.simulator.machine.threads import Threads
 from nvvm_lsp.simulator.memory import access
 from nvvm_lsp.simulator.ptx.step import Step
-from nvvm_lsp.simulator.types import WARP, Array
+from nvvm_lsp.simulator.types import WARP, Array, as_bytes
 
 if TYPE_CHECKING:
     from nvvm_lsp.simulator.machine.wave import Wave
@@ -101,9 +101,7 @@ class Mbarriers:
             columns = self._columns.setdefault(int(wave.order.cluster[threads.rows[positions[0]]]), {})
             column, count = columns.setdefault(offset, len(columns) % wave.order.width), int(counts[positions[0]])
             self._by_offset[offset] = Mbarrier(offset, column, threads.step, count, count, wave.order.nothing())
-        # The time makes each initialization a different value, so that two which are not ordered are a race.
-        marks = counts.astype(np.int64) << 32 | wave.grid.now
-        access.store(threads, space, addresses, marks[:, None].view(np.uint8), Manner(is_mbarrier=True))
+        access.store(threads, space, addresses, as_bytes(counts), Manner(is_mbarrier=True))
 
     def invalidate(self, threads: Threads, space: str, addresses: Array) -> None:
         for offset, _ in self._places(threads, space, addresses, is_used=False):

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from nvvm_lsp.ir.findings import INTERNAL, log_failure
 from nvvm_lsp.simulator.checkers import block_ends
 from nvvm_lsp.simulator.machine.gatherings import Gatherings
-from nvvm_lsp.simulator.machine.threads import Threads
+from nvvm_lsp.simulator.machine.threads import StopError, Threads
 from nvvm_lsp.simulator.ptx.step import Loop, Step
 from nvvm_lsp.simulator.types import Array
 
@@ -62,10 +63,20 @@ class Scheduler:
         self.yielded[step] = merged(rows, self.yielded.get(step))
 
     def _advance(self) -> None:
-        """Runs the first threads until they branch, block, or catch up with others."""
-        ready, grid, in_flight = self._ready, self._grid, self._wave.in_flight
-        step = min(ready, key=_by_order)
-        threads = Threads(self._wave, ready.pop(step), step)
+        step = min(self._ready, key=_by_order)
+        threads = Threads(self._wave, self._ready.pop(step), step)
+        try:
+            self._run_stretch(threads)
+        except (StopError, MemoryError):
+            raise
+        except Exception as error:  # nothing has checked that the operands of PTX from a file fit its opcodes
+            log_failure(error)
+            message = f"nvvm-lsp failed on `{threads.step.opcode}`, which is a bug if `ptxas` accepts the instruction"
+            raise threads.stop(INTERNAL, f"{message}: {type(error).__name__}: {error}") from None
+
+    def _run_stretch(self, threads: Threads) -> None:
+        """Runs the threads until they branch, block, or catch up with others."""
+        ready, grid, in_flight, step = self._ready, self._grid, self._wave.in_flight, threads.step
         limit = min(ready, key=_by_order).order if ready else None
         while True:
             grid.now += 1

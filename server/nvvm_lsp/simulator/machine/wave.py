@@ -59,6 +59,7 @@ class Wave:
         self.passes: dict[Loop, Array] = {}  # from 1; like a register, each array is replaced and never changed
         self.state: dict[str, Array] = {}  # of each thread, for the instructions that need some
         self.shared = Storage("shared", grid.variables.shared, blocks, is_initialized=False)
+        self.shared_starts = self.block * self.shared.stride
         self.local = Storage("local", grid.program.locals, self.size, is_initialized=False)
 
         self.polls: dict[Step, Part] = {}  # the latest read of each step that may wait for a change

@@ -46,7 +46,7 @@ class _Request:
         return one.stop(rule, f"{one.first} {verb} {place}{one.when}, {rest}")
 
     def parts(self, space: str, rows: Array, addresses: Array, positions: Array | None = None) -> Iterator[Part]:
-        low, high = int(addresses.min()), int(addresses.max())
+        low, high = int(np.minimum.reduce(addresses)), int(np.maximum.reduce(addresses))
         slot = slot_of(low)
         if slot_of(high) != slot:
             slots = addresses + (1 << SLOT_BITS - 1) >> SLOT_BITS
@@ -82,14 +82,15 @@ class _Request:
 
     def _part(self, storage: Storage, rows: Array, addresses: Array, low: int, high: int, at: Array | None) -> Part:
         wave, step = self.wave, self.threads.step
-        owners = rows if storage.space == "local" else None
-        if storage.space in ("shared", "tensor"):
-            owners = wave.block if rows is self.threads.rows and self.threads.is_whole else wave.block.take(rows)
         if storage.space == "shared" and wave.grid.cluster_blocks > 1:
-            owners, addresses = self._in_cluster(rows, addresses)
-            low, high = int(addresses.min()), int(addresses.max())
+            blocks, addresses = self._in_cluster(rows, addresses)
+            starts, low, high = blocks * storage.stride, int(addresses.min()), int(addresses.max())
+        elif storage.space == "shared":
+            starts = self.threads.of(wave.shared_starts) if rows is self.threads.rows else wave.shared_starts.take(rows)
+        elif storage.owners > 1:
+            starts = (rows if storage.space == "local" else wave.block.take(rows)) * storage.stride
         self._check(storage, rows, addresses, low, high)
-        offsets = addresses if owners is None or storage.owners == 1 else addresses + owners * storage.stride
+        offsets = addresses + starts if storage.owners > 1 else addresses
         passes = wave.passes.get(step.loop) if step.loop else None
         common = wave, step, self.manner, self.is_write, wave.grid.now, passes
         return Part(storage, Access(*common, rows, offsets, self.size, low, high + self.size), at)
@@ -162,7 +163,7 @@ def note_read(part: Part) -> None:
 def read(part: Part) -> Array:
     storage, access, _ = part
     note_read(part)
-    data = storage.read(access.offsets, access.size)
+    data = storage.read(access)
     if data.ndim == 3:
         access.wave.uninitialized.note_load(storage, access, data)
     return data

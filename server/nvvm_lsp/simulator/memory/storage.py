@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from nvvm_lsp.ir.sizes import rounded_up
+from nvvm_lsp.simulator.checkers.accesses import Access
 from nvvm_lsp.simulator.checkers.races import History
-from nvvm_lsp.simulator.memory.layout import Layout
+from nvvm_lsp.simulator.memory.layout import Layout, Region
 from nvvm_lsp.simulator.types import BITS_OF_SIZE, Array, as_bytes, from_bytes
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 # Uninitialized memory is followed with two fillings: a large number in every type, and NaN or -1.
 FILLINGS = (0x7B, 0xFF)
 WIDEST_ACCESS = 128
+_WORTH_A_LOOK = 8  # bytes of a variable for each address
 _UNITS = {size: type_.dtype for size, type_ in BITS_OF_SIZE.items()} | {
     size: np.dtype(f"V{size}") for size in (32, 128)
 }
@@ -32,6 +34,7 @@ class Storage:
         self.history = History(size) if space in ("global", "shared", "tensor") else None
         self.buffer: Buffer | None = None
         self.is_written = False
+        self._initialized: set[Region] = set()
         self.stored_origin: Origin | None = None  # of the latest uninitialized value that was stored here
 
     @property
@@ -47,10 +50,21 @@ class Storage:
             self.copies[position] = new.ravel()
         self.stride = stride
 
-    def read(self, offsets: Array, size: int) -> Array:
-        """The bytes at each offset, which is a multiple of `size`; in both fillings where those differ."""
-        units = offsets >> size.bit_length() - 1
-        found = [as_bytes(copy.view(_UNITS[size]).take(units)) for copy in self.copies]
+    def _is_initialized(self, access: Access) -> bool:
+        """Whether every owner has written all of the variable. Finding out pays only for a large access."""
+        region = self.layout.nearest(access.low) if self.space == "shared" else None
+        if region is None or access.high > region.end:
+            return False
+        if region not in self._initialized and region.size * self.owners <= _WORTH_A_LOOK * len(access.rows):
+            one, other = (copy.reshape(self.owners, -1)[:, region.start : region.end] for copy in self.copies)
+            self._initialized |= {region} if np.array_equal(one, other) else set()
+        return region in self._initialized
+
+    def read(self, access: Access) -> Array:
+        """The bytes at each offset, which is a multiple of their number; in both fillings where those differ."""
+        units, copies = access.offsets >> access.size.bit_length() - 1, self.copies
+        copies = copies[:1] if self._is_initialized(access) else copies
+        found = [as_bytes(copy.view(_UNITS[access.size]).take(units)) for copy in copies]
         return found[0] if len(found) == 1 or found[0].tobytes() == found[1].tobytes() else np.stack(found)
 
     def write(self, offsets: Array, data: Array) -> None:
@@ -59,6 +73,8 @@ class Storage:
         for position, copy in enumerate(self.copies):
             copy.view(_UNITS[size])[units] = values[position] if values.ndim == 2 else values
         self.is_written = True
+        if values.ndim == 2:
+            self._initialized.clear()
 
     def differs(self, offsets: Array, data: Array) -> Array:
         """For each offset, whether it holds other bytes than these, in the first filling."""

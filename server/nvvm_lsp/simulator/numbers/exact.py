@@ -115,15 +115,21 @@ def _fused_doubles(a: Array, b: Array, c: Array, mode: str) -> Array:
     return _one_by_one(result, ~is_safe | (mode != "rn"), lambda x, y, z: x * y + z, mode, a, b, c)
 
 
+def _may_lie_halfway(total: Array, result: Array) -> bool:
+    """Whether rounding a double to a float may have been a second rounding that went the wrong way."""
+    ends_in_zeros = total.view(np.uint64) << 36 == 0
+    return bool(ends_in_zeros.any() and (ends_in_zeros & (result != total)).any())
+
+
 def fused(a: Array, b: Array, c: Array, format_: Format, mode: str) -> Array:
     """a * b + c."""
     if format_ is _F64:
         return _fused_doubles(a, b, c, mode)
     product = wide(a) * wide(b)
     if format_ is _F32 and mode == "rn":
-        total = product + c
+        total = product + wide(c)
         result = total.astype(np.float32)
-        if not ((total.view(np.uint64) << 36 == 0) & (result != total)).any():  # no sum lies halfway
+        if not _may_lie_halfway(total, result):
             return np.asarray(result)
     return narrowed(_with_signed_zero(_odd_sum(product, wide(c)), product, wide(c), mode), format_, mode)
 

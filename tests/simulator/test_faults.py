@@ -301,6 +301,31 @@ def test_the_fault_is_reported_and_its_mended_twin_is_quiet(name):
     assert codes(body.replace("HERE", wrong), **dict(*launch)) == {f"run/{rule}"}
 
 
+def test_what_a_tma_copy_asks_of_its_map_and_its_corner():
+    load = "cp.async.bulk.tensor.2d.shared::cta.global.mbarrier::complete_tx::bytes [tile], [%out, {%r1, 0}], [bar];"
+    body = f"{INIT.format(1)} mov.b32 %r1, X; mbarrier.arrive.expect_tx.shared.b64 _, [bar], 512; {load} WAIT bar, 0;"
+    assert codes(body.replace("X", "4"), block=1, args=["f32[8,32]:box=8,16:swizzle=64"]) == set()
+    assert codes(body.replace("X", "4"), block=1, args=["f32[8,32]:box=8,16:swizzle=128"]) == {"run/unsupported"}
+    assert codes(body.replace("X", "1"), block=1, args=["f32[8,32]:box=8,16"]) == {"run/misaligned"}
+    assert codes(body.replace("X", "4"), block=1, args=["f32[8,32]"]) == {"run/tensor-map"}
+
+
+def test_a_wgmma_needs_a_new_fence_once_its_accumulator_is_computed():
+    product = """wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%r0, %r1, %r2, %r3}, %d1, %d1, 1, 1, 1, 0, 0;
+        wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;"""
+    start = f"{STORE} fence.proxy.async; bar.sync 0; mov.u64 %d1, tile; shr.u64 %d1, %d1, 4; wgmma.fence.sync.aligned;"
+    scale = "add.f32 %r9, %r0, %r0; mov.b32 %r0, %r9;"
+    assert codes(start + product + product, block=128) == set()
+    assert codes(start + product + scale + "wgmma.fence.sync.aligned;" + product, block=128) == set()
+    assert codes(start + product + scale + product, block=128) == {"run/wgmma"}
+
+
+def test_an_instruction_whose_operands_do_not_fit_is_named():
+    product = "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%r0}, {%r1}, {%r2}, {%r3};"
+    (found,) = faults(ptx_kernel(product), block=32, args=[None])
+    assert found.code == "internal" and "a bug if `ptxas` accepts the instruction" in found.message
+
+
 def test_the_register_budget():
     body = "setp.lt.u32 %p1, %t, {}; @%p1 setmaxnreg.dec.sync.aligned.u32 40; setp.ge.u32 %p1, %t, 128; @%p1 setmaxnreg.inc.sync.aligned.u32 {};"
     assert codes(body.format(128, 216), ".maxnreg 128", block=256) == set()

@@ -10,9 +10,8 @@ from nvvm_lsp.simulator.checkers.accesses import ATOMIC, ATOMIC_IN_CLUSTER, WEAK
 from nvvm_lsp.simulator.machine.threads import Threads
 from nvvm_lsp.simulator.memory import access
 from nvvm_lsp.simulator.ptx.instruction import Action, Instruction, instruction
-from nvvm_lsp.simulator.ptx.scopes import Place
 from nvvm_lsp.simulator.ptx.step import do_nothing
-from nvvm_lsp.simulator.ptx.tree import Address, Name
+from nvvm_lsp.simulator.ptx.tree import Name
 from nvvm_lsp.simulator.types import B64, Array, DataType, as_bytes, from_bytes
 
 CACHE_HINTS = ("L1::", "L2::")
@@ -42,17 +41,6 @@ class Ordering(NamedTuple):
         threads.wave.flags.read(threads, access.flag_addresses(parts, addresses), acquires=acquires)
 
 
-def _space(op: Instruction, address: int) -> str:
-    """What a call passes lies in local memory."""
-    space, operand = op.space(), op.operands[address]
-    named = (
-        op.scope.find(operand.base.text) if isinstance(operand, Address) and isinstance(operand.base, Name) else None
-    )
-    if isinstance(named, Place) and space in ("param", "generic"):
-        return "generic" if named.space == "global" else named.space
-    return "local" if space == "param" and op.scope.frame.call else space
-
-
 def _take_hints(op: Instruction) -> None:
     op.ignore(*CACHE_HINTS)
     op.choice("v2", "v4", "v8")
@@ -63,7 +51,7 @@ def _take_hints(op: Instruction) -> None:
 @instruction("ld", "ldu")
 def compile_load(op: Instruction) -> Action:
     _take_hints(op)
-    ordering, space, type_ = Ordering.of(op, "weak"), _space(op, 1), op.type()
+    ordering, space, type_ = Ordering.of(op, "weak"), op.space(), op.type()
     address, count, manner = op.address(1), len(op.items(0)), Manner(strength=ordering.strength)
     write, op.step.polls = op.targets(0, type_), ordering.strength != WEAK
     size, shape = count * type_.size, (count, type_.packed) if type_.packed else (count,)
@@ -81,7 +69,7 @@ def compile_load(op: Instruction) -> Action:
 @instruction("st")
 def compile_store(op: Instruction) -> Action:
     _take_hints(op)
-    ordering, space, type_ = Ordering.of(op, "weak"), _space(op, 0), op.type()
+    ordering, space, type_ = Ordering.of(op, "weak"), op.space(), op.type()
     address, manner, items = op.address(0), Manner(strength=ordering.strength), op.items(1)
     if Name("_") in items:
         return _store_with_gaps(op, space, type_, manner)

@@ -105,7 +105,9 @@ def _tile(thread: Threads, fields: np.void, corner: list[int], start: Array, ran
         addresses = np.add.outer(indices * int(fields["global_stride"][axis - 1]), addresses)
         is_inside = np.logical_and.outer((indices >= 0) & (indices < sizes[axis]), is_inside)
     swizzle = SWIZZLES[fields["swizzle_mode"]]
-    pitch = swizzle or len(columns) * piece  # a row that is narrower than its swizzle is padded to it
+    if (pitch := len(columns) * piece) < swizzle and addresses.size > len(columns):
+        message = f"a box whose rows have {pitch} bytes, fewer than its swizzle of {swizzle}, cannot be simulated"
+        raise thread.stop(rules.UNSUPPORTED, message)
     plain = start[0] + np.add.outer(np.arange(addresses.size // len(columns)) * pitch, columns - first).ravel()
     in_tile = tensor_maps.swizzled(plain, swizzle, CHUNK << int(fields["swizzle_atomicity"]))
     return _Tile(type_, piece, addresses.ravel(), is_inside.ravel(), in_tile, bool(fields["fill_mode"]))

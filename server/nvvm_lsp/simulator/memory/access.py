@@ -56,9 +56,9 @@ class _Request:
         storage = self.wave.grid.variables.buffers.get(slot)
         actual = "global" if storage else _SPACE_OF_WINDOW.get(slot)
         if space in ("generic", "global") and actual is None:
-            kind = "a null pointer" if slot == 0 and 0 <= low < 1024 else f"the address {low % (1 << 64):#x}"
+            kind = f"the address {low % (1 << 64):#x}" + ", through a null pointer" * (0 <= low < 1024)
             hint = "; a pointer into another space needs a cast to become generic" if slot == 0 and low >= 1024 else ""
-            raise self.stop(rules.BOUNDS, int(rows[addresses.argmin()]), f"through {kind}", f"where no memory is{hint}")
+            raise self.stop(rules.BOUNDS, int(rows[addresses.argmin()]), kind, f"where no memory is{hint}")
         if actual and space != "generic" and (space != "global" or storage is None):
             given, wanted = _SPACE_NAMES.get(actual, actual), _SPACE_NAMES.get(space, space)
             place = f"{wanted} memory through a {'generic ' * (not storage)}pointer to {given} memory"

@@ -13,13 +13,13 @@ import numpy as np
 
 from nvvm_lsp.simulator.ptx import operands
 from nvvm_lsp.simulator.ptx.operands import Reader, UnsupportedError, Writer
+from nvvm_lsp.simulator.ptx.scopes import Place, Scope
 from nvvm_lsp.simulator.ptx.step import Action, Gathering, Step
-from nvvm_lsp.simulator.ptx.tree import Address, Number, Operand, Statement, Vector
+from nvvm_lsp.simulator.ptx.tree import Address, Name, Number, Operand, Statement, Vector
 from nvvm_lsp.simulator.types import TYPES, WARP, Array, DataType
 
 if TYPE_CHECKING:
     from nvvm_lsp.simulator.machine.threads import Threads
-    from nvvm_lsp.simulator.ptx.scopes import Scope
 
 __all__ = ["Action", "Instruction", "Reader", "UnsupportedError", "Writer", "instruction"]
 
@@ -81,8 +81,13 @@ class Instruction:
         raise UnsupportedError(f"its type is not modelled: `.{'.'.join(self.modifiers)}`")
 
     def space(self) -> str:
-        """Takes the next state space: global, shared, local, const or param, and else generic."""
-        return self.choice(*_SPACES).partition("::")[0] or "generic"
+        """Takes the next state space, and else that of a named variable, or generic."""
+        space = self.choice(*_SPACES).partition("::")[0] or "generic"
+        bases = (operand.base for operand in self.operands if isinstance(operand, Address))
+        named = self.scope.find(base.text) if isinstance(base := next(bases, None), Name) else None
+        if isinstance(named, Place) and space in ("param", "generic"):
+            return named.space
+        return "local" if space == "param" and self.scope.frame.call else space  # where a call's arguments lie
 
     def _operand(self, which: int | Operand) -> Operand:
         return self.operands[which] if isinstance(which, int) else which

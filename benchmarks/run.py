@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-_RUNS, _TILE, _SIZE = 3, 16, 128
+_RUNS, _TILE, _SIZE = 3, 16, 192
 
 _MLIR = """
 !matrix = memref<?x?xf32>
@@ -94,7 +94,7 @@ def main() -> None:
         own, theirs = map(statistics.median, zip(*runs, strict=True))
         print(f"ratio {own / theirs:.2f}: `nvvm-lsp run` {own:.1f} s, Oclgrind {theirs:.1f} s\n")
         print("| blocks | buffers | time | peak memory |\n|---|---|---|---|")
-        for rows in (_SIZE, 10 * _SIZE, 100 * _SIZE):
+        for rows in (48, 480, 4800):
             (seconds, megabytes), size = measured(ours(rows), folder), 4 * _SIZE * (2 * rows + _SIZE) / 2**20
             print(
                 f"| {rows * _SIZE // _TILE**2:,} | {size:.1f} MB | {seconds:.1f} s | {megabytes:.0f} MB |", flush=True

@@ -69,3 +69,14 @@ def test_ten_times_the_blocks_take_ten_times_the_steps_and_no_more_memory():
 
     (steps, memory), (more_steps, more_memory) = cost(64), cost(640)
     assert more_steps == 10 * steps and more_memory < 1.1 * memory
+
+
+def test_an_argument_can_hold_several_tensor_maps():
+    body = """cvta.param.u64 %d1, maps; mbarrier.init.shared.b64 [bar], 1; mbarrier.arrive.expect_tx.shared.b64 _, [bar], 16;
+        cp.async.bulk.tensor.1d.shared::cta.global.mbarrier::complete_tx::bytes [tile], [%d1, {4}], [bar]; WAIT bar, 0;
+        cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%d1 + 128, {0}], [tile];
+        cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"""
+    text = ptx_kernel(body).replace(".param .u64 out", ".param .align 64 .b8 maps[256], .param .u64 out")
+    source, target = np.arange(8, dtype=np.int32), np.zeros(4, np.int32)
+    api.run(text, block=1, args=[[api.TensorMap(source, [4]), api.TensorMap(target, [4])], None])
+    assert target.tolist() == [4, 5, 6, 7]

@@ -14,7 +14,6 @@ from nvvm_lsp.cli import streams
 from nvvm_lsp.cli.status import FAILURE, UsageError, describe_bug
 from nvvm_lsp.cli.terminal import say
 from nvvm_lsp.processes import interpreter, lifetime
-from nvvm_lsp.running import options
 
 
 def _rule_names(text: str) -> list[str]:
@@ -27,7 +26,8 @@ def _job_count(text: str) -> int:
     return int(text)
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
+    """The whole command line, and the part of `run`, which still lacks the flags of a launch."""
     parser = argparse.ArgumentParser(
         prog="nvvm-lsp", description="Check, complete, compile and simulate MLIR for NVIDIA GPUs."
     )
@@ -83,7 +83,6 @@ def _parser() -> argparse.ArgumentParser:
     run = commands.add_parser(
         "run", parents=[settings, files, findings], help="simulate kernels, and report their faults"
     )
-    options.add_flags(run)
     run.add_argument("--save", type=Path, metavar="FOLDER", help="write the buffer of argument N to N.npy")
 
     format_ = commands.add_parser("format", parents=[files], help="tidy indentation and spacing")
@@ -91,7 +90,17 @@ def _parser() -> argparse.ArgumentParser:
 
     explain = commands.add_parser("explain", help="show the manual of a rule or an op")
     explain.add_argument("topic", metavar="RULE|OP", help="such as mlir/vote-result-type or nvvm.vote.sync")
-    return parser
+    return parser, run
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    parser, run = _parser()
+    if words[:1] == ["run"]:
+        from nvvm_lsp.running import options  # every other command starts sooner without it
+
+        options.add_flags(run)
+        words = options.with_values_attached(words)
+    return parser.parse_args(words)
 
 
 def main() -> int:
@@ -114,7 +123,7 @@ def main() -> int:
 
 def _run() -> int:
     try:
-        arguments = _parser().parse_args(options.with_values_attached(sys.argv[1:]))
+        arguments = _parse(sys.argv[1:])
         if arguments.command != "serve":  # its children clean up for it, and a thread that reads would hold up an exit
             lifetime.exit_on_termination()
         status: int = import_module(f"nvvm_lsp.cli.{arguments.command}").run(arguments)

@@ -12,17 +12,27 @@ from nvvm_lsp.dialects.nvgpu.tensor_maps import SWIZZLE_BYTES
 from nvvm_lsp.ir.attributes import FloatAttr, IntegerAttr
 from nvvm_lsp.ir.operations import Value
 from nvvm_lsp.ir.type_facts import strided_layout
-from nvvm_lsp.ir.types import INDEX, DialectType, FloatType, IntegerType, MemRefType, PointerType, Type, VectorType
+from nvvm_lsp.ir.types import (
+    INDEX,
+    ArrayType,
+    DialectType,
+    FloatType,
+    IntegerType,
+    MemRefType,
+    PointerType,
+    StructType,
+    Type,
+    VectorType,
+)
 from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.running import values
 from nvvm_lsp.running.kernels import Argument, Kernel
 from nvvm_lsp.running.options import TensorMap
 from nvvm_lsp.simulator import launch
-from nvvm_lsp.simulator.launch import Buffer, LaunchError
+from nvvm_lsp.simulator.launch import Buffer, LaunchError, Parameter
 from nvvm_lsp.simulator.memory.variables import check_total_size
 from nvvm_lsp.simulator.types import TYPES, Array, dtype_named
 
-Parameter = bytes | Buffer | launch.TensorMap
 _POINTER_BYTES = 8
 
 
@@ -128,6 +138,9 @@ class Arguments:
 
     def _lowered(self, number: int, argument: Argument, value: object) -> Iterator[Parameter]:
         type_ = argument.type
+        if isinstance(value, list) and value and all(isinstance(one, TensorMap) for one in value):
+            yield tuple(self._tensor_map(number, argument, one) for one in value)
+            return
         if _is_tensor_map(type_) and not isinstance(value, TensorMap):
             value = TensorMap(value)
         array = value.array if isinstance(value, TensorMap) else value
@@ -176,7 +189,7 @@ class Arguments:
             box = box or type_["tensor"].shape
             swizzle = SWIZZLE_BYTES.get(str(type_["swizzle"]), 0) if swizzle is None else swizzle
             fill = fill or str(type_["oob"])
-        elif not (_takes_pointer(type_) or argument.is_by_value):
+        elif not (_takes_pointer(type_) or argument.is_by_value or isinstance(type_, ArrayType | StructType)):
             raise LaunchError("it cannot take a tensor map")
         if not box:
             raise LaunchError("a tensor map needs its box, as in `:box=64,64`")

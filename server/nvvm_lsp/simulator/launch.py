@@ -35,12 +35,15 @@ class TensorMap:
     fills_with_nan: bool = False
 
 
+Parameter = bytes | Buffer | TensorMap | tuple[TensorMap, ...]  # several maps lie side by side
+
+
 @dataclass
 class Launch:
     kernel: str
     grid: Dimensions
     block: Dimensions
-    parameters: list[bytes | Buffer | TensorMap]  # one for each parameter in the PTX
+    parameters: list[Parameter]  # one for each parameter in the PTX
     cluster: Dimensions | None = None  # without one, what the kernel states
     shared: int = 0  # bytes of dynamic shared memory
     sample: int | None = None  # run only about this many blocks: the first, the last, and seeded others

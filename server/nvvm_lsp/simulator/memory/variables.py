@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from nvvm_lsp.simulator.launch import MOST_BUFFER_BYTES, Buffer, Launch, LaunchError, TensorMap
+from nvvm_lsp.simulator.launch import MOST_BUFFER_BYTES, Buffer, Launch, LaunchError, Parameter, TensorMap
 from nvvm_lsp.simulator.memory import tensor_maps
 from nvvm_lsp.simulator.memory.layout import CODE, FIRST_BUFFER, SLOT_BITS, WINDOWS, Layout, Region
 from nvvm_lsp.simulator.memory.storage import Storage
@@ -42,7 +42,8 @@ class Variables:
         self.functions = {place.address: name for (name, _), place in self.places.items()}
         self._addresses: dict[Buffer, int] = {}
         self._next_address = FIRST_BUFFER
-        given = {value.buffer if isinstance(value, TensorMap) else value for value in launch.parameters}
+        values = [one for value in launch.parameters for one in (value if isinstance(value, tuple) else (value,))]
+        given = {value.buffer if isinstance(value, TensorMap) else value for value in values}
         arrays = sum(value.array.nbytes for value in given if isinstance(value, Buffer))
         check_total_size(arrays + sum(variable.size for variable in used if variable.space != "shared"))
         self._lay_out_shared([variable for variable in used if variable.space == "shared"], launch.shared)
@@ -96,12 +97,13 @@ class Variables:
             storage.data[: buffer.array.nbytes] = np.ascontiguousarray(buffer.array).reshape(-1).view(np.uint8)
         return self._addresses[buffer]
 
-    def _parameter(self, variable: Variable, value: bytes | Buffer | TensorMap) -> bytes:
-        if isinstance(value, TensorMap):
-            encoded = tensor_maps.encode(value, self._address_of(value.buffer))
+    def _parameter(self, variable: Variable, value: Parameter) -> bytes:
+        if isinstance(value, TensorMap | tuple):
+            maps = value if isinstance(value, tuple) else (value,)
+            encoded = b"".join(tensor_maps.encode(one, self._address_of(one.buffer)) for one in maps)
             if variable.size == len(encoded):
                 return encoded
-            address = self.allocate(f"the tensor map of {value.buffer.name}", len(encoded))
+            address = self.allocate(f"the tensor map of {maps[0].buffer.name}", len(encoded))
             self.buffers[address].data[: len(encoded)] = np.frombuffer(encoded, np.uint8)
             value = address.to_bytes(_POINTER_BYTES, "little")
         elif isinstance(value, Buffer):

@@ -1,5 +1,6 @@
 """Forms that none of our compilers emits. What they should give is worked out from the PTX ISA."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -91,6 +92,51 @@ def test_a_stationary_product_spreads_its_columns_over_the_lanes(m):
     assert_array_equal(got.view(np.float32), np.vstack(np.hsplit(a @ b.T, 128 // m))[:, :8])
 
 
+def sparse_product(kind, bits, kept, b, metadata):
+    """The eight rows of `kept` repeat down A. `metadata` has 128 bits for each lane, and a selector counts from bit 64."""
+    issue = f"""{descriptor("%d1", 0, 128, 0)} {descriptor("%d2", 256, 128, 512)} {descriptor("%d3", 768, 0, 128)}
+        add.u32 %r57, %r59, 32; tcgen05.cp.cta_group::1.128x128b [%r57], %d3;
+        tcgen05.mma.sp.cta_group::1.kind::{kind} [%r59], %d1, %d2, [%r57 + 2], {bits | 4}, 0;"""
+    data = [in_core_matrices(kept), in_core_matrices(b), np.packbits(metadata, axis=1, bitorder="little").ravel()]
+    return run(with_tensor_memory(issue), np.concatenate(data), 128).view(np.float32)
+
+
+@pytest.mark.parametrize(
+    ("kind", "dtype", "bits"),
+    [
+        ("f16", np.float16, 0),
+        ("f16", np.float16, 1),
+        ("tf32", np.float32, 1 | 2 << 7 | 2 << 10),
+        ("f8f6f4", ml_dtypes.float8_e4m3fn, 0),
+    ],
+)
+def test_a_sparse_product_finds_each_rows_metadata_in_tensor_memory(kind, dtype, bits):
+    """The places of the metadata are those that CUTLASS and Mosaic GPU use."""
+    size, random = np.dtype(dtype).itemsize, np.random.default_rng(0)
+    kept, b = small_integers(0, 8, 32 // size, dtype=dtype), small_integers(1, 8, 64 // size, dtype=dtype)
+    a, metadata = np.zeros((128, 64 // size), np.float32), np.zeros((128, 128), np.uint8)
+    for row, group in np.ndindex(128, 16 if size == 1 else 8):
+        if size == 4:
+            place = random.integers(2)
+            a[row, 2 * group + place], code = kept[row % 8, group], [0b0100, 0b1110][place]
+        else:
+            places = np.sort(random.choice(4, 2, replace=False))
+            a[row, 4 * group + places], code = kept[row % 8, 2 * group : 2 * group + 2], places @ [1, 4]
+        wide = row // 16 * 16 + group // 4 * 8 + row % 8, (bits & 1) * 32 + row // 8 % 2 * 16 + group % 4 * 4
+        lane, bit = (row, 4 * group) if size == 1 else wide
+        metadata[lane, 64 + bit : 68 + bit] = code >> np.arange(4) & 1
+    assert_array_equal(sparse_product(kind, shape(128, 8, bits), kept, b, metadata), a @ b.astype(np.float32).T)
+
+
+@pytest.mark.parametrize(("rows", "code"), [(128, "run/sparse-metadata"), (64, "run/unsupported")])
+def test_a_sparse_product_that_has_no_known_result_is_reported(rows, code):
+    with pytest.raises(api.RunError) as error:
+        sparse_product(
+            "f16", shape(rows, 8), small_integers(0, 8, 16), small_integers(1, 8, 32), np.zeros((128, 128), np.uint8)
+        )
+    assert [problem.code for problem in error.value.problems] == [code]
+
+
 def test_a_product_scales_its_sums_and_leaves_disabled_lanes_alone():
     a = small_integers(0, 128, 16)
     product = "tcgen05.mma.cta_group::1.kind::f16 [%r59], %d1, %d1"
@@ -117,6 +163,14 @@ def test_a_copy_to_tensor_memory_repeats_its_rows_and_a_load_reduces_them(form, 
     load = "tcgen05.ld.red.sync.aligned.32x32b.x4.max.u32 {%r0, %r1, %r2, %r3}, %r4, [%r58];"
     got, wanted = run(with_tensor_memory(issue, load), rows, 128), rows.reshape(2, 32, 4)[parts].reshape(128, 4)
     assert_array_equal(got[:, :5], np.column_stack([wanted, wanted.max(axis=1)]))
+
+
+@pytest.mark.parametrize("address", ["%r58", "%r59", "%r58 + 0x800000"])
+def test_a_warp_loads_its_own_lanes_whether_or_not_the_address_names_the_warp(address):
+    rows = np.arange(512, dtype=np.uint32).reshape(128, 4)
+    issue = f"{descriptor('%d1', 0, 0, 128)} tcgen05.cp.cta_group::1.128x128b [%r59], %d1;"
+    load = f"tcgen05.ld.sync.aligned.32x32b.x4.b32 {{%r0, %r1, %r2, %r3}}, [{address}];"
+    assert_array_equal(run(with_tensor_memory(issue, load), rows, 128)[:, :4], rows)
 
 
 @pytest.mark.parametrize(

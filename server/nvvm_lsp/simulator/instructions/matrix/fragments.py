@@ -9,8 +9,6 @@ import re
 
 import numpy as np
 
-from nvvm_lsp.simulator import rules
-from nvvm_lsp.simulator.machine.threads import Threads
 from nvvm_lsp.simulator.numbers.formats import FORMATS, SMALL_FLOATS, bits_of, canonical, narrowed
 from nvvm_lsp.simulator.ptx.instruction import Instruction, UnsupportedError
 from nvvm_lsp.simulator.types import TYPES, WARP, Array, from_bytes
@@ -90,23 +88,3 @@ def product(a: Array, b: Array, *, counts_differences: bool = False) -> Array:
     """A times B, which has a row for each of its columns."""
     b = b.swapaxes(-1, -2)
     return np.asarray(a @ (1 - b) + (1 - a) @ b if counts_differences else a @ b)
-
-
-def densified(threads: Threads, kept: Array, metadata: Array, selector: int, type_: str) -> Array:
-    """Each warp's sparse A with its zeros. `metadata` has a word for each thread, of which `selector` picks some."""
-    unit = 2 if ELEMENT_BITS[type_] >= 16 else 1  # the bytes that one index of two bits places
-    units = from_bytes(kept, f"u{unit}")
-    lanes = units.shape[-1] // 8  # of each four, those that have indices
-    words = metadata.reshape(*metadata.shape[:-1], -1, 8, 4)[..., selector * lanes : (selector + 1) * lanes]
-    indices = unpacked(from_bytes(words, np.uint8), 2)
-    # With 16 bits, a word has eight indices of the upper row and then of the lower. Else the lanes alternate rows.
-    indices = indices.reshape(*indices.shape[:-1], -1, 2, 16 // unit)
-    indices = np.einsum("...gkri->...rgki", indices).reshape(*indices.shape[:-4], 16, -1)
-    if (is_twice := threads.certain(indices[..., ::2] == indices[..., 1::2], "a product", axes=3)).any():
-        warp = threads.part(threads.rows >> 5 == threads.rows[is_twice.any(axis=(1, 2)).argmax() * WARP] >> 5)
-        message = f"the metadata of {threads.wave.names.threads(warp.rows)[0]} names one position twice{warp.when}"
-        threads.report(rules.SPARSE_METADATA, f"{message}; each four bits hold two that differ, as 0x4 does")
-    units, indices = np.broadcast_arrays(units, indices)
-    dense = np.zeros((*units.shape[:-1], 2 * units.shape[-1]), units.dtype)
-    np.put_along_axis(dense, np.arange(units.shape[-1]) // 2 * 4 + indices, units, axis=-1)
-    return dense.view(np.uint8)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from nvvm_lsp.simulator.instructions.matrix import fragments
+from nvvm_lsp.simulator.instructions.matrix import fragments, sparsity
 from nvvm_lsp.simulator.machine.threads import Threads
 from nvvm_lsp.simulator.numbers.formats import MODES
 from nvvm_lsp.simulator.ptx.instruction import Action, Instruction, UnsupportedError, instruction
@@ -40,7 +40,7 @@ def compile_mma(op: Instruction) -> Action:
 
     def run(threads: Threads) -> None:
         a, b = fragments.from_registers(read_a(threads), m), fragments.from_registers(read_b(threads), n)
-        a = fragments.densified(threads, a, metadata(threads), selector, a_type) if metadata else a
+        a = sparsity.from_registers(threads, a, metadata(threads), selector, a_type) if metadata else a
         sums = fragments.product(numbers(a, a_type), numbers(b, b_type), counts_differences=counts_differences)
         sums = sums + fragments.sums_from_registers(read_c(threads), c_type, m)
         write(threads, fragments.sums_to_registers(sums, d_type, saturates=saturates))

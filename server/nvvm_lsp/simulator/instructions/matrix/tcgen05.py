@@ -126,12 +126,14 @@ def _moved_cells(
 
     def read(threads: Threads) -> Array:
         starts, own = start(threads), threads.of(threads.wave.thread) // WARP % 4 * WARP
-        first = starts >> LANE_SHIFT
+        named = starts >> LANE_SHIFT
+        # The chip sends a warp to its own lanes, so Mosaic GPU and DeepGEMM leave the warp out of the address.
+        first = np.where(named < WARP, named + own, named % TENSOR_LANES)
         if (is_foreign := (first < own) | (first + lanes.max() >= own + WARP)).any():
             stray, lowest = threads.part(is_foreign), own[is_foreign][0]
-            message = f"{stray.first} uses tensor memory from lane {first[is_foreign][0]} on{stray.when}, but its warp"
+            message = f"{stray.first} uses tensor memory from lane {named[is_foreign][0]} on{stray.when}, but its warp"
             raise threads.stop(rules.TENSOR_MEMORY, f"{message} reaches only the lanes {lowest} to {lowest + WARP - 1}")
-        return cells(threads, starts, lanes[threads.lanes], columns[threads.lanes])
+        return cells(threads, first << LANE_SHIFT | starts & _COLUMN_MASK, lanes[threads.lanes], columns[threads.lanes])
 
     return read, is_packed
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from nvvm_lsp.simulator import rules
 from nvvm_lsp.simulator.instructions.bulk_copies import number
-from nvvm_lsp.simulator.instructions.matrix import fragments
+from nvvm_lsp.simulator.instructions.matrix import fragments, sparsity
 from nvvm_lsp.simulator.instructions.matrix.descriptors import Descriptor
 from nvvm_lsp.simulator.instructions.matrix.tcgen05 import by_tensor_core, cells
 from nvvm_lsp.simulator.machine.names import TENSOR_LANES
@@ -39,13 +39,23 @@ class _Side(NamedTuple):
     rows: int
 
     def numbers(self, data: Array) -> Array:
-        data = fragments.from_padded(data, _PADDED_BITS[self.type]) if self.type in _PADDED_BITS else data
         return fragments.numbers(data, self.type) * (-1 if self.is_negated else 1)
 
-    def described(self, thread: Threads, read: Reader) -> Array:
+    def described(self, thread: Threads, read: Reader, size: int = _ROW_BYTES) -> Array:
         descriptor = Descriptor.of(thread, number(thread, read, "an address"))
         element = fragments.ELEMENT_BITS[self.type] // 8 * self.is_transposed
-        return self.numbers(descriptor.read(thread, self.rows, _ROW_BYTES, by_tensor_core(thread), element))
+        data = descriptor.read(thread, self.rows, size, by_tensor_core(thread), element)
+        return fragments.from_padded(data, _PADDED_BITS[self.type]) if self.type in _PADDED_BITS else data
+
+    def with_zeros(self, thread: Threads, kept: Array, metadata: Array, selector: int) -> Array:
+        """`metadata` is the address of two columns. With wide elements, `selector` picks one of them."""
+        columns = 2 // sparsity.piece_bytes(self.type)
+        if self.rows < TENSOR_LANES or selector + columns > 2:
+            message = f"a sparse A of {self.rows} rows of {self.type} with the selector {selector} cannot be simulated"
+            raise thread.stop(rules.UNSUPPORTED, message)
+        addresses = cells(thread, metadata, np.arange(TENSOR_LANES)[None, :, None], selector + np.arange(columns))
+        words = access.load(thread, "tensor", addresses, CELL, by_tensor_core(thread))
+        return sparsity.from_tensor_memory(thread, kept, words.reshape(*words.shape[:-2], -1), self.type)
 
 
 def _decoded(thread: Threads, bits: int, kind: str, is_stationary: bool) -> tuple[_Side, _Side, str]:
@@ -75,9 +85,11 @@ def _sum_cells(m: int, n: int, is_stationary: bool) -> tuple[Array, Array]:
 def compile_product(op: Instruction) -> Action:
     op.ignore("cta_group::1", "collector::")
     kind, is_stationary, is_held = op.choice(*_INPUT_TYPES), op.has("ws"), isinstance(op.operands[1], Address)
+    is_sparse = op.has("sp")
     op.refuse_other_modifiers()
     start, read_a = op.address(0), op.address(1) if is_held else op.source(1, B64)
-    read_b, read_shape, rest = op.source(2, B64), op.source(3, B32), list(op.operands[4:])
+    read_b, metadata = op.source(2, B64), op.address(3) if is_sparse else None
+    read_shape, rest = op.source(3 + is_sparse, B32), list(op.operands[4 + is_sparse :])
     disabled = op.sources(rest.pop(0), B32) if isinstance(rest[0], Vector) else None
     if is_stationary and rest[1:]:
         raise UnsupportedError("a mask of zero columns is not modelled")
@@ -90,14 +102,14 @@ def compile_product(op: Instruction) -> Action:
             )
         addresses = cells(thread, read_a(thread), *_sum_cells(a.rows, _ROW_BYTES // CELL, is_stationary=False))
         data = access.load(thread, "tensor", addresses, CELL, by_tensor_core(thread))
-        return a.numbers(data.reshape(*data.shape[:-4], a.rows, _ROW_BYTES))
+        return data.reshape(*data.shape[:-4], a.rows, _ROW_BYTES)
 
     def multiply(thread: Threads) -> None:
         bits, manner = number(thread, read_shape, "a shape"), by_tensor_core(thread)
         a, b, d_type = _decoded(thread, bits, kind, is_stationary)
-        sums = fragments.product(
-            held(thread, a) if is_held else a.described(thread, read_a), b.described(thread, read_b)
-        )
+        left = held(thread, a) if is_held else a.described(thread, read_a)
+        left = a.with_zeros(thread, left, metadata(thread), bits & 3) if metadata else left
+        sums = fragments.product(a.numbers(left), b.numbers(b.described(thread, read_b, _ROW_BYTES << is_sparse)))
         lanes, columns = _sum_cells(a.rows, b.rows, is_stationary)
         addresses, sums = cells(thread, start(thread), lanes, columns), sums[..., None, :, :]
         if disabled:

@@ -7,7 +7,7 @@ import numpy as np
 from nvvm_lsp.simulator import rules
 from nvvm_lsp.simulator.checkers.accesses import Manner
 from nvvm_lsp.simulator.checkers.order import Work
-from nvvm_lsp.simulator.instructions.matrix import fragments
+from nvvm_lsp.simulator.instructions.matrix import fragments, sparsity
 from nvvm_lsp.simulator.instructions.matrix.descriptors import Descriptor
 from nvvm_lsp.simulator.machine.threads import Threads
 from nvvm_lsp.simulator.ptx.instruction import Action, Instruction, Reader, instruction
@@ -86,7 +86,7 @@ def compile_product(op: Instruction) -> Action:
         else:
             whole = _described(group, read_a, m, _ROW_BYTES, a_element)
             a = np.einsum("...wwrb->...wrb", whole.reshape(*whole.shape[:-2], 4, _WARP_ROWS, _ROW_BYTES))
-        a = fragments.densified(group, a, metadata(group), selector, a_type) if metadata else a
+        a = sparsity.from_registers(group, a, metadata(group), selector, a_type) if metadata else a
         b = _described(group, read_b, n, _ROW_BYTES << is_sparse, b_element)
         b = b if b.strides[-3] else b[..., :1, :, :]
         return fragments.product(fragments.numbers(a, a_type), fragments.numbers(b, b_type))

@@ -194,6 +194,27 @@ def cast(result, value, source, to):
     return f"{result} = builtin.unrealized_conversion_cast {value} : {source} to {to}\n"
 
 
+@pytest.mark.parametrize(("source", "parameters"), [("%half", 1), ("%given", 2)])
+def test_a_launch_may_undo_a_cast_of_its_host(source, parameters):
+    code = llvm_ir(
+        f"""func.func @host(%given: f32, %out: !llvm.ptr) {{
+          %one = arith.constant 1 : index
+          %half = arith.constant 0.5 : f32
+          {cast("%splat", source, "f32", "vector<64x64xf32>")}
+          gpu.launch blocks(%a, %b, %c) in (%d = %one, %e = %one, %f = %one)
+                     threads(%g, %h, %i) in (%j = %one, %k = %one, %l = %one) {{
+            {cast("%back", "%splat", "vector<64x64xf32>", "f32")}
+            llvm.store %back, %out : f32, !llvm.ptr
+            gpu.terminator
+          }}
+          return
+        }}""",
+        level=1,
+    )
+    assert re.search(r"@host_kernel\(.*", code)[0].count("%") == parameters
+    assert f"store float {'%given' if source == '%given' else '5.000000e-01'}" in code
+
+
 def test_casts_that_are_unused_or_undone_lower_to_nothing():
     body = cast("%unused", "%a, %b", "i32, i64", "vector<256xf16>")
     body += cast("%handle", "%a", "i32", "memref<4xf32, #tile.memory>")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from nvvm_lsp.dialects.builtin.casts import is_used_by_address
+from nvvm_lsp.dialects.builtin.casts import is_used_by_address, undoes
 from nvvm_lsp.dialects.common import calling
 from nvvm_lsp.dialects.emitter import Emitter, FunctionHeader, Parameter, poison
 from nvvm_lsp.dialects.gpu.attributions import lower_attributions
@@ -65,18 +65,25 @@ def _can_sink(op: Operation) -> bool:
 
 def uses_of(launch: Operation) -> Uses:
     uses, inside = Uses({}, {}, set()), set(launch.walk())
-    for op in (op for region in launch.regions for op in _inner_first(region)):
+
+    def take_operands(op: Operation) -> None:
         for operand in op.statement.operands:
             if (value := op.value(operand)) is None:
                 continue
             source = value.defined_by
             if value.owner in inside:
                 uses.own.add(value)
+            elif source and op in inside and undoes(op, source):  # the type between the casts may have no lowering
+                take_operands(source)
+                uses.sunk[source] = None
             elif source is None or not _can_sink(source):
                 # Where the host's op is one that we do not understand, the use still states the type.
                 uses.parameters.setdefault(value, operand.type if value.type == UNKNOWN else value.type)
             else:
                 uses.sunk[source] = None
+
+    for op in (op for region in launch.regions for op in _inner_first(region)):
+        take_operands(op)
     return uses
 
 

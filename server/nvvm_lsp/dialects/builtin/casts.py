@@ -9,7 +9,7 @@ from nvvm_lsp.dialects.emitter import Emitter
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.ir.findings import Findings
 from nvvm_lsp.ir.llvm_text import CannotLowerError
-from nvvm_lsp.ir.operations import Value
+from nvvm_lsp.ir.operations import Operation, Value
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.types import POINTER, ArrayType, StructType, Type, listed
 from nvvm_lsp.syntax.rules import COUNT
@@ -61,6 +61,12 @@ def _lower_cast(op: Statement, emit: Emitter) -> None:
         if list(op.operand_types) == list(op.result_types) or _llvm_types(emit, op.operand_types) == wanted:
             cause = f"the casts that lead here start from another type in LLVM IR than ({listed(op.result_types)})"
         raise CannotLowerError(f"{cause}; convert the value with a real op")
+
+
+def undoes(op: Operation, source: Operation) -> bool:
+    """Whether both are casts, and the first leads back to the types that the second started from."""
+    is_inverse = list(op.statement.result_types) == list(source.statement.operand_types)
+    return op.name == source.name == _CAST and is_inverse
 
 
 def is_used_by_address(emit: Emitter, value: Value) -> bool:

@@ -65,8 +65,7 @@ def _lower_cast(op: Statement, emit: Emitter) -> None:
 
 def undoes(op: Operation, source: Operation) -> bool:
     """Whether both are casts, and the first leads back to the types that the second started from."""
-    is_inverse = list(op.statement.result_types) == list(source.statement.operand_types)
-    return op.name == source.name == _CAST and is_inverse
+    return op.name == source.name == _CAST and list(op.statement.result_types) == list(source.statement.operand_types)
 
 
 def is_used_by_address(emit: Emitter, value: Value) -> bool:

@@ -53,6 +53,11 @@ def cells(threads: Threads, start: Array, lanes: Array, columns: Array) -> Array
     )
 
 
+def whole_columns(thread: Threads, start: Array, columns: Array) -> Array:
+    """The addresses of these columns in every lane."""
+    return cells(thread, start, _LANES[None, :, None], columns)
+
+
 def _warps(threads: Threads) -> Iterator[Threads]:
     return (threads.part(slice(first, first + WARP)) for first in range(0, threads.size, WARP))
 
@@ -92,7 +97,7 @@ def compile_free(op: Instruction) -> Action:
         for warp in _warps(threads):
             first, size, leader = number(warp, start, "an address"), number(warp, count, "a size"), warp.part(slice(1))
             warp.wave.tensor_memory.check_allocated(warp, first, size)
-            addresses = cells(leader, np.array([first]), _LANES[None, :, None], np.arange(size))
+            addresses = whole_columns(leader, np.array([first]), np.arange(size))
             access.discard(leader, "tensor", addresses, CELL)
             warp.wave.tensor_memory.free(warp, first, size)
 
@@ -211,7 +216,7 @@ def compile_copy(op: Instruction) -> Action:
         for _, thread in threads.each():
             manner, matrix = by_tensor_core(thread), Descriptor.of(thread, number(thread, descriptor, "an address"))
             data = matrix.read(thread, rows, bits // 8, manner)[..., None, sources, :]
-            addresses = cells(thread, start(thread), _LANES[None, :, None], np.arange(bits // 32))
+            addresses = whole_columns(thread, start(thread), np.arange(bits // 32))
             access.store(thread, "tensor", addresses, data.reshape(*data.shape[:-1], -1, CELL), manner)
 
     return run

@@ -10,7 +10,7 @@ from nvvm_lsp.simulator import rules
 from nvvm_lsp.simulator.instructions.bulk_copies import number
 from nvvm_lsp.simulator.instructions.matrix import fragments, sparsity
 from nvvm_lsp.simulator.instructions.matrix.descriptors import Descriptor
-from nvvm_lsp.simulator.instructions.matrix.tcgen05 import by_tensor_core, cells
+from nvvm_lsp.simulator.instructions.matrix.tcgen05 import by_tensor_core, cells, whole_columns
 from nvvm_lsp.simulator.machine.names import TENSOR_LANES
 from nvvm_lsp.simulator.machine.tensor_memory import CELL
 from nvvm_lsp.simulator.machine.threads import Threads
@@ -53,7 +53,7 @@ class _Side(NamedTuple):
         if self.rows < TENSOR_LANES or selector + columns > 2:
             message = f"a sparse A of {self.rows} rows of {self.type} with the selector {selector} cannot be simulated"
             raise thread.stop(rules.UNSUPPORTED, message)
-        addresses = cells(thread, metadata, np.arange(TENSOR_LANES)[None, :, None], selector + np.arange(columns))
+        addresses = whole_columns(thread, metadata, selector + np.arange(columns))
         words = access.load(thread, "tensor", addresses, CELL, by_tensor_core(thread))
         return sparsity.from_tensor_memory(thread, kept, words.reshape(*words.shape[:-2], -1), self.type)
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import pytest
 
+from nvvm_lsp.lowering.codegen import Job
 from nvvm_lsp.lowering.module import TRIPLE
 from nvvm_lsp.lowering.target_inference import requirement_of
 from nvvm_lsp.lowering.types import TypeConverter
@@ -93,7 +94,7 @@ def upstream_ptx(text, chip):
     if converted.returncode or translated.returncode:
         return None
     try:
-        return wait_for(WORKER.compile(f'target triple = "{TRIPLE}"\n{translated.stdout}', chip, 90, "ptx", 3))
+        return wait_for(WORKER.compile(f'target triple = "{TRIPLE}"\n{translated.stdout}', Job(chip, 90)))
     except CodeGenerationError:
         return None
 

@@ -8,6 +8,7 @@ import pytest
 
 from nvvm_lsp.catalog.chips import CHIPS, PTX_VERSIONS, chip_number, ptx_text
 from nvvm_lsp.dialects.nvvm.ptx_requirements import requirement_of_text
+from nvvm_lsp.lowering.codegen import Job
 from nvvm_lsp.lowering.emitter import ModuleEmitter
 from nvvm_lsp.lowering.target_inference import requirement_of
 from nvvm_lsp.lowering.worker import CodeGenerationError
@@ -56,7 +57,7 @@ def compiles(sample, chip, version):
     emitter = ModuleEmitter(document.toolchain.catalog, document.toolchain.registry, chip, version, bare_pointers=False)
     emitter.lower_symbols(document.sections[0].operations)
     try:
-        code = wait_for(WORKER.compile("\n".join(text for text, _ in emitter.module.lines()), chip, version, "ptx", 3))
+        code = wait_for(WORKER.compile("\n".join(text for text, _ in emitter.module.lines()), Job(chip, version)))
     except CodeGenerationError:
         return False
     return not emitter.failures and not ptxas_errors(code)

@@ -109,7 +109,13 @@ def lower(
         raise ValueError(f"`level` runs from 0 to 3, not {level!r}")
     document = _document(text, target, ptx_version, mlir_version, None, None)
     request = lowering.Request(
-        emit, function=function, level=level, bare_pointers=bare_pointers, line_info=line_info, path=str(path)
+        emit,
+        function=function,
+        level=level,
+        bare_pointers=bare_pointers,
+        traces_moves=False,
+        line_info=line_info,
+        path=str(path),
     )
     try:
         with ThreadPoolExecutor(1) as thread:  # the caller's may be running an event loop, as a notebook's does

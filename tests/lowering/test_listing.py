@@ -1,12 +1,14 @@
 """Each line of code maps back to its op, and the output is still valid without the debug information that said so."""
 
 import re
+from pathlib import Path
 
 import pytest
 
 from support.judges import ptxas_errors, run
 from support.lowering import lowered
 
+EXAMPLES = Path(__file__).parents[2] / "examples"
 KERNEL = r"""gpu.module @m {
   memref.global "private" @tile : memref<64xf64, 3>
   func.func private @square(%x: f64) -> f64 {
@@ -45,7 +47,7 @@ def sources(result, pattern):
 @pytest.mark.parametrize("level", [0, 3])
 def test_ptx_lines_map_to_their_ops(level):
     result = lowered(KERNEL, level=level)
-    assert "no.origin" not in sources(result, r"^\t[^/]")
+    assert "no.origin" not in sources(result, r"^\t(?:ld|st|call|bar|setp|fma|\w+\.rn)\b")
     assert sources(result, r"\.entry") == {"gpu.func"}
     assert sources(result, r"\.shared \.align") == {"memref.global"}
     assert sources(result, r"%tid\.x") == {"gpu.thread_id"}
@@ -60,12 +62,86 @@ def test_ptx_lines_map_to_their_ops(level):
 @pytest.mark.parametrize("level", [None, 0, 3])
 def test_llvm_lines_map_to_their_ops(level):
     result = lowered(KERNEL, "llvm", level=level)
-    assert "no.origin" not in sources(result, r"^  |^define|^@")
+    assert "no.origin" not in sources(
+        result, r"^  .*(?:load|store|call|br) |^define|^@" if level else r"^  |^define|^@"
+    )
     assert sources(result, r"^@tile") == {"memref.global"}
     assert sources(result, r"fmul double %x") >= {"arith.mulf"}
     assert sources(result, r"__nv_sin\(|__cudart") == {"math.sin"}
     assert (result.text.count("!dbg"), "!DI" in result.text) == (1, False)
     assert run("opt-22", "-passes=verify", "-disable-output", text=result.text).stderr == ""
+
+
+def marks(text, emit="ptx", **request):
+    """Each instruction, with the text of its op."""
+    result = lowered(text, emit, level=3, **request)
+    lines = enumerate(result.text.split("\n"))
+    return [
+        (" ".join(line.split()), text[slice(*result.origins.get(number, (0, 0)))])
+        for number, line in lines
+        if re.match(r"\t[a-z@]|  \S", line)
+    ]
+
+
+def example(name):
+    return (EXAMPLES / f"{name}.mlir").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "emit", "instruction", "ops"),
+    [
+        ("count_positive", "ptx", "popc", ["%in_warp"]),
+        ("count_positive", "llvm", "%in_warp =", ["%in_warp"]),
+        ("block_reduce", "ptx", "shr", ["%warp"]),
+        ("block_reduce", "ptx", "mul.wide", ["%source", "%slot", "%target"]),
+        ("block_reduce", "ptx", "add.s64", ["%source", "%slot", "%target"]),
+        ("block_reduce", "ptx", "add.rn", ["%both"] * 5 + ["%total"] * 8),
+        ("block_reduce", "ptx", "ld.param", ["llvm.func"] * 3),
+    ],
+)
+def test_an_instruction_that_llvm_moves_keeps_its_op(name, emit, instruction, ops):
+    assert [op.partition(" ")[0] for line, op in marks(example(name), emit) if line.startswith(instruction)] == ops
+
+
+MOVED = """func.func @k(%p: memref<?xf32, 1>, %a: f32, %b: f32, %c: i1, %n: index, %x: i32) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %sunk = math.ctlz %x : i32
+  scf.for %i = %c0 to %n step %c1 {
+    %hoisted = arith.divf %a, %b : f32
+    %chosen = scf.if %c -> f32 {
+      %speculated = arith.subf %a, %b : f32
+      scf.yield %speculated : f32
+    } else {
+      scf.yield %hoisted : f32
+    }
+    memref.store %chosen, %p[%i] : memref<?xf32, 1>
+  }
+  scf.if %c {
+    %float = arith.sitofp %sunk : i32 to f32
+    memref.store %float, %p[%n] : memref<?xf32, 1>
+  }
+  return
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("emit", "instructions"),
+    [("ptx", ("clz", "div.", "sub.rn")), ("llvm", ("ctlz", "fdiv", "fsub"))],
+)
+def test_sinking_hoisting_and_speculation_keep_the_op(emit, instructions):
+    found = marks(MOVED, emit)
+    for instruction, value in zip(instructions, ("%sunk", "%hoisted", "%speculated"), strict=True):
+        assert {op.partition(" ")[0] for line, op in found if instruction in line} == {value}
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in EXAMPLES.glob("*.mlir") if path.stem != "mistakes"))
+def test_a_branch_is_marked_for_no_arithmetic_and_tracing_leaves_the_code_alone(name):
+    found = marks(example(name))
+    of_branches = [line for line, op in found if re.match(r"(%\S+ = )?(\w+\.(cond_)?br|scf\.(if|yield))\b", op)]
+    assert [line for line in of_branches if not re.search(r"\b(bra|pred|setp|selp)\b", line)] == []
+    assert [line for line, _ in marks(example(name), traces_moves=False)] == [line for line, _ in found]
 
 
 @pytest.mark.parametrize(

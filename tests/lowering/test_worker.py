@@ -8,6 +8,7 @@ import pytest
 import pytest_asyncio
 
 from nvvm_lsp.lowering.rules import LoweringError
+from nvvm_lsp.lowering.codegen import Job
 from nvvm_lsp.lowering.worker import CodeGenerationError, Worker
 from support.fixtures import function
 from support.lowering import ptx, refusals
@@ -26,7 +27,7 @@ async def worker():
 
 
 async def compiled(worker, ir=EMPTY):
-    return await worker.compile(ir, "sm_80", 80, "ptx", 3)
+    return await worker.compile(ir, Job("sm_80", 80))
 
 
 def stall(worker):

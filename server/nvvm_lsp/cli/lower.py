@@ -32,6 +32,7 @@ def run(arguments: Namespace) -> int:
         level=arguments.level,
         bare_pointers=arguments.bare_pointers,
         resources=arguments.resources,
+        traces_moves=False,
         line_info=arguments.line_info,
         path=name,
     )

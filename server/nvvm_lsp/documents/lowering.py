@@ -19,6 +19,7 @@ from nvvm_lsp.ir.statements import Kind
 from nvvm_lsp.ir.wording import code_list
 from nvvm_lsp.lowering import cuda, device_code
 from nvvm_lsp.lowering.blame import blame_llvm, blame_ptxas, summary
+from nvvm_lsp.lowering.codegen import Job
 from nvvm_lsp.lowering.data_layout import unmet_index_widths
 from nvvm_lsp.lowering.emitter import ModuleEmitter
 from nvvm_lsp.lowering.line_info import Frames, llvm_with_lines, ptx_with_lines
@@ -47,6 +48,7 @@ class Request(Record):
     unrolls: bool = True  # else each loop stays one, unless it asks to be unrolled
     bare_pointers: bool = False
     resources: bool = False  # whether to run `ptxas` on PTX, where it is installed
+    traces_moves: bool = True  # else `origins` lacks what LLVM's back end has moved, which saves running that twice
     line_info: bool = False  # whether the output says where each instruction came from
     path: str = "<string>"  # what that calls the document, for an op without a location
 
@@ -175,8 +177,11 @@ def _reject_broken_holders(document: Document, failed: list[Operation]) -> None:
 async def _compile(
     module: Module, target: Settled, request: Request, level: int | None, libdevice: str | None, worker: Worker
 ) -> Listing:
+    traces_moves = request.traces_moves or request.line_info
+    job = Job(target.chip, target.ptx, request.emit, level, libdevice, request.unrolls, traces_moves)
+
     async def compile_text(text: str) -> str:
-        return await worker.compile(text, target.chip, target.ptx, request.emit, level, libdevice, request.unrolls)
+        return await worker.compile(text, job)
 
     try:
         output = await compile_text(module.text())

@@ -4,15 +4,36 @@ from __future__ import annotations
 
 import signal
 import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from nvvm_lsp.lowering import atomic_orderings
+from nvvm_lsp.lowering import atomic_orderings, moved_code
 from nvvm_lsp.lowering.later_targets import stand_in, with_header
 
 # libdevice asks for this setting, and without an answer it approximates square roots. `nvcc` sets it by default.
 _PRECISE_SQUARE_ROOTS = "-nvvm-reflect-add=__CUDA_PREC_SQRT=1"
+_NO_INHERITED_LOCATIONS = "-use-unknown-locations=Enable"
+# The back end's passes that move an instruction to another block: the option as it is by default, and switched off.
+_MOVES = {
+    "-spec-exec-max-speculation-cost=7": "-spec-exec-max-speculation-cost=0",
+    "-disable-machine-sink=false": "-disable-machine-sink=true",
+    "-disable-machine-licm=false": "-disable-machine-licm=true",
+}
+# An instruction that stands for several then has the location of one. Not with sinking, which merges in a neighbour's.
+_MERGES = {"-pick-merged-source-locations=false": "-pick-merged-source-locations=true"}
+
+
+class Job(NamedTuple):
+    chip: str
+    ptx: int
+    emit: str = "ptx"
+    level: int | None = 3
+    libdevice: str | None = None
+    unrolls: bool = True
+    traces_moves: bool = False  # whether to find the ops of what the back end moves, for which it runs twice
 
 
 @cache
@@ -26,45 +47,64 @@ def _llvm() -> Any:
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # an abort is routine here, and must leave no core file
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # there is nothing to clean up, and LLVM would delay a handler
-    llvm.set_option("nvvm-lsp", _PRECISE_SQUARE_ROOTS)
+    _set_options(llvm, [_PRECISE_SQUARE_ROOTS, _NO_INHERITED_LOCATIONS])
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     return llvm
 
 
-def compile_module(
-    ir: str, chip: str, ptx: int, emit: str, level: int | None, libdevice: str | None, unrolls: bool
-) -> str:
-    """Raises `RuntimeError` with what LLVM said, or `ImportError`."""
+def _set_options(llvm: Any, options: Iterable[str]) -> None:
+    for option in options:
+        llvm.set_option("nvvm-lsp", option)
+
+
+@contextmanager
+def _switched(llvm: Any, options: dict[str, str]) -> Iterator[None]:
+    _set_options(llvm, options.values())
     try:
-        code = _compiled(_llvm(), ir, *stand_in(chip, ptx), emit, level, libdevice, unrolls)
-        return code if emit == "llvm" else with_header(code, chip, ptx)
+        yield
+    finally:
+        _set_options(llvm, options)
+
+
+def compile_module(ir: str, job: Job) -> str:
+    """Raises `RuntimeError` with what LLVM said, or `ImportError`."""
+    llvm, (chip, ptx) = _llvm(), stand_in(job.chip, job.ptx)
+    try:
+        module = llvm.parse_assembly(ir, context := llvm.create_context())
+        module.verify()
+        machine = llvm.Target.from_triple(module.triple).create_target_machine(
+            cpu=chip, features=f"+ptx{ptx}", opt=3 if job.level is None else job.level
+        )
+        if job.libdevice:
+            _link(module, job.libdevice, context)
+        optimized = _optimized(llvm, module, machine, job)
+        if job.emit == "llvm":
+            return optimized
+        return with_header(_ptx(llvm, atomic_orderings.mark(optimized, chip), machine, job), job.chip, job.ptx)
     except UnicodeDecodeError:
         raise RuntimeError("PTX can hold only ASCII text") from None
 
 
-def _compiled(
-    llvm: Any, ir: str, chip: str, ptx: int, emit: str, level: int | None, libdevice: str | None, unrolls: bool
-) -> str:
-    context = llvm.create_context()
-    module = llvm.parse_assembly(ir, context)
-    module.verify()
-    machine = llvm.Target.from_triple(module.triple).create_target_machine(
-        cpu=chip, features=f"+ptx{ptx}", opt=3 if level is None else level
-    )
-    if libdevice:
-        _link(module, libdevice, context)
-    if level:
-        tuning = llvm.create_pipeline_tuning_options(speed_level=level)
-        tuning.loop_unrolling = unrolls
+def _optimized(llvm: Any, module: Any, machine: Any, job: Job) -> str:
+    if job.level:
+        tuning = llvm.create_pipeline_tuning_options(speed_level=job.level)
+        tuning.loop_unrolling = job.unrolls
         builder = llvm.create_pass_builder(machine, tuning)
-        builder.getModulePassManager().run(module, builder)
-    if emit == "llvm":
-        return str(module)
-    if "atomicrmw " not in ir and "cmpxchg " not in ir:
-        return str(machine.emit_assembly(module))
-    marked = llvm.parse_assembly(atomic_orderings.mark(str(module), chip), llvm.create_context())
-    return atomic_orderings.qualify(machine.emit_assembly(marked))
+        with _switched(llvm, _MERGES):
+            builder.getModulePassManager().run(module, builder)
+    return moved_code.with_own_locations(str(module))
+
+
+def _ptx(llvm: Any, ir: str, machine: Any, job: Job) -> str:
+    def generated() -> str:
+        return atomic_orderings.qualify(machine.emit_assembly(llvm.parse_assembly(ir, llvm.create_context())))
+
+    code = generated()
+    if not (job.traces_moves and moved_code.has_unlocated_code(code)):
+        return code
+    with _switched(llvm, _MOVES | _MERGES):
+        return moved_code.with_locations_from(generated(), code)
 
 
 def _link(module: Any, libdevice: str, context: Any) -> None:

@@ -11,7 +11,7 @@ from urllib.parse import quote_from_bytes
 
 from nvvm_lsp.ir.attributes import quoted
 from nvvm_lsp.ir.places import Place
-from nvvm_lsp.lowering.listing import INLINE_PTX_END, INLINE_PTX_START, MODULE_FLAGS, Listing, with_authors
+from nvvm_lsp.lowering.listing import CONTINUED, INLINE_PTX_END, INLINE_PTX_START, MODULE_FLAGS, Listing, with_authors
 from nvvm_lsp.lowering.module import SYMBOL_LINE
 
 # A place, and then its callers from the nearest on. Each has a line.
@@ -22,7 +22,6 @@ _INSTRUCTION = re.compile(r"\t[a-z@{]")
 _PLAIN_IN_PTX = bytes(byte for byte in range(32, 127) if byte not in b'"\\')
 _LONGEST_FILE_NAME = 1000  # `ptxas` crashes on a very long one
 _LARGEST_COLUMN = (1 << 16) - 1  # that LLVM takes
-_CONTINUED = ("   ", "  ]")  # how the further lines of an LLVM instruction, such as a `switch`, start
 _NODE = re.compile(r"!(\d+) = ")
 
 
@@ -36,6 +35,8 @@ def ptx_with_lines(listing: Listing, frames: Mapping[int, Frames], version: int)
             starts_instruction = between_statements and _INSTRUCTION.match(text)
             if number := listing[at][1] if starts_instruction else _inline_origin(listing, at):
                 located += ((directive, number) for directive in directives.moving_to(frames[number]))
+            elif starts_instruction or text == INLINE_PTX_START:
+                located += ((directive, 0) for directive in directives.moving_nowhere())
             if code := text.partition("//")[0].strip():
                 between_statements = code[-1] in ";{}:"
             if text == "}":
@@ -62,6 +63,12 @@ class _PtxDirectives:
         self._current: list[str] = []  # from the outermost caller on
 
     def end_function(self) -> None:
+        self._current = []
+
+    def moving_nowhere(self) -> Iterator[str]:
+        """Line 0 keeps an instruction that has no op from counting for the line before it."""
+        if self._current:
+            yield f"\t.loc\t{self._current[0].split()[0]} 0 0"
         self._current = []
 
     def moving_to(self, frames: Frames) -> Iterator[str]:
@@ -113,8 +120,8 @@ def llvm_with_lines(listing: Listing, frames: Mapping[int, Frames]) -> Listing:
             place = frames[number][-1] if number else None
             function = (nodes.subprogram(symbol[1].strip('"'), place), place.file) if place else None
             text = f"{text.removesuffix('{')}!dbg {function[0]} {{" if function else text
-        elif function and text.startswith("  ") and not following.startswith(_CONTINUED):
-            text += f", !dbg {nodes.location(frames[number], *function)}"
+        elif function and text.startswith("  ") and not following.startswith(CONTINUED):
+            text += f", !dbg {nodes.location(frames.get(number) or (Place(function[1], 0, 0),), *function)}"
         located.append((text, number))
     return nodes.added_to(located)
 

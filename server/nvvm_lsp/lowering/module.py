@@ -20,6 +20,8 @@ Line = tuple[str, Operation | None]
 TRIPLE = "nvptx64-nvidia-cuda"
 DATA_LAYOUT = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64"
 ORIGIN_FILE = "nvvm-lsp.origin"
+# LLVM gives code that it adds to a block the location of the block's terminator. This column tells such code apart.
+TERMINATOR_COLUMN = 1
 SYMBOL_LINE = re.compile(r'(?:(?:define|declare) [^@]*)?@("[^"]*"|[\w$.-]+)')
 _TERMINATORS = ("br ", "ret ", "switch ", "unreachable")
 
@@ -73,8 +75,12 @@ class Module:
         fields = f'name: "f", file: {self._file}, line: {line}, scopeLine: {line}, type: {self._signature}'
         return self.metadata(f"distinct !DISubprogram({fields}, spFlags: DISPFlagDefinition, unit: {self._unit})")
 
-    def location(self, origin: Operation, scope: str) -> str:
-        return f"!DILocation(line: {self._number(origin)}, scope: {scope})"
+    def location(self, origin: Operation, scope: str, *, is_terminator: bool) -> str:
+        """What follows an instruction. `moved_code.py` says why the number stands twice."""
+        number = self._number(origin)
+        if is_terminator:
+            return f"!dbg !DILocation(line: {number}, column: {TERMINATOR_COLUMN}, scope: {scope})"
+        return f'!dbg !DILocation(line: {number}, scope: {scope}), !annotation !{{!"op {number}"}}'
 
     def lines(self) -> list[Line]:
         head = [f'target datalayout = "{DATA_LAYOUT}"', f'target triple = "{TRIPLE}"']
@@ -149,7 +155,8 @@ class Function:
         self._entered[block] = None
 
     def _located(self, text: str, origin: Operation) -> Line:
-        return f"  {text}, !dbg {self._module.location(origin, self._scope)}", origin
+        location = self._module.location(origin, self._scope, is_terminator=text.startswith(_TERMINATORS))
+        return f"  {text}, {location}", origin
 
     def append(self, text: str, origin: Operation, result: LlvmValue | None = None) -> None:
         line = self._located(text, origin)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import tempfile
-from typing import Any
 
-from nvvm_lsp.lowering.codegen import compile_module
+from nvvm_lsp.lowering.codegen import Job, compile_module
 from nvvm_lsp.lowering.rules import LoweringError
 from nvvm_lsp.processes.child import Child, ChildEndedError
 
@@ -28,23 +27,12 @@ class Worker:
         self.child = Child(errors=self._errors, cleans_up=False)
         self._turn = asyncio.Lock()
 
-    async def compile(
-        self,
-        ir: str,
-        chip: str,
-        ptx: int,
-        emit: str,
-        level: int | None,
-        libdevice: str | None = None,
-        unrolls: bool = True,
-    ) -> str:
+    async def compile(self, ir: str, job: Job) -> str:
         """Raises `LoweringError` where the code is not to blame, and otherwise `CodeGenerationError`."""
         async with self._turn:
             said_before = self._errors.seek(0, 2)
             try:
-                return await asyncio.wait_for(
-                    self._ask(ir, chip, ptx, emit, level, libdevice, unrolls), self.time_limit
-                )
+                return await asyncio.wait_for(self._ask(ir, job), self.time_limit)
             except TimeoutError:
                 raise LoweringError(f"LLVM did not finish within {self.time_limit:g} seconds") from None
             except ImportError as error:
@@ -57,13 +45,13 @@ class Worker:
                 self._errors.seek(said_before)
                 raise CodeGenerationError(self._errors.read().decode(errors="replace") or f"LLVM {error}") from None
 
-    async def _ask(self, *arguments: Any) -> str:
+    async def _ask(self, ir: str, job: Job) -> str:
         try:
-            return await self.child.call(compile_module, *arguments)
+            return await self.child.call(compile_module, ir, job)
         except ChildEndedError as error:
             if not error.was_killed:
                 raise
-        return await self.child.call(compile_module, *arguments)  # it may have been killed while it was idle
+        return await self.child.call(compile_module, ir, job)  # it may have been killed while it was idle
 
     async def stop(self) -> None:
         await self.child.stop()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import re
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import NamedTuple, Protocol
 
 from nvvm_lsp.config.settings import Settings
@@ -12,6 +13,7 @@ from nvvm_lsp.documents import lowering
 from nvvm_lsp.documents.diagnostics import Diagnostic
 from nvvm_lsp.documents.document import Document
 from nvvm_lsp.documents.locations import Locations
+from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.running.kernels import Kernel, kernels_in, ptx_kernel
 from nvvm_lsp.running.source_names import LoweredSource
@@ -86,15 +88,18 @@ class MlirFile:
     def code(self, kernel: Kernel, *, keeps_loops: bool = False) -> Code:
         """What `lower` emits; with `keeps_loops`, what it would if it unrolled no loop. Raises as `lower` does."""
         if (kernel.span, keeps_loops) not in self._codes:
-            self._codes[kernel.span, keeps_loops] = self._lowered(kernel, keeps_loops)
+            self._codes[kernel.span, keeps_loops] = self._new_code(kernel, keeps_loops)
         return self._codes[kernel.span, keeps_loops]
 
-    def _lowered(self, kernel: Kernel, keeps_loops: bool) -> Code:
-        request = lowering.Request(offset=kernel.name_span.start, unrolls=not keeps_loops)
+    def _lower(self, request: lowering.Request) -> lowering.Lowered:
         with ThreadPoolExecutor(1) as thread:  # the caller's may be running an event loop, as a notebook's does
             job = thread.submit(asyncio.run, lowering.lower_once(self.document, request))
             parser.prepare()  # while LLVM works
-            lowered = job.result()
+            return job.result()
+
+    def _new_code(self, kernel: Kernel, keeps_loops: bool) -> Code:
+        request = lowering.Request(offset=kernel.name_span.start, unrolls=not keeps_loops, traces_moves=False)
+        lowered = self._lower(request)
         try:
             module = parser.parse(lowered.text)
         except parser.PtxSyntaxError as error:  # in inline PTX
@@ -104,7 +109,15 @@ class MlirFile:
         if not own:
             raise LaunchError(f"`{kernel.name}` is not in the PTX; a kernel that is private to its module is dropped")
         variables = usage_of(module, own[0]).variables
-        source = LoweredSource(self.document, lowered.origins, variables, kernel.name_span, has_same_loops=keeps_loops)
+
+        @cache
+        def traced_origins() -> dict[int, Span]:
+            """Only a finding needs them, so a clean run does not pay for a second lowering."""
+            return self._lower(replace(request, traces_moves=True)).origins
+
+        source = LoweredSource(
+            self.document, lowered.origins, traced_origins, variables, kernel.name_span, has_same_loops=keeps_loops
+        )
         return Code(lowered.text, module, own[0], source, next(iter(lowered.dynamic_shared.values()), None))
 
     def with_origin(self, diagnostic: Diagnostic) -> Diagnostic:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from nvvm_lsp.checks.facts.buffers import Buffer, buffer_of, first_attribution, global_buffer
@@ -88,19 +88,26 @@ class LoweredSource:
         self,
         document: Document,
         origins: dict[int, Span],
+        traced_origins: Callable[[], dict[int, Span]],
         variables: list[Variable],
         fallback: Span,
         *,
         has_same_loops: bool,
     ) -> None:
-        self._document, self._origins, self._fallback, self.has_same_loops = document, origins, fallback, has_same_loops
+        self._document, self._fallback, self.has_same_loops = document, fallback, has_same_loops
+        self._origins, self._traced_origins = origins, traced_origins
         self._lines = {variable.name: variable.line for variable in variables}
 
     def origin(self, line: int) -> int:
-        return self._origins.get(line, self._fallback).start
+        """A line without an op counts as the last."""
+        span = self._span_behind(line)
+        return span.start if span else len(self._document.text)
+
+    def _span_behind(self, line: int) -> Span | None:
+        return self._origins.get(line) or self._traced_origins().get(line)
 
     def _op(self, line: int) -> Operation | None:
-        return self._document.operation_at(self.origin(line))
+        return self._document.operation_at((self._span_behind(line) or self._fallback).start)
 
     def span(self, line: int) -> Span:
         op = self._op(line)

@@ -135,3 +135,24 @@ def test_an_unknown_ops_region_may_start_with_a_broken_op(first):
 
 def test_an_unknown_ops_region_may_be_on_one_line():
     assert codes(function("%m: i32, %p: i1", f"pool.scope {{ {LATER_MISTAKE} }}")) == ["mlir/vote-result-type"]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "fix"),
+    [
+        ("nvvm.bar.warp.sync %maks : i32", "%mask"),
+        ("scf.if %pred {\n  nvvm.bar.warp.sync %msk : i32\n}", "%mask"),
+        ("%pair:2 = arith.addui_extended %mask, %mask : i32, i1\nnvvm.bar.warp.sync %piar#0 : i32", "%pair"),
+        ("nvvm.bar.warp.sync %prde : i32", None),  # `%pred` is of another type
+        ("nvvm.bar.warp.sync %lane : i32\n%lanes = llvm.add %mask, %mask : i32", None),  # not computed yet
+        ("%mast = llvm.add %mask, %mask : i32\nnvvm.bar.warp.sync %mas : i32", None),  # two are as near
+        ("cf.br ^eixt\n^exit:", "^exit"),
+        ("func.call @hlep() : () -> ()", "@help"),
+    ],
+)
+def test_a_slip_in_a_name_gets_the_defined_one_as_a_guess(wrong, fix):
+    text = "func.func private @help()\n" + function("%mask: i32, %pred: i1", wrong)
+    (found,) = problems(text)
+    assert (found.fix, found.safe_fix) == (fix, None)
+    if fix:
+        assert codes(text[: found.span.start] + fix + text[found.span.end :]) == []

@@ -157,3 +157,18 @@ def test_newer_reports_each_unknown_op_or_attribute_once_with_its_count():
     assert {one.severity for one in found} == {"warning"}
     counts = [one.message.rpartition(" (")[2] if one.message.endswith("file)") else "" for one in found]
     assert counts == ["3 times in this file)", "", "2 times in this file)", "4 times in this file)"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#size = 1\n#size = 2\n",
+        "module {\n  #size = 1\n}\n",
+        "module attributes {^a.b = 4} {\n}\n",
+    ],
+)
+def test_a_mistake_in_every_release_is_no_sign_of_a_later_one(text):
+    document = Document(text)
+    assert document.release_choice.release == "22"
+    assert [found.message for found in document.diagnostics() if "accepts" in found.message] == []
+    assert document.diagnostics()

@@ -238,8 +238,8 @@ async def test_the_project_configuration_comes_before_the_editor_and_is_followed
 async def test_completion(client, file):
     await file.replace("ballot %mask, %pred -> i32", "ba")
     found = await client.text_document_completion_async(lsp.CompletionParams(file.id, file.at("sync ba", 7)))
-    assert [item.label for item in found.items] == ["any", "all", "ballot", "uni"]
-    assert found.items[2].text_edit == lsp.TextEdit(file.range("sync ba", 5), "ballot")
+    assert [item.label for item in found.items] == ["ballot", "any", "all", "uni"]
+    assert found.items[0].text_edit == lsp.TextEdit(file.range("sync ba", 5), "ballot")
 
 
 async def test_hover_and_signature_help(client, file):

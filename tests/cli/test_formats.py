@@ -53,7 +53,7 @@ def test_sarif_follows_its_schema():
 def test_sarif_doubles_the_braces_that_would_be_placeholders():
     output = run("check", "--output-format", "sarif", "-", stdin="llvm.func @f() {\n  llvm.return").stdout
     (only,) = json.loads(output)["runs"]
-    assert only["results"][0]["message"] == {"text": "this `{{` is never closed"}
+    assert only["results"][0]["message"] == {"text": "a `}}` is missing here, where a region ends"}
     (rule,) = only["tool"]["driver"]["rules"]
     texts = [rule["shortDescription"]["text"], rule["fullDescription"]["text"], *rule["help"].values()]
     assert all("`{{` opens a region that no `}}` closes" in text for text in texts)

@@ -7,8 +7,8 @@ import signal
 import pytest
 import pytest_asyncio
 
-from nvvm_lsp.lowering.rules import LoweringError
 from nvvm_lsp.lowering.codegen import Job
+from nvvm_lsp.lowering.rules import LoweringError
 from nvvm_lsp.lowering.worker import CodeGenerationError, Worker
 from support.fixtures import function
 from support.lowering import ptx, refusals

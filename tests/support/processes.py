@@ -5,6 +5,7 @@ import os
 import queue
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from contextlib import suppress
@@ -12,6 +13,9 @@ from pathlib import Path
 
 PATIENCE = 60  # seconds; it only keeps a broken test from hanging
 COMMAND = [sys.executable, "-m", "nvvm_lsp"]
+LITERAL_ACTIONS = {
+    "capabilities": {"textDocument": {"codeAction": {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": []}}}}}
+}
 
 
 def eventually(condition):
@@ -46,13 +50,21 @@ def have_ended(pids):
 
 
 class RawServer:
-    def __init__(self, temporary_folder, **environment):
+    def __init__(self, temporary_folder, *flags, initialize=LITERAL_ACTIONS, **environment):
+        """`initialize` has that request's parameters; with None, the test sends it."""
         environment = os.environ | {"TMPDIR": str(temporary_folder)} | environment
         pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
-        self.process = subprocess.Popen([*COMMAND, "serve"], stderr=subprocess.DEVNULL, env=environment, **pipes)
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the server
+        self.process = subprocess.Popen([*COMMAND, "serve", *flags], stderr=self._errors, env=environment, **pipes)
         self._inbox, self._unread, self._ids = queue.Queue(), [], iter(range(1, sys.maxsize))
         threading.Thread(target=self._read, daemon=True).start()
-        self.request("initialize", {"processId": None, "capabilities": {}})
+        if initialize is not None:
+            self.capabilities = self.request("initialize", {"capabilities": {}} | initialize)["result"]["capabilities"]
+
+    @property
+    def standard_error(self):
+        self._errors.seek(0)
+        return self._errors.read().decode()
 
     def _read(self):
         while header := self.process.stdout.readline():
@@ -62,7 +74,19 @@ class RawServer:
                 self._inbox.put(json.loads(self.process.stdout.read(length)))
 
     def send(self, method, params, **more):
-        body = json.dumps({"jsonrpc": "2.0", "method": method, "params": params, **more}).encode()
+        self._write({"method": method, "params": params, **more})
+
+    def answer(self, method, **outcome):
+        """Gives the server's next request of that method a `result` or an `error`, and returns its parameters."""
+        request = self.receive(lambda message: message.get("method") == method)
+        self._write({"id": request["id"], **outcome})
+        return request["params"]
+
+    def notification(self, method):
+        return self.receive(lambda message: message.get("method") == method)["params"]
+
+    def _write(self, message):
+        body = json.dumps({"jsonrpc": "2.0", **message}).encode()
         self.process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
         self.process.stdin.flush()
 
@@ -111,3 +135,4 @@ class RawServer:
     def close(self):
         self.process.kill()
         self.process.wait()
+        self._errors.close()

@@ -12,7 +12,8 @@ from nvvm_lsp.syntax.rules import SYNTAX
 
 UNCLOSED_REGION = Rule(
     "mlir/unclosed-region",
-    "A `{` opens a region that no `}` closes. Braces pair from the inside, so the missing one may be further in.",
+    "A `{` opens a region that no `}` closes. The finding stands where the indentation says that the region ends. "
+    "Without indentation it stands at the outermost `{`, and the missing `}` may be further in.",
     wrong="llvm.func @idle() {\n  llvm.return",
     right="llvm.func @idle() {\n  llvm.return\n}",
 )
@@ -70,9 +71,9 @@ def check_place(op: Operation, spec: OpSpec | None) -> Findings:
     for successor in statement.successors:
         target = region.labels.get(successor.label)
         if target is None and not braces_in_doubt(op):
-            suggestion = nearest_name(successor.label, region.labels).word
-            message = f"this region has no block `{successor.label}`{did_you_mean(suggestion)}"
-            yield BLOCK_LABEL.at(successor.span, message)
+            meant = nearest_name(successor.label, region.labels)
+            message = f"this region has no block `{successor.label}`{did_you_mean(meant.word)}"
+            yield BLOCK_LABEL.at(successor.span, message, fix=meant.fix, safe=False)
         elif target is region.blocks[0] and not region.lenient:
             yield BLOCK_LABEL.at(successor.span, "the first block of a region cannot be the target of a branch")
     if spec is None:
@@ -140,7 +141,8 @@ def check_braces(op: Operation) -> Findings:
     region = op.regions[-1]
     inner = region.items[-1] if region.items else None
     cut_short = inner and (not inner.statement.name or (inner.regions and not inner.regions[-1].closed))
-    if not region.closed and not (cut_short and inner and inner.offset + inner.length >= region.length):
+    is_reported = region.has_guessed_end or (cut_short and inner and inner.offset + inner.length >= region.length)
+    if not region.closed and not is_reported:
         yield UNCLOSED_REGION.at(Span(region.hole.start, region.hole.start + 1), "this `{` is never closed")
 
 

@@ -57,7 +57,7 @@ def check_values(op: Operation, found: list[Finding]) -> None:
                 in_order = home.region is region and region.dominators.dominates(home, block)
             if in_order and not operand.number and binding.types[0] is operand.type:
                 continue
-        if finding := _check_use(op, operand, definition):
+        if finding := check_use(op, operand, definition):
             wrong_uses = wrong_uses or {}
             if wrong_uses.setdefault(finding.message, finding) is finding:
                 found.append(finding)
@@ -76,7 +76,7 @@ def _defined_here(definition: Definition, message: str) -> list[Related]:
     return [Related(definition[0], definition[1].span, message)]
 
 
-def _check_use(op: Operation, operand: Operand, definition: Definition | None) -> Finding | None:
+def check_use(op: Operation, operand: Operand, definition: Definition | None) -> Finding | None:
     name = op.names[operand.hole]
     if definition is None:
         if any(outer.statement.kind is Kind.OPAQUE and name in outer.names for outer in op.ancestors()):

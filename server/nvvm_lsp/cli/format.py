@@ -30,7 +30,13 @@ def run(arguments: Namespace) -> int:
 
 def _format(source: Source, *, only_check: bool) -> bool:
     contents = inputs.read(source)
-    result = formatted(Document(contents.text, source.settings))
+    document = Document(contents.text, source.settings)
+    result = formatted(document)
+    for section in document.sections:
+        if document.has_guessed_structure(section.start):
+            first, last = (document.lines.line_of(section.start + at) + 1 for at in (0, section.length - 1))
+            advice = "the braces there do not pair; `nvvm-lsp check` shows where"
+            terminal.say(f"warning: {source.name}: lines {first} to {last} are left as they are, since {advice}")
     if only_check:
         if result != contents.text:
             print(terminal.printable(source.name))

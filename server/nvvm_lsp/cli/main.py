@@ -20,7 +20,7 @@ def _rule_names(text: str) -> list[str]:
     return text.split(",")
 
 
-def _job_count(text: str) -> int:
+def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"expected a number from 1 up, not {text!r}")
     return int(text)
@@ -58,7 +58,10 @@ def _parser() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
 
     serve = commands.add_parser("serve", help="run the language server")
     serve.add_argument("--stdio", action="store_true", help="talk over standard input and output (the default)")
-    serve.add_argument("--log-file", type=Path, metavar="FILE", help="write the log here, not to standard error")
+    serve.add_argument("--log-file", type=Path, metavar="FILE", help="write the log here, not to the editor")
+    serve.add_argument(
+        "--clientProcessId", dest="client_pid", type=_positive, metavar="PID", help="end when this process does"
+    )
 
     check = commands.add_parser("check", parents=[settings, files, findings], help="report the errors in files")
     fixing = check.add_mutually_exclusive_group()
@@ -66,7 +69,7 @@ def _parser() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
     fixing.add_argument("--diff", action="store_true", help="change nothing; print the safe fixes as a diff")
     check.add_argument("--deny-warnings", action="store_true", help="exit with 1 on a warning too")
     check.add_argument("--verify-diagnostics", action="store_true", help="hold files to their expected-error comments")
-    check.add_argument("-j", "--jobs", type=_job_count, metavar="N", help="processes (default: up to one a core)")
+    check.add_argument("-j", "--jobs", type=_positive, metavar="N", help="processes (default: up to one a core)")
 
     lower = commands.add_parser("lower", parents=[settings, configuration], help="compile a file's device code")
     lower.add_argument("path", metavar="FILE", help="or - for standard input")

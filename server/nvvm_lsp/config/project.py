@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,29 @@ from typing import Any
 from nvvm_lsp.config.patterns import Patterns
 from nvvm_lsp.config.settings import KEYS, Choices, check_key, parse_choices
 from nvvm_lsp.ir.records import Record
+from nvvm_lsp.ir.spans import Span
 
 _OWN_FILE, _PYPROJECT, _TOOL = "nvvm-lsp.toml", "pyproject.toml", "nvvm-lsp"
 
 
 class ConfigurationError(Exception):
     """The message names the file, and is for the user."""
+
+    def __init__(self, message: str, file: Path, reason: str, text: str = "") -> None:
+        super().__init__(message)
+        self.file, self.reason, self.text = absolute(file), reason, text
+
+    @property
+    def span(self) -> Span:
+        """The line that a syntax error names, or else the word that the reason quotes; failing those, the start."""
+        lines = list(re.finditer(r"^[^\r\n]*", self.text, re.MULTILINE))
+        if place := re.search(r"\(at (?:line (\d+)|end of document)", self.reason):
+            return Span(*lines[min(int(place[1] or len(lines)), len(lines)) - 1].span())
+        start = max(self.text.find(_TOOL), 0) if self.file.name == _PYPROJECT else 0
+        quoted = re.search(r"`([^`]+)`", self.reason)
+        word = quoted and re.compile(rf"^[^#\n]*?(?<![\w-])({re.escape(quoted[1])})(?![\w-])", re.MULTILINE)
+        found = word.search(self.text, start) if word else None
+        return Span(*(found.span(1) if found else lines[0].span()))
 
 
 class Project(Record):
@@ -60,13 +78,14 @@ def absolute(path: Path) -> Path:
 def read_project(file: Path) -> Project | None:
     """Returns None for a `pyproject.toml` without our table. Raises `ConfigurationError`."""
     try:
-        return _parse(absolute(file), file.read_bytes())
+        return _parse(absolute(file), data := file.read_bytes())
     except OSError as error:
-        raise ConfigurationError(f"cannot read {file}: {error.strerror}") from None
+        reason = f"this cannot be read: {error.strerror}"
+        raise ConfigurationError(f"cannot read {file}: {error.strerror}", file, reason) from None
     except UnicodeDecodeError:
-        raise ConfigurationError(f"{file} is not UTF-8; save it as UTF-8") from None
+        raise ConfigurationError(f"{file} is not UTF-8; save it as UTF-8", file, "this is not UTF-8") from None
     except (ValueError, RecursionError) as error:
-        raise ConfigurationError(f"{file}: {error}") from None
+        raise ConfigurationError(f"{file}: {error}", file, str(error), data.decode("utf-8-sig")) from None
 
 
 @lru_cache(maxsize=64)

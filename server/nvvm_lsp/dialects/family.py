@@ -51,6 +51,7 @@ class OpKnowledge(Record, frozen=False):
     lacks_signature: bool = False
     details: Callable[[Statement], str] | None = None
     suggestions: Suggestions | None = None
+    usual_result: Type | None = None
     limits: list[Limits] = field(default_factory=list)
 
     @property
@@ -107,6 +108,12 @@ class Ops:
         """The usual shape of hand-written syntax, as an assembly format. Snippets and signature help show it."""
         for op in self._ops:
             op.form = assembly_format
+        return self
+
+    def usual_result(self, type_: Type) -> Ops:
+        """The type that completion gives its result, where MLIR would accept others too."""
+        for op in self._ops:
+            op.usual_result = type_
         return self
 
     def without_signature(self) -> Ops:

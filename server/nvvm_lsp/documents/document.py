@@ -8,10 +8,13 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from nvvm_lsp.checks.checker import UNKNOWN_DIALECT, SectionChecker
+from nvvm_lsp.checks.misspelt_values import with_suggestion
 from nvvm_lsp.checks.ptx.spellings import UNKNOWN_ATTRIBUTE, UNKNOWN_OP
 from nvvm_lsp.checks.targets import TargetChoice
+from nvvm_lsp.checks.values import UNDEFINED_VALUE
 from nvvm_lsp.config.comments import COMMENT_MARK, read_comments
 from nvvm_lsp.config.settings import Settings, names_covering
+from nvvm_lsp.documents.braces import SectionBraces
 from nvvm_lsp.documents.diagnostics import Diagnostic, placed
 from nvvm_lsp.documents.lines import LineTable
 from nvvm_lsp.documents.locations import Locations
@@ -22,7 +25,7 @@ from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.processes import interpreter
 from nvvm_lsp.syntax.reparse import innermost_region, item_before, reparse, whole_lines
-from nvvm_lsp.syntax.sections import SEPARATOR
+from nvvm_lsp.syntax.sections import SEPARATOR, parse_section
 
 if TYPE_CHECKING:
     from nvvm_lsp.checks.analyses import FunctionChecker
@@ -51,6 +54,7 @@ class Document:
         self._checkers: list[SectionChecker] = []  # none until the first analysis
         self._function_checkers: list[FunctionChecker] = []  # none until they are asked for
         self._sections: list[Region] = []
+        self._braces: list[SectionBraces] = []
         self._edits: _Edits | None = None
         self._other_releases: OtherReleases | None = None
 
@@ -115,34 +119,67 @@ class Document:
         self._targets = TargetChoice(self._chosen.override, self._chosen.fallback)
         self._sections, self._function_checkers = [], []
         with interpreter.building(len(self.text)):
-            self._sections, tools = parse(self.text), self._choice.toolchain
-            return [
-                SectionChecker(section, tools.tree_catalog, tools.registry, self._targets) for section in self._sections
-            ]
+            self._sections = parse(self.text)
+            self._braces = [SectionBraces() for _ in self._sections]
+            checkers = list(map(self._checked, self._sections))
+            for position in range(len(checkers)):
+                self._pair_braces(checkers, position)
+            return checkers
+
+    def _checked(self, section: Region) -> SectionChecker:
+        tools = self._choice.toolchain
+        return SectionChecker(section, tools.tree_catalog, tools.registry, self._targets)
+
+    def _pair_braces(self, checkers: list[SectionChecker], position: int) -> None:
+        language = self._choice.toolchain.language
+        if mended := self._braces[position].examine(language, self.text, checkers[position], self._checked):
+            self._replace_section(checkers, position, mended)
+
+    def _replace_section(self, checkers: list[SectionChecker], position: int, checker: SectionChecker) -> None:
+        checkers[position], self._sections[position], self._function_checkers = checker, checker.section, []
 
     def _update(self, checkers: list[SectionChecker], edits: _Edits) -> bool:
         """Brings the tree up to date in place. Returns False if the edits touch what the whole file depends on."""
         old, growth = edits.analysed_text, len(self.text) - len(edits.analysed_text)
         lines = whole_lines(old, Span(edits.unchanged_head, len(old) - edits.unchanged_tail))
-        touched = f"{old[lines.start : lines.end]}\n{self.text[lines.start : lines.end + growth]}"
+        removed, added = old[lines.start : lines.end], self.text[lines.start : lines.end + growth]
+        touched = f"{removed}\n{added}"
         choices = self._comments.choices
         if COMMENT_MARK in touched or self._comments.has_offsets:
             self._read_comments()
         if self._comments.choices != choices or SEPARATOR.search(touched):
             return False
         position = _section_position(self._sections, lines.start)
-        checker = checkers[position]
-        change = reparse(self._choice.toolchain.language, checker.section, self.text, lines, growth, checker.opaque)
-        checker.update(change)
-        for functions in self._function_checkers[position : position + 1]:
-            functions.update(change)
+        checker, language = checkers[position], self._choice.toolchain.language
+        if self._braces[position].diagnostics:  # its tree is not that of its text, so no part of it can be kept
+            start = checker.section.start
+            section = parse_section(language, self.text, Span(start, start + checker.section.length + growth))
+            self._replace_section(checkers, position, self._checked(section))
+            self._braces[position] = SectionBraces()
+        else:
+            self._braces[position].follow_edit(removed, added)
+            change = reparse(language, checker.section, self.text, lines, growth, checker.opaque)
+            checker.update(change)
+            for functions in self._function_checkers[position : position + 1]:
+                functions.update(change)
         for later in self._sections[position + 1 :]:
             later.hole = later.hole.shifted(growth)
+        self._pair_braces(checkers, position)
         if not self._choice.survives(old, self.text, lines, partial(_operation_at, self._sections)):
             return False
         if self._choice.reconsider(self.text, checkers, is_typing=True):
             checkers[:] = self._build(self._choice.parse)
         return True
+
+    def has_guessed_structure(self, offset: int) -> bool:
+        """Whether the braces of the section there do not pair, so that its ops may not stand where they seem to."""
+        position = _section_position(self.sections, offset)
+        return self._braces[position].in_doubt
+
+    def brace_diagnostics(self) -> list[Diagnostic]:
+        """For the braces that the indentation has placed."""
+        pairs = zip(self.sections, self._braces, strict=True)
+        return [found for section, braces in pairs for found in braces.placed(section)]
 
     def section_at(self, offset: int) -> Region:
         return self.sections[_section_position(self.sections, offset)]
@@ -174,23 +211,27 @@ class Document:
 
             registry = self.toolchain.registry
             self._function_checkers = [FunctionChecker(section, registry, self._targets) for section in self._sections]
-        checker = next((checker for checker in self._function_checkers if checker.pending), None)
+        checker = next((checker for checker in self._sure_function_checkers() if checker.pending), None)
         if checker is not None:
             checker.analyse_next()
         return checker is not None
+
+    def _sure_function_checkers(self) -> Iterator[FunctionChecker]:
+        pairs = zip(self._function_checkers, self._braces, strict=True)
+        return (checker for checker, braces in pairs if not braces.in_doubt)
 
     def function_diagnostics(self) -> list[Diagnostic]:
         """Runs the analyses of whole functions, and returns all they find, whether or not the user wants it."""
         self.analyse_function()
         found: list[Diagnostic] = []
-        for checker in self._function_checkers:
+        for checker in self._sure_function_checkers():
             while checker.pending:
                 checker.analyse_next()
             found += (placed(*entry) for entries in checker.findings.values() for entry in entries)
         return list(dict.fromkeys(found))  # several functions may find the same fault in a global
 
     def findings(self) -> Iterator[tuple[Operation, Finding]]:
-        """The findings that follow each edit at once. Every `mlir/` finding is among them."""
+        """The findings that follow each edit at once. With `brace_diagnostics` they are every `mlir/` finding."""
         self._refresh()
         for checker in self._checkers:
             for op, findings in checker.findings.items():
@@ -199,6 +240,8 @@ class Document:
 
     def explained(self, op: Operation, finding: Finding) -> list[Diagnostic]:
         """One of `findings` as the user gets it: an error may turn out to be another release's spelling."""
+        if finding.rule is UNDEFINED_VALUE:
+            finding = with_suggestion(op, finding)
         if finding.severity != "error" and finding.rule not in (UNKNOWN_OP, UNKNOWN_ATTRIBUTE):
             return [placed(op, finding)]
         if self._other_releases is None:
@@ -216,7 +259,7 @@ class Document:
         """All that the user wants to see, in order. `of_functions` replaces the slow `function_diagnostics`."""
         self._refresh()
         found = [placed(None, finding) for finding in self._comments.findings]
-        found += self.release_hints()
+        found += self.release_hints() + self.brace_diagnostics()
         found += self.function_diagnostics() if of_functions is None else of_functions
         first_foreign: dict[str, tuple[int, Operation, Finding]] = {}
         tolerated: dict[str, list[Diagnostic]] = {}

@@ -44,6 +44,7 @@ class Request(Record):
     target: Target = Target()  # comes before the document's own
     function: str | None = None
     offset: int | None = None  # picks the kernel around it, or else its section
+    whole_section: bool = False  # whether `offset` picks the section even inside a kernel
     level: int | None = None  # without one, LLVM IR is not optimized and PTX is at level 3
     unrolls: bool = True  # else each loop stays one, unless it asks to be unrolled
     bare_pointers: bool = False
@@ -120,6 +121,7 @@ async def lower_once(document: Document, request: Request) -> Lowered:
 
 
 def _emit(snapshot: Document, request: Request) -> tuple[Module, Settled]:
+    _reject_guessed_braces(snapshot, request.offset)
     symbols = _chosen_symbols(snapshot, request)
     _reject_errors(snapshot, symbols)
     if not symbols:
@@ -147,8 +149,16 @@ def _chosen_symbols(document: Document, request: Request) -> list[Operation]:
     symbols = [symbol for section in sections for symbol in device_code.device_symbols(section)]
     if request.function is not None:
         return device_code.named(symbols, request.function)
-    inner = document.operation_at(request.offset) if request.offset is not None else None
+    inner = document.operation_at(request.offset) if request.offset is not None and not request.whole_section else None
     return device_code.around(symbols, inner) if inner else symbols
+
+
+def _reject_guessed_braces(document: Document, offset: int | None) -> None:
+    """Where a brace is in doubt, so is which function an op belongs to."""
+    section = None if offset is None else document.section_at(offset)
+    guesses = document.brace_diagnostics()
+    if found := [one for one in guesses if section in (None, document.section_at(one.span.start))]:
+        raise RejectedError(found)
 
 
 def _reject_errors(document: Document, symbols: list[Operation]) -> None:

@@ -45,7 +45,11 @@ class _Layout:
         self.verbatim_lines: set[int] = set()
         self._comment_depths: dict[int, int] = {}  # for comments above that line
         for section in document.sections:
-            self._visit(section, 0)
+            if document.has_guessed_structure(section.start):  # its indentation is the only clue to the mistake
+                first, last = (document.lines.line_of(section.start + at) for at in (0, section.length - 1))
+                self.verbatim_lines.update(range(first, last + 1))
+            else:
+                self._visit(section, 0)
 
     def _mark(self, offset: int, depth: int, comment_depth: int) -> None:
         line, column = self._document.lines.position(offset)

@@ -77,11 +77,37 @@ def op_snippet(tools: Toolchain, spec: OpSpec, *, names_results: bool) -> str:
     """The op's shortest form. Unless the user has named its results, the snippet does."""
     fields, generic = Fields(), forms.is_generic_only(tools, spec)
     pieces = forms.without_optional(forms.pieces_of(tools, spec))
-    results = sum(result.arity == "single" for result in spec.results.values())
-    head = "" if names_results or not results else f"%{fields.text('result')}{f':{results}' * (results > 1)} = "
+    head = "" if names_results else _result_names(spec, fields)
     name = f'"{spec.name}"' if generic else spec.name
     body = forms.joined([_piece(tools, spec, piece, pieces, fields) for piece in pieces])
     return f"{head}{name}{'' if body[:1] in ('', '(') else ' '}{body}"
+
+
+@cache
+def generic_snippet(tools: Toolchain, spec: OpSpec, *, names_results: bool) -> str:
+    """The same in generic form."""
+    fields = Fields()
+    head = "" if names_results else _result_names(spec, fields)
+    operands, results = (
+        [name for name, value in values.items() if value.arity == "single"] for values in (spec.operands, spec.results)
+    )
+    uses = ", ".join(f"%{fields.text(name)}" for name in operands)
+    entries = [
+        entry_snippet(tools, attribute, fields) for attribute in spec.attributes.values() if not attribute.optional
+    ]
+    if "operand-segments" in spec.traits:
+        sizes = ", ".join(str(int(name in operands)) for name in spec.operands)
+        entries.append(f"operandSegmentSizes = array<i32: {sizes}>")
+    properties = f" <{{{', '.join(entries)}\\}}>" if entries else ""
+    regions = ", ".join(f"{{\n\t{fields.text('')}\n\\}}" for _ in spec.regions)
+    inputs, outputs = (_types(tools, spec, groups, fields) for groups in (operands, results))
+    outputs = outputs if len(results) == 1 else f"({outputs})"
+    return f'{head}"{spec.name}"({uses}){properties}{regions and f" ({regions})"} : ({inputs}) -> {outputs}'
+
+
+def _result_names(spec: OpSpec, fields: Fields) -> str:
+    results = sum(result.arity == "single" for result in spec.results.values())
+    return f"%{fields.text('result')}{f':{results}' * (results > 1)} = " if results else ""
 
 
 def _piece(tools: Toolchain, spec: OpSpec, piece: Piece, pieces: list[Piece], fields: Fields) -> str:
@@ -93,16 +119,23 @@ def _piece(tools: Toolchain, spec: OpSpec, piece: Piece, pieces: list[Piece], fi
     if kind == forms.TYPE:
         written = [one.text for one in pieces if one.kind == forms.OPERAND]
         groups = {OPERANDS: written, RESULTS: list(spec.results)}.get(name, [name])
-        values = spec.operands | spec.results
-        return ", ".join(
-            values[g].type.removesuffix("<0>") if g in values and values[g].type else fields.text("type")
-            for g in groups
-        )
+        return _types(tools, spec, groups, fields)
     if kind == forms.DICTIONARY:
         return _dictionary(tools, spec, name, pieces, fields)
     if kind == forms.REGION:
         return f"{{\n\t{fields.text('')}\n\\}}"
     return f"^{fields.text(name)}" if kind == forms.SUCCESSOR else escaped(name)
+
+
+def _types(tools: Toolchain, spec: OpSpec, groups: Iterable[str], fields: Fields) -> str:
+    fixed = {name: value.type.removesuffix("<0>") for name, value in (spec.operands | spec.results).items()}
+    usual = dict.fromkeys(spec.results, usual_result(tools, spec))
+    return ", ".join(fixed.get(group) or usual.get(group) or fields.text("type") for group in groups)
+
+
+def usual_result(tools: Toolchain, spec: OpSpec) -> str:
+    knowledge = tools.registry.op(spec.name)
+    return str(knowledge.usual_result) if knowledge and knowledge.usual_result else ""
 
 
 def _placed_value(tools: Toolchain, spec: AttributeSpec, fields: Fields, style: str) -> str:

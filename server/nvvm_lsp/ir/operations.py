@@ -75,7 +75,7 @@ class Block(Record, frozen=False):
 
 
 class Operation:
-    __slots__ = ("block", "length", "location", "names", "offset", "reach", "regions", "statement")
+    __slots__ = ("block", "gaps", "length", "location", "names", "offset", "reach", "regions", "statement")
 
     block: Block  # set when its region is indexed
 
@@ -88,6 +88,7 @@ class Operation:
         self.length = length
         self.regions = regions
         self.location = ""  # its final `loc(...)`, where the statement leaves that out so that lines can share it
+        self.gaps: tuple[int, ...] = ()  # from its start: where it was read with a brace that the text lacks
         self.reach = 0  # for an opaque op, how far from its start the text decided how it was read
         for region in regions:
             region.owner = self
@@ -137,7 +138,10 @@ class Operation:
         holes = zip(self.statement.holes, self.names, strict=True)
         renamed = holes if len(self.names) <= MOST_SHARED_NAMES else ()
         growth = sum(len(name) - (end - start) for (start, end), name in renamed if end <= offset)
-        return growth + sum(region.growth for region in self.regions if region.hole.end <= offset)
+        growth += sum(region.growth for region in self.regions if region.hole.end <= offset)
+        for gap in self.gaps:
+            growth -= offset + growth > gap
+        return growth
 
     def offset_of(self, region: Region) -> int:
         """How far from its own start one of its regions starts."""
@@ -223,6 +227,7 @@ class Region:
         "blocks",
         "closed",
         "definitions",
+        "has_guessed_end",
         "hole",
         "items",
         "labels",
@@ -236,6 +241,7 @@ class Region:
         self.length = hole.end - hole.start
         self.items = items  # ops, labels and aliases
         self.closed = closed
+        self.has_guessed_end = False  # it is not closed, and ends where the indentation does
         self.arguments: tuple[Binding, ...] = ()  # the entry block's, where the owner's syntax names them
         self.owner: Operation | None = None  # None at the top level
         self.blocks: list[Block] = []

@@ -10,6 +10,7 @@ from typing import NamedTuple
 _LONGEST_WORD = 200
 _LONGEST_MESSAGE = 1000
 _MOST_COMPARED = 100  # names
+_SHORTEST_WITH_SLIPS = 4  # characters; a shorter name is one slip away from too many
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_"
 
 
@@ -70,16 +71,16 @@ def nearest_name(name: str, defined: Collection[str], prefix: str = "") -> Sugge
 
     Among many names, only those that are one slip away are found, so that the cost does not grow with their number.
     """
-    if len(defined) <= _MOST_COMPARED:
-        candidates = [other for other in defined if other.startswith(prefix) and len(other) <= _LONGEST_WORD]
-        return nearest(name, candidates)._replace(is_certain=False)
     if len(name) > _LONGEST_WORD:
         return Suggestion()
-    found = sorted({other for other in _slips(name) if other in defined and other.startswith(prefix)})
+    found = sorted({other for other in slips(name) if other in defined and other.startswith(prefix)})
+    if len(defined) <= _MOST_COMPARED and (len(found) != 1 or len(name) < _SHORTEST_WITH_SLIPS):
+        candidates = [other for other in defined if other.startswith(prefix) and len(other) <= _LONGEST_WORD]
+        return nearest(name, candidates)._replace(is_certain=False)
     return Suggestion(found[0], len(found) == 1) if found else Suggestion()
 
 
-def _slips(word: str) -> Iterator[str]:
+def slips(word: str) -> Iterator[str]:
     """The word with one character dropped, moved, added or replaced."""
     for at in range(len(word) + 1):
         before, here, after = word[:at], word[at : at + 1], word[at + 1 :]

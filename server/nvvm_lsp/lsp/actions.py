@@ -5,16 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcContentModified
 
 from nvvm_lsp.ide.fixes import fitted, fixed_text, line_edits
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.lsp.buffers import Buffer
+from nvvm_lsp.lsp.capabilities import ACTION_LITERALS
 from nvvm_lsp.lsp.lowering import LANGUAGES, show_command
 from nvvm_lsp.lsp.server import Server
 from nvvm_lsp.queries.chosen_chip import needs_at
 from nvvm_lsp.queries.kernels import is_kernel, kernels
 
 _QUICK_FIX, _FIX_ALL, _LOWER = "quickfix", "source.fixAll.nvvm-lsp", "source.lower"
+_APPLY = "nvvm.applyEdits"
+_ACTIONS = "text_document.code_action"
 
 
 def _quick_fixes(server: Server, buffer: Buffer, span: Span) -> Iterator[lsp.CodeAction]:
@@ -25,8 +29,9 @@ def _quick_fixes(server: Server, buffer: Buffer, span: Span) -> Iterator[lsp.Cod
             title = f"Change to `{found.fix}`" if found.fix else "Remove this"
             title = f"Add `{found.fix.strip()}`" if found.span.start == found.span.end else title
             edit = buffer.workspace_edit([(found.span, fitted(buffer.document, found.span, found.fix))])
-            fixed = server.to_lsp(buffer, [found])
-            yield lsp.CodeAction(title, _QUICK_FIX, fixed, is_preferred=found.fix_is_safe, edit=edit)
+            fixed = server.for_client(buffer, [found])
+            is_preferred = found.fix_is_safe if server.client.has(f"{_ACTIONS}.is_preferred_support") else None
+            yield lsp.CodeAction(title, _QUICK_FIX, fixed, is_preferred=is_preferred, edit=edit)
 
 
 def _fix_all(buffer: Buffer) -> Iterator[lsp.CodeAction]:
@@ -42,9 +47,27 @@ def _lowerings(buffer: Buffer, span: Span) -> Iterator[lsp.CodeAction]:
             yield lsp.CodeAction(command.title, _LOWER, command=command)
 
 
+def _as_commands(server: Server, buffer: Buffer, actions: list[lsp.CodeAction]) -> Iterator[lsp.Command]:
+    """For a client that knows no other kind of action. An edit then comes back to us, and we ask the client for it."""
+    for action in actions:
+        if action.command:
+            yield action.command
+        elif action.edit and action.edit.changes and server.client.has("workspace.apply_edit"):
+            edits = [[*buffer.span(edit.range), edit.new_text] for edit in action.edit.changes[buffer.uri]]
+            yield lsp.Command(action.title, _APPLY, arguments=[buffer.uri, buffer.version, edits])
+
+
 def register(server: Server) -> None:
+    @server.command(_APPLY)
+    async def apply_edits(uri: str, version: int, edits: list[tuple[int, int, str]]) -> None:
+        buffer = server.buffer(uri)
+        if buffer.version != version:
+            raise JsonRpcContentModified("the text has changed since this fix was offered")
+        edit = buffer.workspace_edit([(Span(start, end), text) for start, end, text in edits])
+        await server.workspace_apply_edit_async(lsp.ApplyWorkspaceEditParams(edit))
+
     @server.feature(lsp.TEXT_DOCUMENT_CODE_ACTION, lsp.CodeActionOptions([_QUICK_FIX, _FIX_ALL, _LOWER]))
-    def code_actions(params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+    def code_actions(params: lsp.CodeActionParams) -> list[lsp.CodeAction] | list[lsp.Command]:
         buffer, only = server.buffer(params.text_document), params.context.only
         span = buffer.span(params.range)
         sources = {
@@ -55,7 +78,8 @@ def register(server: Server) -> None:
         if not only and params.context.trigger_kind == lsp.CodeActionTriggerKind.Automatic:
             del sources[_FIX_ALL]  # it analyses the file anew, which is too much for every move of the cursor
         prefixes = tuple(f"{getattr(kind, 'value', kind)}." for kind in only) if only else ("",)
-        return [action for kind, actions in sources.items() if f"{kind}.".startswith(prefixes) for action in actions]
+        found = [action for kind, actions in sources.items() if f"{kind}.".startswith(prefixes) for action in actions]
+        return found if server.client.has(ACTION_LITERALS) else list(_as_commands(server, buffer, found))
 
     @server.feature(lsp.TEXT_DOCUMENT_CODE_LENS)
     def lenses(params: lsp.CodeLensParams) -> list[lsp.CodeLens]:

@@ -6,6 +6,7 @@ import asyncio
 
 from lsprotocol import types as lsp
 
+from nvvm_lsp.config.project import ConfigurationError
 from nvvm_lsp.config.settings import Choices, Settings
 from nvvm_lsp.documents.diagnostics import Diagnostic, after_edit
 from nvvm_lsp.documents.document import Document
@@ -24,6 +25,7 @@ class Buffer:
         self.publication: asyncio.Task[None] | None = None  # that of the current version, until it is complete
         self.analysis_seconds = 0.0  # how long the last edit's took
         self.project_choices: list[Choices] = []  # from the last configuration that was right
+        self.configuration_fault: ConfigurationError | None = None
         self.encoding = encoding
         self.changes = 0  # of its text or its settings
         self.unsent_edits: list[tuple[Span, str]] = []  # that the process of the analyses has yet to follow

@@ -16,6 +16,7 @@ from nvvm_lsp.ide.origins import source_at
 from nvvm_lsp.ide.outline import Symbol, folds, outline, scan_symbols
 from nvvm_lsp.ide.rename import RenameError, rename
 from nvvm_lsp.lsp.buffers import Buffer
+from nvvm_lsp.lsp.capabilities import Capabilities
 from nvvm_lsp.lsp.origins import source_location
 from nvvm_lsp.lsp.server import REQUEST_FAILED, Server
 from nvvm_lsp.lsp.settings import path_of
@@ -27,13 +28,27 @@ _KINDS = {
     "global": lsp.SymbolKind.Variable,
     "module": lsp.SymbolKind.Module,
 }
+_OUTLINE = "text_document.document_symbol"
 _MOST_WORKSPACE_SYMBOLS = 500
 
 
-def _document_symbol(buffer: Buffer, symbol: Symbol) -> lsp.DocumentSymbol:
-    children = [_document_symbol(buffer, child) for child in symbol.children]
+def _kind(client: Capabilities, symbol: Symbol) -> lsp.SymbolKind:
+    return client.kind(f"{_OUTLINE}.symbol_kind.value_set", _KINDS[symbol.kind], lsp.SymbolKind.Constant)
+
+
+def _document_symbol(client: Capabilities, buffer: Buffer, symbol: Symbol) -> lsp.DocumentSymbol:
+    children = [_document_symbol(client, buffer, child) for child in symbol.children]
     ranges = buffer.range(symbol.span), buffer.range(symbol.name_span)
-    return lsp.DocumentSymbol(symbol.name, _KINDS[symbol.kind], *ranges, detail=symbol.detail, children=children)
+    return lsp.DocumentSymbol(symbol.name, _kind(client, symbol), *ranges, detail=symbol.detail, children=children)
+
+
+def _flat_symbols(
+    client: Capabilities, buffer: Buffer, symbols: list[Symbol], container: str | None = None
+) -> Iterator[lsp.SymbolInformation]:
+    for symbol in symbols:
+        place = buffer.location(symbol.span)
+        yield lsp.SymbolInformation(place, symbol.name, _kind(client, symbol), container_name=container)
+        yield from _flat_symbols(client, buffer, symbol.children, symbol.name)
 
 
 def _workspace_buffers(server: Server) -> Iterator[Buffer]:
@@ -92,9 +107,11 @@ def register(server: Server) -> None:
             raise JsonRpcException(str(error), REQUEST_FAILED) from None
 
     @server.feature(lsp.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
-    def document_symbols(params: lsp.DocumentSymbolParams) -> list[lsp.DocumentSymbol]:
+    def document_symbols(params: lsp.DocumentSymbolParams) -> list[lsp.DocumentSymbol] | list[lsp.SymbolInformation]:
         buffer = server.buffer(params.text_document)
-        return [_document_symbol(buffer, symbol) for symbol in outline(buffer.document)]
+        if server.client.has(f"{_OUTLINE}.hierarchical_document_symbol_support"):
+            return [_document_symbol(server.client, buffer, symbol) for symbol in outline(buffer.document)]
+        return list(_flat_symbols(server.client, buffer, outline(buffer.document)))
 
     @server.feature(lsp.WORKSPACE_SYMBOL)
     async def workspace_symbols(params: lsp.WorkspaceSymbolParams) -> list[lsp.WorkspaceSymbol]:

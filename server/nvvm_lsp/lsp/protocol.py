@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Generator
+from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
 from pygls.protocol import LanguageServerProtocol, lsp_method
+from pygls.protocol.json_rpc import RPCMessage
+
+from nvvm_lsp.lsp.capabilities import ACTION_LITERALS, Capabilities
 
 
 class LargeResult(NamedTuple):
@@ -19,6 +24,46 @@ class LargeResult(NamedTuple):
 
 
 class Protocol(LanguageServerProtocol):
+    exit_status = 0
+
+    @property
+    def is_serving(self) -> bool:
+        """From `initialize` to `shutdown`."""
+        return self._workspace is not None and not self._shutdown
+
+    def _refusal(self, method: str) -> lsp.ResponseError | None:
+        """Why the message comes at the wrong time, if it does."""
+        if self._shutdown:
+            return lsp.ResponseError(lsp.ErrorCodes.InvalidRequest, "the server has been shut down")
+        if method == lsp.INITIALIZE and self.is_serving:
+            return lsp.ResponseError(lsp.ErrorCodes.InvalidRequest, "the server has been initialized already")
+        if method != lsp.INITIALIZE and not self.is_serving:
+            return lsp.ResponseError(lsp.ErrorCodes.ServerNotInitialized, "`initialize` must come first")
+        return None
+
+    def handle_message(self, message: RPCMessage) -> None:
+        method, request = getattr(message, "method", None), getattr(message, "id", None)
+        if method == lsp.EXIT:
+            self.exit_status = 0 if self._shutdown else 1
+        elif method and (refusal := self._refusal(method)):
+            if request is not None:
+                self._send_response(request, error=refusal)
+            return
+        super().handle_message(message)
+
+    def _send_handler_result(self, future: Future[Any], *, msg_id: str | int) -> None:
+        """A refusal, as to lower code with errors, is an answer like any other. pygls would log its traceback."""
+        error = None if future.cancelled() else future.exception()
+        if isinstance(error, JsonRpcException):
+            self._request_futures.pop(msg_id, None)
+            self._send_response(msg_id, error=error.to_response_error())
+        else:
+            super()._send_handler_result(future, msg_id=msg_id)
+
+    def _handle_cancel_notification(self, msg_id: str | int) -> None:
+        if msg_id in self._request_futures:  # else the answer has crossed it, which is worth no warning
+            super()._handle_cancel_notification(msg_id)
+
     def _send_response(self, msg_id: str | int, result: Any = None, error: lsp.ResponseError | None = None) -> None:
         if not isinstance(result, LargeResult) or self.writer is None:
             super()._send_response(msg_id, result, error)
@@ -35,8 +80,15 @@ class Protocol(LanguageServerProtocol):
         except JsonRpcException:
             if isinstance(data.get("id"), int | str) and "method" in data:
                 refusal = JsonRpcInvalidParams(f"the parameters of `{data['method']}` are malformed")
-                self._send_response(data["id"], error=refusal.to_response_error())
+                self._send_response(data["id"], error=self._refusal(data["method"]) or refusal.to_response_error())
             raise
+
+    @lsp_method(lsp.INITIALIZE)
+    def lsp_initialize(self, params: lsp.InitializeParams) -> Generator[Any, Any, lsp.InitializeResult]:
+        result = yield from super().lsp_initialize(params)
+        if not Capabilities(params.capabilities).has(ACTION_LITERALS):  # only such a client may be told of kinds
+            result.capabilities.code_action_provider = True
+        return result
 
     # pygls's own copy of a text is slow on large files and splits lines at form feeds, so it is not kept.
     @lsp_method(lsp.TEXT_DOCUMENT_DID_OPEN)

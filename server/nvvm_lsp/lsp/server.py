@@ -1,4 +1,4 @@
-"""The server's state: open buffers, settings, and when diagnostics are published."""
+"""The server's state: open buffers, and when diagnostics are published."""
 
 from __future__ import annotations
 
@@ -13,16 +13,17 @@ from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
 from nvvm_lsp import __version__
-from nvvm_lsp.config.project import ConfigurationError, Projects
-from nvvm_lsp.config.settings import Choices, Settings
 from nvvm_lsp.documents.diagnostics import Diagnostic, failure_of_file
 from nvvm_lsp.documents.document import Document
 from nvvm_lsp.documents.source_files import SourceFiles
 from nvvm_lsp.documents.toolchain import empty_caches
+from nvvm_lsp.lsp import client_process
 from nvvm_lsp.lsp.analyses import Analyses
 from nvvm_lsp.lsp.buffers import Buffer
+from nvvm_lsp.lsp.capabilities import Capabilities
+from nvvm_lsp.lsp.configuration import Configuration
 from nvvm_lsp.lsp.protocol import Protocol
-from nvvm_lsp.lsp.settings import SECTION, editor_choices, path_of, project_choices
+from nvvm_lsp.lsp.settings import path_of
 from nvvm_lsp.processes import interpreter
 from nvvm_lsp.processes.child import Child
 
@@ -33,18 +34,17 @@ _PATIENCE = 0.1
 _INSTANT_SECONDS = 0.02
 # The slow analyses wait this long, so that they compete neither with a burst of edits nor with the requests after one.
 _PAUSE_SECONDS = 0.05
-# Configuration files are polled, since not every editor watches files, and none watches above its workspace.
-_POLL_SECONDS = 1.0
-_BUFFERS_A_TURN = 20  # of a poll, between which requests are answered
 _SWEEP_SECONDS = 0.2  # closing many documents at once then costs one search for garbage
 
 
 class Server(LanguageServer):
+    protocol: Protocol
+
     def __init__(self) -> None:
         super().__init__("nvvm-lsp", __version__, protocol_cls=Protocol)
         self.buffers: dict[str, Buffer] = {}
-        self._editor_choices = Choices()
-        self._configuration_errors: set[str] = set()  # those that the user has been told
+        self.client = Capabilities()
+        self.configuration = Configuration(self)
         self._sweep: asyncio.TimerHandle | None = None
         self._background: asyncio.Task[None] | None = None
         self.analyses = Analyses(self._report)
@@ -62,13 +62,7 @@ class Server(LanguageServer):
     async def _watch_configuration(self) -> None:
         """The end of the event loop cancels it, and so stops the child processes, with or without a `shutdown`."""
         try:
-            while True:
-                await asyncio.sleep(_POLL_SECONDS)
-                projects, errors, buffers = Projects(), set[str](), list(self.buffers.values())
-                for first in range(0, len(buffers), _BUFFERS_A_TURN):
-                    errors |= self.refresh_settings(buffers[first : first + _BUFFERS_A_TURN], projects)
-                    await asyncio.sleep(0)
-                self._configuration_errors = errors  # one that has been mended is told again if it comes back
+            await self.configuration.watch()
         finally:
             children = (self.analyses, self.lowering, self.hovering, self.folder_keeper)
             await asyncio.gather(*(child.stop() for child in children))
@@ -98,41 +92,19 @@ class Server(LanguageServer):
         files = self.source_files(buffer)
         return [buffer.to_lsp(diagnostic, files) for diagnostic in found]
 
-    def supports(self, capability: str) -> bool:
-        """Such as "window.show_document.support"."""
-        found: object = self.client_capabilities
-        for name in capability.split("."):
-            found = getattr(found, name, None)
-        return bool(found)
+    def for_client(self, buffer: Buffer, found: Iterable[Diagnostic]) -> list[lsp.Diagnostic]:
+        """A client that shows no related information gets it as further lines of the message."""
+        diagnostics = self.to_lsp(buffer, found)
+        if not self.client.has("text_document.publish_diagnostics.related_information"):
+            for one in diagnostics:
+                for note in one.related_information or ():
+                    is_elsewhere = note.location.uri == buffer.uri and note.location.range != one.range
+                    one.message += f"\n{f'line {note.location.range.start.line + 1}: ' * is_elsewhere}{note.message}"
+                one.related_information = None
+        return diagnostics
 
     def tell(self, message: str, kind: lsp.MessageType = lsp.MessageType.Error) -> None:
         self.window_show_message(lsp.ShowMessageParams(kind, f"nvvm-lsp: {message}"))
-
-    def configure(self, options: object) -> None:
-        """Wrong settings are reported, and the last good ones stay."""
-        try:
-            self._editor_choices = editor_choices(options)
-        except ValueError as error:
-            self.tell(f"wrong setting: {error}")
-        self.refresh_settings(self.buffers.values())
-
-    def refresh_settings(self, buffers: Iterable[Buffer], projects: Projects | None = None) -> set[str]:
-        """Leaves each buffer's `override` as it is. Returns what is wrong with their configuration files."""
-        projects, errors = projects or Projects(), set()
-        for buffer in (buffer for buffer in buffers if self.buffers.get(buffer.uri) is buffer):
-            try:
-                buffer.project_choices = project_choices(projects, buffer.uri, self.workspace.root_path)
-            except ConfigurationError as error:
-                errors.add(str(error))
-            flags = Choices(buffer.document.settings.override)
-            settings = Settings.layered(flags, [*buffer.project_choices, self._editor_choices])
-            if settings != buffer.document.settings:
-                buffer.configure(settings)
-                self.schedule_publication(buffer)
-        for message in sorted(errors - self._configuration_errors):
-            self.tell(message)
-        self._configuration_errors |= errors
-        return errors
 
     def close(self, buffer: Buffer) -> None:
         self._cancel_publication(buffer)
@@ -184,36 +156,36 @@ class Server(LanguageServer):
         return True
 
     def _send_diagnostics(self, buffer: Buffer, found: list[Diagnostic]) -> None:
-        diagnostics = self.to_lsp(buffer, found)
+        diagnostics = self.for_client(buffer, found)
         self.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(buffer.uri, diagnostics, buffer.version))
 
 
 def register(server: Server) -> None:
     @server.feature(lsp.INITIALIZE)
     def initialize(params: lsp.InitializeParams) -> None:
-        server.configure(params.initialization_options)
+        logger.info("nvvm-lsp %s is serving", server.version)
+        server.client = Capabilities(params.capabilities)
+        server.configuration.start_with(params.initialization_options)
         server.start()
+        # An editor outside the server's container names a process that cannot be seen from here.
+        if params.process_id and (is_alive := client_process.liveness_of(params.process_id))():
+            client_process.end_with(is_alive)
 
     @server.feature(lsp.INITIALIZED)
     async def initialized(_params: lsp.InitializedParams) -> None:
-        await fetch_settings()
+        await server.configuration.fetch()
+
+    @server.feature(lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
+    async def folders_changed(_params: lsp.DidChangeWorkspaceFoldersParams) -> None:
+        await server.configuration.fetch()
 
     @server.feature(lsp.WORKSPACE_DID_CHANGE_CONFIGURATION)
     async def configuration_changed(params: lsp.DidChangeConfigurationParams) -> None:
-        if isinstance(params.settings, dict) and SECTION in params.settings:
-            server.configure(params.settings)
-        else:
-            await fetch_settings()
+        await server.configuration.changed(params.settings)
 
     @server.feature(lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES)
     def files_changed(_params: lsp.DidChangeWatchedFilesParams) -> None:
-        server.refresh_settings(server.buffers.values())
-
-    async def fetch_settings() -> None:
-        if server.supports("workspace.configuration"):
-            request = lsp.ConfigurationParams([lsp.ConfigurationItem(section=SECTION)])
-            for section in filter(None, await server.workspace_configuration_async(request)):
-                server.configure(section)
+        server.configuration.apply(server.buffers.values())
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_OPEN)
     def opened(params: lsp.DidOpenTextDocumentParams) -> None:
@@ -223,7 +195,7 @@ def register(server: Server) -> None:
         server.buffers[item.uri] = buffer = Buffer(
             item.uri, item.version, Document(item.text), server.position_encoding
         )
-        server.refresh_settings([buffer])
+        server.configuration.apply([buffer])
         server.schedule_publication(buffer)
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)
@@ -238,6 +210,7 @@ def register(server: Server) -> None:
     def closed(params: lsp.DidCloseTextDocumentParams) -> None:
         if buffer := server.buffers.get(params.text_document.uri):
             server.close(buffer)
+            server.configuration.show_faults()
             server.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(buffer.uri, [], buffer.version))
 
     @server.feature(lsp.SHUTDOWN)

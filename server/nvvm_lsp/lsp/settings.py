@@ -21,13 +21,13 @@ def editor_choices(options: object) -> Choices:
     return parse_choices((key, options.get(key.replace("-version", "Version")) or None) for key in KEYS)
 
 
-def project_choices(projects: Projects, uri: str, workspace: str | None) -> list[Choices]:
-    """A buffer that is no file yet counts as one in the workspace's folder. Raises `ConfigurationError`."""
+def project_choices(projects: Projects, uri: str, workspace: Path | None) -> list[Choices]:
+    """A buffer that is no file yet counts as one in the workspace's first folder. Raises `ConfigurationError`."""
     if file := path_of(uri):
         path = Path(file)
         project = projects.around(path)
         return [Choices(ignore=(EVERY_RULE,))] * project.excludes(path) + project.choices_for(path)
-    return [projects.around(Path(workspace, "untitled.mlir")).choices] if workspace else []
+    return [projects.around(workspace / "untitled.mlir").choices] if workspace else []
 
 
 def path_of(uri: str) -> str | None:

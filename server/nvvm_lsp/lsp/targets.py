@@ -68,5 +68,5 @@ def register(server: Server) -> None:
         except ValueError as error:
             raise JsonRpcInvalidParams(str(error)) from None
         buffer.configure(replace(buffer.document.settings, override=chosen))
-        server.refresh_settings([buffer])
+        server.configuration.apply([buffer])
         server.schedule_publication(buffer)

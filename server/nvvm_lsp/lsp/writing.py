@@ -1,4 +1,4 @@
-"""Requests that help to write an op: completion, hover, signature help, hints, colours and formatting."""
+"""Requests that help to write an op: hover, signature help, hints, colours and formatting."""
 
 from __future__ import annotations
 
@@ -9,52 +9,34 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcContentModified
 
 from nvvm_lsp.ide import highlighting
-from nvvm_lsp.ide.completion.complete import complete
-from nvvm_lsp.ide.completion.items import Completion
 from nvvm_lsp.ide.fixes import line_edits
 from nvvm_lsp.ide.formatting import formatted
 from nvvm_lsp.ide.hover import hover
 from nvvm_lsp.ide.inlay_hints import Hint, inlay_hints, wait_hint
-from nvvm_lsp.ide.signature_help import signature_at
-from nvvm_lsp.ide.snippets import as_plain_text
+from nvvm_lsp.ide.signature_help import Signature, signature_at
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.lsp.buffers import Buffer
+from nvvm_lsp.lsp.capabilities import Capabilities
 from nvvm_lsp.lsp.lowering_jobs import lower_excerpt
 from nvvm_lsp.lsp.server import Server
 from nvvm_lsp.processes.child import ChildEndedError
 from nvvm_lsp.queries.instructions import Excerpt, Instructions
 from nvvm_lsp.queries.wait_groups import wait_ops, waits_in
 
-_KINDS = {
-    "attribute": lsp.CompletionItemKind.Constant,
-    "block": lsp.CompletionItemKind.Reference,
-    "case": lsp.CompletionItemKind.EnumMember,
-    "key": lsp.CompletionItemKind.Property,
-    "keyword": lsp.CompletionItemKind.Keyword,
-    "op": lsp.CompletionItemKind.Method,
-    "signature": lsp.CompletionItemKind.Snippet,
-    "symbol": lsp.CompletionItemKind.Function,
-    "type": lsp.CompletionItemKind.Class,
-    "value": lsp.CompletionItemKind.Variable,
-}
+_SIGNATURE = "text_document.signature_help.signature_information"
 _LINES_A_TURN = 40  # about a millisecond
 
 
-def _markdown(text: str) -> lsp.MarkupContent:
-    return lsp.MarkupContent(lsp.MarkupKind.Markdown, text)
-
-
-def _completion_item(item: Completion, position: int, replaced: lsp.Range, *, snippets: bool) -> lsp.CompletionItem:
-    as_snippet = snippets and bool(item.snippet)
-    return lsp.CompletionItem(
-        item.label,
-        kind=_KINDS[item.kind],
-        detail=item.detail or None,
-        documentation=_markdown(item.documentation) if item.documentation else None,
-        sort_text=f"{position:04}",
-        insert_text_format=lsp.InsertTextFormat.Snippet if as_snippet else None,
-        text_edit=lsp.TextEdit(replaced, item.snippet if as_snippet else as_plain_text(item.snippet) or item.label),
-    )
+def _signature_help(client: Capabilities, found: Signature) -> lsp.SignatureHelp:
+    documented = partial(client.documentation, f"{_SIGNATURE}.documentation_format")
+    has_offsets = client.has(f"{_SIGNATURE}.parameter_information.label_offset_support")
+    parameters = [  # offsets into a label are in UTF-16, where each of our characters is one unit
+        lsp.ParameterInformation((start, end) if has_offsets else found.label[start:end], documented(meaning))
+        for (start, end), meaning in found.parameters
+    ]
+    active = len(parameters) if found.active is None else found.active  # before LSP 3.18 it cannot be null
+    signature = lsp.SignatureInformation(found.label, documented(found.documentation), parameters, active)
+    return lsp.SignatureHelp([signature], 0, active)
 
 
 async def _semantic_tokens(buffer: Buffer, first: int, last: int) -> lsp.SemanticTokens:
@@ -89,22 +71,6 @@ async def _instructions(server: Server, excerpt: Excerpt) -> Instructions | None
 
 
 def register(server: Server) -> None:
-    @server.feature(lsp.TEXT_DOCUMENT_COMPLETION, lsp.CompletionOptions(trigger_characters=list('<"#!%@^.:[ ')))
-    def completion(params: lsp.CompletionParams) -> lsp.CompletionList:
-        buffer = server.buffer(params.text_document)
-        found = complete(buffer.document, buffer.offset(params.position))
-        replaced, snippets = (
-            buffer.range(found.span),
-            server.supports("text_document.completion.completion_item.snippet_support"),
-        )
-        # A space opens the list only where the syntax has a short answer, not at every indentation.
-        on_space = params.context is not None and params.context.trigger_character == " "
-        items = [item for item in found.items if not on_space or item.kind in ("case", "signature", "attribute")]
-        converted = [
-            _completion_item(item, position, replaced, snippets=snippets) for position, item in enumerate(items)
-        ]
-        return lsp.CompletionList(is_incomplete=on_space or not found.complete, items=converted)
-
     @server.feature(lsp.TEXT_DOCUMENT_HOVER)
     async def hovered(params: lsp.HoverParams) -> lsp.Hover | None:
         buffer = server.buffer(params.text_document)
@@ -112,19 +78,14 @@ def register(server: Server) -> None:
         found = await hover(buffer.document, offset, partial(_instructions, server), server.source_files(buffer))
         if found is None:
             return None
-        return lsp.Hover(_markdown(found[1]), buffer.range(found[0]) if buffer.version == version else None)
+        contents = server.client.markup("text_document.hover.content_format", found[1])
+        return lsp.Hover(contents, buffer.range(found[0]) if buffer.version == version else None)
 
     @server.feature(lsp.TEXT_DOCUMENT_SIGNATURE_HELP, lsp.SignatureHelpOptions(trigger_characters=list(" ,([")))
     def signature_help(params: lsp.SignatureHelpParams) -> lsp.SignatureHelp | None:
         buffer = server.buffer(params.text_document)
         found = signature_at(buffer.document, buffer.offset(params.position))
-        if found is None:
-            return None
-        parameters = [  # offsets into a label are in UTF-16, where each of our characters is one unit
-            lsp.ParameterInformation((span.start, span.end), _markdown(meaning)) for span, meaning in found.parameters
-        ]
-        signature = lsp.SignatureInformation(found.label, _markdown(found.documentation), parameters)
-        return lsp.SignatureHelp([signature], 0, len(parameters) if found.active is None else found.active)
+        return _signature_help(server.client, found) if found else None
 
     @server.feature(lsp.TEXT_DOCUMENT_INLAY_HINT)
     async def hints(params: lsp.InlayHintParams) -> list[lsp.InlayHint]:

@@ -10,7 +10,17 @@ from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.types import UNKNOWN, Type
-from nvvm_lsp.syntax.cursor import A_BLOCK, A_KEY, A_TYPE, A_VALUE, AN_ATTRIBUTE, EnumChoice, Expectation, Wanted
+from nvvm_lsp.syntax.cursor import (
+    A_BLOCK,
+    A_KEY,
+    A_NEW_VALUE,
+    A_TYPE,
+    A_VALUE,
+    AN_ATTRIBUTE,
+    EnumChoice,
+    Expectation,
+    Wanted,
+)
 from nvvm_lsp.syntax.language import Aliases
 from nvvm_lsp.syntax.op_parser import OPERANDS, RESULTS, OpParser
 from nvvm_lsp.syntax.parser import Parser
@@ -19,7 +29,7 @@ from nvvm_lsp.syntax.reparse import aliases_before, item_before
 from nvvm_lsp.syntax.tokens import RESULT_LIST
 
 __all__ = ["AN_ATTRIBUTE", "A_BLOCK", "A_KEY", "A_TYPE", "A_VALUE", "OPERANDS", "RESULTS", "EnumChoice", "OpParser"]
-__all__ += ["PartialStatement", "item_before", "statement_up_to"]
+__all__ += ["A_NEW_VALUE", "PartialStatement", "item_before", "statement_up_to"]
 
 _DIALECT_LITERAL = re.compile(r"[#!][\w.]+<")
 _BEFORE_OP_NAME = re.compile(rf"[ \t]*({RESULT_LIST}[ \t]*)?")

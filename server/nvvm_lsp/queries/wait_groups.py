@@ -34,7 +34,7 @@ def waits_in(span: Span, document: Document) -> list[Wait]:
     found, functions = [], dict[Operation, Function]()
     for op in wait_ops(document, span):
         owner = next(filter(is_function, op.ancestors()), None)
-        if owner and owner.statement.is_valid:
+        if owner and owner.statement.is_valid and not document.has_guessed_structure(op.start):
             if owner not in functions:
                 functions[owner] = Function(owner, document.targets, document.toolchain.registry, {})
             if groups := waited_groups(functions[owner]).get(op):

@@ -134,6 +134,8 @@ class Detector:
             return None if statement is None or self._is_strange(statement, release) else statement
 
         found = {rival: statement for rival in self._candidates if rival != self.release and (statement := read(rival))}
+        if found and op.statement.kind is not Kind.KNOWN and read(self.release):
+            return {}  # its mistake lies in its place, or in what was taken for a region
         if found and self.release == min(self._candidates):
             from nvvm_lsp.releases.table import CHANGES  # a clean file never needs it
 

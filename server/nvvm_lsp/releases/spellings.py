@@ -53,6 +53,8 @@ class Spellings:
         text = op_text.own_text(self._text, op, op.start)
         releases = (catalog.release for catalog in later_catalogs(self._release))
         found = {release: self._understood(release, op, text) for release in releases}
+        if any(found.values()) and op.statement.kind is not Kind.KNOWN and self._understood(self._release, op, text):
+            return {}  # its mistake lies in its place, or in what was taken for a region
         return {release: statement for release, statement in found.items() if statement}
 
     def _understood(self, release: str, op: Operation, text: str) -> Statement | None:

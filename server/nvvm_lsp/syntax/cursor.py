@@ -41,6 +41,7 @@ class Wanted(Record):
 
 
 A_VALUE, A_TYPE, AN_ATTRIBUTE, AN_OP = "a value", "a type", "an attribute", "an op"
+A_NEW_VALUE = "a value name"
 A_KEY, A_BLOCK, A_SYMBOL = "an attribute name", "a block such as `^exit`", "a name such as `@name`"
 
 

@@ -17,7 +17,7 @@ from nvvm_lsp.ir.statements import Binding, Successor
 from nvvm_lsp.ir.types import UNKNOWN, FunctionType, Type
 from nvvm_lsp.syntax import rules
 from nvvm_lsp.syntax.builtin_literals import scalar_type
-from nvvm_lsp.syntax.cursor import A_BLOCK, A_KEY, A_VALUE, EnumChoice, Style, SyntaxFault, Wanted
+from nvvm_lsp.syntax.cursor import A_BLOCK, A_KEY, A_NEW_VALUE, A_VALUE, EnumChoice, Style, SyntaxFault, Wanted
 from nvvm_lsp.syntax.reader import Reader
 from nvvm_lsp.syntax.tokens import HASH, LABEL, STRING, VALUE, WORD
 
@@ -86,7 +86,7 @@ class OpParser:
     def name(self) -> Argument:
         """A `%name` that is being defined."""
         span = self.reader.span
-        self.names.append(self.reader.take(VALUE, "a value name"))
+        self.names.append(self.reader.take(VALUE, A_NEW_VALUE))
         self.holes.append(span)
         return Argument(len(self.holes) - 1, span)
 

@@ -92,6 +92,10 @@ class Parser:
         p = self._start(reader.start)
         return p, self._expected(lambda: read_statement(p, top_level=reader.depth == 0))
 
+    def first_statement(self) -> Operation | Finding | None:
+        """Without recovery: the op, or its mistake of syntax, or None where its syntax is unknown."""
+        return self._attempt(self.reader.start, self.reader.depth == 0)
+
     def expected_after_attribute(self) -> list[Expectation]:
         return self._expected(self.reader.attribute)
 

@@ -76,7 +76,7 @@ def reparse(
         assert region.owner is not None
         damage = Span(min(damage.start, region.owner.start), damage.end)
         region = region.owner.region
-    _grow(region, change.position + len(change.added), growth)
+    grow(region, change.position + len(change.added), growth)
     region.index()
     return change
 
@@ -135,7 +135,8 @@ def _same_aliases(new: Aliases, above: Aliases, passed: list[Operation]) -> bool
     )
 
 
-def _grow(region: Region, first_after: int, growth: int) -> None:
+def grow(region: Region, first_after: int, growth: int) -> None:
+    """Lengthens the region and all around it, and moves its items from `first_after` on."""
     while True:
         region.length += growth
         for item in region.items[first_after:]:

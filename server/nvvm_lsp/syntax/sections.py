@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from itertools import pairwise
 
-from nvvm_lsp.ir.operations import Region
+from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.syntax.language import Language
 from nvvm_lsp.syntax.parser import Parser, Watch
@@ -26,6 +27,14 @@ def parse_section(language: Language, text: str, span: Span, watch: Watch | None
     section = Region(span, parser.items(span.start))
     section.index()
     return section
+
+
+def has_unpaired_region(section: Region, opaque: Iterable[Operation], text: str) -> bool:
+    """Whether a region is never closed, or a `}` closes none. `opaque` has at least the section's opaque ops."""
+    last = section.items[-1] if section.items else None
+    if last and last.regions and not last.regions[-1].closed:
+        return True
+    return any(op.region is section and text.startswith("}", op.start) for op in opaque if op.statement.findings)
 
 
 def _starts_line(text: str, offset: int) -> bool:

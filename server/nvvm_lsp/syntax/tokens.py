@@ -32,3 +32,12 @@ STATEMENT_START = re.compile(_STATEMENT_START)
 WHOLE_LINE = re.compile(rf"([^\r\n]*+){TRIVIA}(?={_STATEMENT_START}|\Z)")
 # The location that ends most lines of a compiler's dump: an alias, or a place in a file.
 FINAL_LOCATION = re.compile(r'loc\((?:#[\w$-]+|unknown|"[^"\\]*":\d{1,9}:\d{1,9})\)\Z', re.ASCII)
+QUOTED = r'"(?:[^"\\\r\n]++|\\[^\r\n])*+"'
+# Its group is a brace outside strings and comments.
+BRACE_IN_CODE = rf"{QUOTED}|//[^\r\n]*+|([{{}}])"
+
+
+def surplus_of_openers(lines: str) -> int:
+    """How many more `{` than `}` there are."""
+    braces = re.findall(BRACE_IN_CODE, lines)
+    return braces.count("{") - braces.count("}")

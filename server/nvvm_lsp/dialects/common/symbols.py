@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Collection, Generator
 
 from nvvm_lsp.ir.attributes import SymbolRef
 from nvvm_lsp.ir.findings import Finding, Related, Rule
@@ -28,6 +28,15 @@ def look_up(op: Operation, attribute: str, *kinds: str) -> Generator[Finding, No
     return (yield from look_up_reference(op, reference, op.statement.span_of(attribute), *kinds))
 
 
+def undefined_part(reference: SymbolRef, position: int, defined: Collection[str], span: Span, message: str) -> Finding:
+    """For one name in the reference's path, with the defined one that may have been meant."""
+    meant, path = nearest_name(reference.path[position], defined), reference.path
+    corrected = meant.word and str(SymbolRef((*path[:position], meant.word, *path[position + 1 :])))
+    is_just_the_reference = span.end - span.start == len(str(reference))
+    fix = corrected if meant.is_close and is_just_the_reference else None
+    return UNDEFINED_SYMBOL.at(span, message + did_you_mean(corrected), fix=fix, safe=False)
+
+
 def look_up_reference(
     op: Operation, reference: SymbolRef, span: Span, *kinds: str
 ) -> Generator[Finding, None, Operation | None]:
@@ -35,9 +44,8 @@ def look_up_reference(
     if symbol is None:
         first = table.symbols.get(reference.path[0])
         if not op.in_unknown_surroundings and (first is None or first.statement.kind is Kind.KNOWN):
-            suggestion = nearest_name(reference.path[0], () if first else table.symbols).word
-            hint = did_you_mean(suggestion and str(SymbolRef((suggestion, *reference.path[1:]))))
-            yield UNDEFINED_SYMBOL.at(span, f"`{reference}` is not defined in this module{hint}")
+            message = f"`{reference}` is not defined in this module"
+            yield undefined_part(reference, 0, () if first else table.symbols, span, message)
         return None
     if symbol.statement.kind is Kind.KNOWN and symbol.name not in kinds:
         message = f"`{reference}` is defined by `{symbol.name}`, but `{op.name}` needs {code_list(kinds)}"

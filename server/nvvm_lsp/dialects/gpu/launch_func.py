@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from nvvm_lsp.dialects import effects, limits
 from nvvm_lsp.dialects.common.functions import signature_of
-from nvvm_lsp.dialects.common.symbols import UNDEFINED_SYMBOL, defined_here
+from nvvm_lsp.dialects.common.symbols import UNDEFINED_SYMBOL, defined_here, undefined_part
 from nvvm_lsp.dialects.family import Family
 from nvvm_lsp.dialects.gpu.functions import is_kernel
 from nvvm_lsp.dialects.gpu.host import check_async_model, refuse_host_code
@@ -15,7 +15,7 @@ from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.statements import Kind, Statement
 from nvvm_lsp.ir.type_facts import same_type
 from nvvm_lsp.ir.types import INDEX
-from nvvm_lsp.ir.wording import counted, did_you_mean, nearest_name
+from nvvm_lsp.ir.wording import counted
 from nvvm_lsp.syntax.op_parser import OpParser, Typed
 
 family = Family()
@@ -95,9 +95,8 @@ def _check_kernel(op: Operation, symbols: Region) -> Findings:
     holder = symbols.symbols.get(module_name)
     if holder is None:
         if all(other.statement.kind is Kind.KNOWN for other in symbols.operations):
-            suggestion = nearest_name(module_name, symbols.symbols).word
-            hint = did_you_mean(suggestion and f"@{suggestion}")
-            yield UNDEFINED_SYMBOL.at(span, f"this module has no `gpu.module` named `@{module_name}`{hint}")
+            message = f"this module has no `gpu.module` named `@{module_name}`"
+            yield undefined_part(reference, 0, symbols.symbols, span, message)
         return
     if holder.statement.kind is not Kind.KNOWN or holder.name == "gpu.binary":
         return
@@ -107,9 +106,8 @@ def _check_kernel(op: Operation, symbols: Region) -> Findings:
         return
     kernel, members = op.resolve(reference), holder.regions[0]
     if kernel is None and all(other.statement.kind is Kind.KNOWN for other in members.operations):
-        suggestion = nearest_name(inner[-1], members.symbols).word
-        hint = did_you_mean(suggestion and f"@{suggestion}")
-        yield UNDEFINED_SYMBOL.at(span, f"`@{module_name}` has no kernel `@{inner[-1]}`{hint}")
+        message = f"`@{module_name}` has no kernel `@{inner[-1]}`"
+        yield undefined_part(reference, len(inner), members.symbols, span, message)
     if kernel is not None and kernel.statement.is_valid:
         yield from _check_arguments(op.statement, kernel)
 

@@ -138,6 +138,6 @@ _WITHOUT_RANGE = ("lanemask", "envreg", "clock", "globaltimer", "dynamic", "tota
 
 for _name, _register in REGISTERS.items():
     _read = family.op(_PREFIX + _name, _register.doc, requires=_register.requires)
-    _read.effects(register_effect(_name)).lowering(_lower)
+    _read.usual_result(_register.type).effects(register_effect(_name)).lowering(_lower)
     if not _name.startswith(_WITHOUT_RANGE):
         _read.rule(_check_range)

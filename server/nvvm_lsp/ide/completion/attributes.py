@@ -9,9 +9,11 @@ from nvvm_lsp.catalog.chips import CHIPS, OLDEST_DEFAULT_CHIP, chip_number
 from nvvm_lsp.catalog.constraints import describe
 from nvvm_lsp.catalog.specs import AttributeSpec
 from nvvm_lsp.ide import snippets
+from nvvm_lsp.ide.completion.existing import fitted
 from nvvm_lsp.ide.completion.items import BEST, FORBIDDEN, UNLIKELY, USUAL, Completion, Place
 from nvvm_lsp.ide.snippets import Fields
 from nvvm_lsp.ir.attributes import Attribute, LocationAttr
+from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.queries import op_forms
 from nvvm_lsp.queries.partial_statement import A_KEY, A_TYPE, AN_ATTRIBUTE, EnumChoice
 from nvvm_lsp.queries.trials import objections
@@ -32,7 +34,9 @@ def enum_cases(place: Place) -> Iterator[Completion]:
     tools = place.so_far.document.toolchain
     for choice in (one for one in place.so_far.expected if isinstance(one, EnumChoice)):
         meanings, spellings = tools.case_meanings(choice.enum), choice.spellings()
-        against = objections(place.so_far, place.span, list(spellings.values()))
+        sample = fitted(place, Completion(next(iter(spellings.values()), "none"), "case"))
+        replaced = Span(place.span.start, sample.end) if sample else place.span
+        against = objections(place.so_far, replaced, list(spellings.values()))
         for case, spelling in spellings.items():
             label = spelling if choice.style in ("full", "quoted") else case
             meaning = meanings.get(case, "")
@@ -85,9 +89,7 @@ def suggested_values(place: Place) -> Iterator[Completion]:
     for whole, note in knowledge.suggestions(spec.name, so_far.operand_types()).items():
         value = whole.removeprefix(f"#{spec.definition}") if is_short and spec.definition else whole
         rest = _rest_of(value, so_far.text, spec.name)
-        closed = so_far.document.text.startswith(value[-1], place.span.end)  # editors close brackets as they open
         if rest:
-            rest = rest[:-1] if closed and rest != value else rest
             yield Completion(rest, "attribute", detail=note, rank=BEST)
 
 

@@ -7,9 +7,11 @@ from collections.abc import Iterator
 
 from nvvm_lsp.ide.completion.items import BEST, FORBIDDEN, UNLIKELY, USUAL, Completion, Place
 from nvvm_lsp.ide.manuals import op_manual
-from nvvm_lsp.ide.snippets import op_snippet
+from nvvm_lsp.ide.snippets import generic_snippet, op_snippet
 
 _FIRST_DIALECTS = ("nvvm", "nvgpu", "gpu", "llvm")
+# Each is offered once it has been typed, or Enter after it would put a longer name in its place.
+_SHORT_NAMES = {"return": "func.return", "call": "func.call", "module": "builtin.module"}
 _MOST_OPS = 150
 
 
@@ -22,23 +24,28 @@ def op_names(place: Place) -> Iterator[Completion]:
     known = tools.catalog.dialect_names
     dialects = [typed] if dot and typed in known else [*_FIRST_DIALECTS, *sorted(known.difference(_FIRST_DIALECTS))]
     names = [name for dialect in dialects for name in tools.catalog.op_names(dialect)]
+    names += _SHORT_NAMES if word else ()
+    written = so_far.document.text[slice(*place.span)]
     matching = sorted(
-        filter(place._replace(word=word).matches, names), key=lambda name: (_closeness(word, name), _spread(word, name))
+        filter(place._replace(word=word).matches, names),
+        key=lambda name: (name != written.strip('"'), _closeness(word, name), _spread(word, name)),
     )
     chips = {target.chip for target in so_far.targets if target.chip}
+    is_quoted, has_rest, own_name = written.startswith('"'), place.has_rest, written * place.is_in_valid_op
     for name in itertools.islice(matching, _MOST_OPS):
-        spec, knowledge = tools.catalog.op(name), tools.registry.op(name)
-        if spec is None or (so_far.names_results and not spec.results):
+        full_name = _SHORT_NAMES.get(name, name)
+        spec, knowledge = tools.catalog.op(full_name), tools.registry.op(full_name)
+        if spec is None or (so_far.names_results and not spec.results) or (name != full_name and name != written):
             continue
         needs = knowledge.requires if knowledge else None
         lacking = needs is not None and not chips <= needs.chips
         detail = f"needs {needs.describe_chips()}" if needs and lacking else ""
-        # Where the rest of the op is there already, only its name is being changed.
-        line_end = so_far.document.lines.span(so_far.document.lines.line_of(so_far.offset)).end
-        has_rest = so_far.document.text[place.span.end : line_end].strip()[:1] not in ("", "/", "}")
-        snippet = "" if has_rest else op_snippet(tools, spec, names_results=so_far.names_results)
+        if has_rest or name in (own_name, *_SHORT_NAMES):  # only the name is being changed
+            snippet = f'"{name}"' * is_quoted
+        else:
+            snippet = (generic_snippet if is_quoted else op_snippet)(tools, spec, names_results=so_far.names_results)
         rank = FORBIDDEN if lacking else _closeness(word, name)
-        yield Completion(name, "op", snippet, detail, op_manual(tools, name) or "", rank)
+        yield Completion(name, "op", snippet, detail, op_manual(tools, full_name) or "", rank)
 
 
 def _closeness(word: str, name: str) -> int:

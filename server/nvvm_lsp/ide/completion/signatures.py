@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from nvvm_lsp.ide.completion.items import BEST, Completion, Place
-from nvvm_lsp.ide.snippets import escaped
+from nvvm_lsp.ide.snippets import escaped, usual_result
 from nvvm_lsp.ir.statements import Statement
 from nvvm_lsp.ir.type_facts import element_of
 from nvvm_lsp.ir.types import F32, I1, I32, I64, UNKNOWN, StructType, Type, listed
@@ -21,6 +21,8 @@ _SLOT = "\0"  # a type that the operands do not give
 def type_signature(place: Place) -> Iterator[Completion]:
     so_far, parts = place.so_far, place.so_far.parts
     if parts is None or not parts.spec.name or parts.types or parts.open_keys is not None or so_far.starts_op:
+        return
+    if place.has_rest:
         return
     typed = next((opener for opener in _OPENERS if so_far.text.rstrip().endswith(opener)), "")
     expects_opener = any(opener in so_far.expected for opener in _OPENERS)
@@ -51,7 +53,7 @@ def _reads(so_far: PartialStatement, template: str) -> bool:
 def _template(so_far: PartialStatement, parts: OpParser, most: int | None) -> str:
     spec = parts.spec
     if so_far.document.text[parts.name_span.start] == '"':
-        return f": ({listed(so_far.operand_types())}) -> {_SLOT if parts.result_names else '()'}"
+        return f": ({listed(so_far.operand_types())}) -> {_result(so_far, parts) if parts.result_names else '()'}"
 
     def is_there(group: list[Piece]) -> bool:
         has_result = any(kind == forms.TYPE and name in spec.results for kind, name in group)
@@ -71,11 +73,15 @@ def _text(so_far: PartialStatement, parts: OpParser, piece: Piece, most: int | N
         return _spelt(so_far, so_far.operand_types())
     if name not in parts.spec.operands:
         has_result = parts.result_names or any(result.arity == "single" for result in parts.spec.results.values())
-        return _SLOT if has_result else "()"
+        return _result(so_far, parts) if has_result else "()"
     if OPERANDS in parts.uses:
         position = list(parts.spec.operands).index(name)
         return _spelt(so_far, so_far.operand_types()[position : position + 1])
     return _spelt(so_far, so_far.operand_types(name)[:most])
+
+
+def _result(so_far: PartialStatement, parts: OpParser) -> str:
+    return usual_result(so_far.document.toolchain, parts.spec) or _SLOT
 
 
 def _spelt(so_far: PartialStatement, types: tuple[Type, ...]) -> str:

@@ -179,6 +179,7 @@ def test_information_and_a_refusal_are_no_errors_in_the_log(start):
     server.open(URI, KERNEL.replace("-> i32", "-> i1"))
     number = server.command("nvvm.lower", uri=URI, emit="ptx")
     assert server.reply(number)["error"]["code"] == -32803
+    server.edit("file:///closed.mlir", 2, 0, "late")
     server.send("$/cancelRequest", {"id": number})
     assert server.request("shutdown", None)["result"] is None
     logged = server.notification("window/logMessage")

@@ -1,10 +1,12 @@
 /** The status bar item that shows the chip at the cursor, and the picker that overrides it for one document. */
 import * as vscode from "vscode";
 import { type Connection, isSource } from "./connection";
+import type { Moves } from "./moves";
 import { showFailure } from "./notices";
 import { messageOf } from "./programs";
 import type { ChipSource, Place } from "./protocol";
 import { Refresher } from "./refresher";
+import { TabMemory, tabsOf } from "./tabMemory";
 
 const CURSOR_PAUSE_MS = 300;
 const SOURCES: Record<ChipSource, { label: string; explanation: string }> = {
@@ -23,10 +25,15 @@ export class ChipStatus implements vscode.Disposable {
   private readonly item = vscode.window.createStatusBarItem("nvvm.chip", vscode.StatusBarAlignment.Right, 101);
   private readonly refresher = new Refresher(() => this.update(), CURSOR_PAUSE_MS);
   /** Kept here too, since a restarted server has forgotten them. */
-  private readonly overrides = new Map<string, string>();
+  private readonly overrides: TabMemory;
   private readonly subscriptions: vscode.Disposable[];
 
-  constructor(private readonly connection: Connection) {
+  constructor(
+    private readonly connection: Connection,
+    moves: Moves,
+    state: vscode.Memento,
+  ) {
+    this.overrides = new TabMemory(state, "chips");
     this.item.name = "NVVM Chip";
     const refresh = () => this.refresher.soon();
     this.subscriptions = [
@@ -34,13 +41,14 @@ export class ChipStatus implements vscode.Disposable {
       this.refresher,
       vscode.window.onDidChangeActiveTextEditor(refresh),
       vscode.window.onDidChangeTextEditorSelection(refresh),
-      vscode.workspace.onDidCloseTextDocument(({ uri }) => this.overrides.delete(uri.toString())),
+      vscode.workspace.onDidCloseTextDocument(({ uri }) => this.closed(uri)),
+      moves.onDidMove(({ from, to }) => {
+        this.overrides.set(to, this.overrides.get(from));
+        if (vscode.workspace.textDocuments.some((one) => one.uri.toString() === to.toString() && isSource(one))) this.resend(to);
+      }),
       connection.onDidChangeState(refresh),
       connection.onDidAnalyse(refresh),
-      connection.onDidOpen(({ uri }) => {
-        const chip = this.overrides.get(uri.toString());
-        if (chip) this.override(uri.toString(), chip).catch((error) => showFailure(messageOf(error)));
-      }),
+      connection.onDidOpen(({ uri }) => this.resend(uri)),
     ];
   }
 
@@ -54,17 +62,26 @@ export class ChipStatus implements vscode.Disposable {
       chip: name,
     }));
     const choice = await vscode.window.showQuickPick([automatic, ...chips], { placeHolder: "Chip for this document" });
-    if (choice) await this.override(editor.document.uri.toString(), choice.chip);
+    if (choice) await this.override(editor.document.uri, choice.chip);
   }
 
   dispose(): void {
     vscode.Disposable.from(...this.subscriptions).dispose();
   }
 
-  private async override(uri: string, target: string | null): Promise<void> {
-    await this.connection.execute("nvvm.overrideTarget", { uri, target });
-    if (target) this.overrides.set(uri, target);
-    else this.overrides.delete(uri);
+  private async override(uri: vscode.Uri, target: string | null): Promise<void> {
+    await this.connection.execute("nvvm.overrideTarget", { uri: uri.toString(), target });
+    this.overrides.set(uri, target ?? undefined);
+  }
+
+  private resend(uri: vscode.Uri): void {
+    const chip = this.overrides.get(uri);
+    if (chip) this.override(uri, chip).catch((error) => showFailure(messageOf(error)));
+  }
+
+  private closed(uri: vscode.Uri): void {
+    // A change of language closes a document too, but leaves its tab.
+    if (tabsOf(uri).length === 0) this.overrides.set(uri, undefined);
   }
 
   private async update(): Promise<void> {

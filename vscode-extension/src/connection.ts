@@ -7,6 +7,7 @@ import {
   type LanguageClientOptions,
   State,
 } from "vscode-languageclient/node";
+import type { MissedSuggestions } from "./missedSuggestions";
 import { showFailure } from "./notices";
 import { messageOf, run } from "./programs";
 import type { Commands, LowerArgument } from "./protocol";
@@ -39,6 +40,7 @@ export class Connection {
     private readonly setup: ServerSetup,
     private readonly log: vscode.LogOutputChannel,
     private readonly workingFolder: string,
+    private readonly missedSuggestions: MissedSuggestions,
   ) {}
 
   get state(): "running" | "starting" | "stopped" {
@@ -75,9 +77,10 @@ export class Connection {
     return (await this.client.sendRequest(ExecuteCommandRequest.type, request)) as Commands[Name][1];
   }
 
-  async sendSettings(): Promise<void> {
+  /** The server then asks for them, folder by folder. */
+  async announceSettings(): Promise<void> {
     if (!this.client?.isRunning()) return;
-    await this.client.sendNotification(DidChangeConfigurationNotification.type, { settings: { nvvm: settings() } });
+    await this.client.sendNotification(DidChangeConfigurationNotification.type, { settings: null });
   }
 
   private async start(): Promise<void> {
@@ -110,6 +113,8 @@ export class Connection {
           await next(document);
           this.opened.fire(document);
         },
+        provideCompletionItem: (document, position, context, token, next) =>
+          this.missedSuggestions.watch(document, position, () => next(document, position, context, token)),
         handleDiagnostics: (uri, diagnostics, next) => {
           next(uri, diagnostics);
           this.analysed.fire(uri);

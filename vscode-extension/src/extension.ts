@@ -2,6 +2,8 @@
 import * as vscode from "vscode";
 import { ChipStatus } from "./chipStatus";
 import { Connection, isSource } from "./connection";
+import { MissedSuggestions } from "./missedSuggestions";
+import { Moves } from "./moves";
 import { showFailure } from "./notices";
 import { editorsOf } from "./outputView";
 import { OutputViews } from "./outputViews";
@@ -15,9 +17,11 @@ let running: Connection | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("NVVM", { log: true });
-  const connection = new Connection(new ServerSetup(context, log), log, context.extensionPath);
-  const views = new OutputViews(connection);
-  const status = new ChipStatus(connection);
+  const missedSuggestions = new MissedSuggestions();
+  const connection = new Connection(new ServerSetup(context, log), log, context.extensionPath, missedSuggestions);
+  const moves = new Moves();
+  const views = new OutputViews(connection, moves, context.workspaceState);
+  const status = new ChipStatus(connection, moves, context.workspaceState);
   const restart = () => void connection.restart();
   const show = (emit: Emit) => (resource: unknown) => {
     const { document, selection } = sourceEditor(resource);
@@ -26,6 +30,8 @@ export function activate(context: vscode.ExtensionContext): void {
 
   context.subscriptions.push(
     log,
+    missedSuggestions,
+    moves,
     views,
     status,
     new ReleaseStatus(connection),
@@ -37,7 +43,7 @@ export function activate(context: vscode.ExtensionContext): void {
     command("nvvm.showLog", () => log.show(true)),
     vscode.workspace.onDidChangeConfiguration(async (event) => {
       if (event.affectsConfiguration("nvvm.serverPath")) restart();
-      else if (event.affectsConfiguration("nvvm")) await connection.sendSettings();
+      else if (event.affectsConfiguration("nvvm")) await connection.announceSettings();
     }),
     vscode.workspace.onDidGrantWorkspaceTrust(() => {
       void onPythonSelected(restart, context.subscriptions);

@@ -1,11 +1,13 @@
 /** The PTX or LLVM IR of one source document, kept up to date. */
 import * as path from "node:path";
 import * as vscode from "vscode";
+import type { Position } from "vscode-languageclient";
 import type { Connection } from "./connection";
 import { Listing } from "./listing";
 import { messageOf } from "./programs";
 import type { Emit, Lowered } from "./protocol";
 import { Refresher } from "./refresher";
+import type { Selection } from "./selection";
 
 export const SCHEME = "nvvm-output";
 const TYPING_PAUSE_MS = 250;
@@ -20,13 +22,12 @@ export class OutputView {
   readonly refresher = new Refresher(() => this.lower(), TYPING_PAUSE_MS);
   listing: Listing;
   failure?: string;
-  /** The offset in the source that picks the kernel. It moves with the text around it. */
-  anchor = 0;
   private lowered?: Lowered;
 
   constructor(
     public source: vscode.TextDocument,
-    private readonly emit: Emit,
+    readonly emit: Emit,
+    public selection: Selection,
     private readonly connection: Connection,
     private readonly onChange: (view: OutputView) => void,
   ) {
@@ -48,10 +49,7 @@ export class OutputView {
   }
 
   followEdits(changes: readonly vscode.TextDocumentContentChangeEvent[]): void {
-    for (const { rangeOffset, rangeLength, text } of changes) {
-      if (rangeOffset + rangeLength < this.anchor) this.anchor += text.length - rangeLength;
-      else if (rangeOffset < this.anchor) this.anchor = Math.min(this.anchor, rangeOffset + text.length);
-    }
+    changes.forEach((change) => this.selection.follow(change));
     this.refresher.soon();
   }
 
@@ -59,10 +57,16 @@ export class OutputView {
     if (this.editors.length === 0) return; // it is refreshed when it comes into view
     try {
       if (this.source.isClosed) throw new Error("the source is closed");
-      const { line, character } = this.source.positionAt(this.anchor);
-      const place = { uri: this.source.uri.toString(), position: { line, character } };
+      const { selection } = this;
+      const { line, character } = this.source.positionAt(selection.start);
+      const place = { uri: this.source.uri.toString(), position: { line, character }, selection: selection.name };
       this.lowered = await this.connection.execute("nvvm.lower", { ...place, emit: this.emit, resources: true });
       this.failure = undefined;
+      if (this.lowered.selection && this.isCurrent) {
+        const { name, range } = this.lowered.selection;
+        const offsetOf = (at: Position) => this.source.offsetAt(new vscode.Position(at.line, at.character));
+        selection.settle(name, offsetOf(range.start), offsetOf(range.end));
+      }
     } catch (error) {
       this.failure = messageOf(error);
     }

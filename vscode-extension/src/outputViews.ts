@@ -2,24 +2,36 @@
 import * as vscode from "vscode";
 import type { Connection } from "./connection";
 import { Highlights } from "./highlights";
+import type { Moves } from "./moves";
+import { showFailure } from "./notices";
+import { OutputFiles } from "./outputFiles";
 import { editorsOf, outputUri, OutputView, SCHEME } from "./outputView";
+import { messageOf } from "./programs";
 import type { Emit } from "./protocol";
+import { Selection } from "./selection";
+import { TabMemory, tabsOf } from "./tabMemory";
+
+const READ_ONLY = new vscode.MarkdownString("This is made from the MLIR file; edit that.");
 
 export class OutputViews implements vscode.Disposable {
   private readonly views = new Map<string, OutputView>();
   private readonly highlights = new Highlights();
-  private readonly textChanged = new vscode.EventEmitter<vscode.Uri>();
+  private readonly files = new OutputFiles(async (uri) => (this.viewAt(uri) ?? (await this.reopen(uri))).listing.text);
+  private readonly selectionNames: TabMemory;
   private readonly badgeChanged = new vscode.EventEmitter<vscode.Uri>();
   private readonly subscriptions: vscode.Disposable[];
 
-  constructor(private readonly connection: Connection) {
+  constructor(
+    private readonly connection: Connection,
+    moves: Moves,
+    state: vscode.Memento,
+  ) {
     const { window, workspace } = vscode;
+    this.selectionNames = new TabMemory(state, "selections");
     this.subscriptions = [
       this.highlights,
-      workspace.registerTextDocumentContentProvider(SCHEME, {
-        onDidChange: this.textChanged.event,
-        provideTextDocumentContent: async (uri) => (this.viewAt(uri) ?? (await this.reopen(uri))).listing.text,
-      }),
+      workspace.registerFileSystemProvider(SCHEME, this.files, { isReadonly: READ_ONLY, isCaseSensitive: true }),
+      moves.onDidMove(({ from, to }) => this.viewsOf(from).forEach((view) => this.move(view, to))),
       window.registerFileDecorationProvider({
         onDidChangeFileDecorations: this.badgeChanged.event,
         provideFileDecoration: (uri) => {
@@ -37,15 +49,16 @@ export class OutputViews implements vscode.Disposable {
       connection.onDidAnalyse((uri) => this.viewsOf(uri).forEach((view) => view.refresher.soon())),
       connection.onShowRequested(({ uri, emit, position }) => {
         const at = new vscode.Position(position?.line ?? 0, position?.character ?? 0);
-        void workspace.openTextDocument(vscode.Uri.parse(uri)).then((source) => this.show(source, emit, at));
+        const shown = workspace.openTextDocument(vscode.Uri.parse(uri)).then((source) => this.show(source, emit, at));
+        shown.then(undefined, (error) => showFailure(`nvvm-lsp: ${messageOf(error)}`));
       }),
     ];
   }
 
   /** Shows the kernel around the position, or all device code if there is none. */
   async show(source: vscode.TextDocument, emit: Emit, position: vscode.Position): Promise<void> {
-    const view = this.viewAt(outputUri(source.uri, emit)) ?? this.create(source, emit);
-    view.anchor = source.offsetAt(position);
+    const view = this.viewFor(source, emit);
+    view.selection = new Selection(source.offsetAt(position));
     const sourceColumn = editorsOf(source.uri)[0]?.viewColumn;
     const viewColumn = view.editors[0]?.viewColumn ?? (sourceColumn ? sourceColumn + 1 : vscode.ViewColumn.Beside);
     await vscode.window.showTextDocument(view.uri, { viewColumn, preserveFocus: true, preview: false });
@@ -57,20 +70,42 @@ export class OutputViews implements vscode.Disposable {
     vscode.Disposable.from(...this.subscriptions).dispose();
   }
 
-  private create(source: vscode.TextDocument, emit: Emit): OutputView {
-    const view = new OutputView(source, emit, this.connection, ({ uri }) => {
-      this.textChanged.fire(uri);
-      this.badgeChanged.fire(uri);
-      this.paint(false);
-    });
-    this.views.set(view.uri.toString(), view);
+  private viewFor(source: vscode.TextDocument, emit: Emit): OutputView {
+    const uri = outputUri(source.uri, emit);
+    const selection = new Selection(0, this.selectionNames.get(uri));
+    const view = this.viewAt(uri) ?? new OutputView(source, emit, selection, this.connection, (own) => this.changed(own));
+    this.views.set(uri.toString(), view);
     return view;
   }
 
-  /** For a tab that VS Code brings back, as "Go Back" does. */
+  private changed({ uri, selection }: OutputView): void {
+    if (selection.name) this.selectionNames.set(uri, selection.name);
+    this.files.announceChange(uri);
+    this.badgeChanged.fire(uri);
+    this.paint(false);
+  }
+
+  /** For a tab that VS Code brings back, after a reload or by "Go Back". */
   private async reopen(uri: vscode.Uri): Promise<OutputView> {
     const source = await vscode.workspace.openTextDocument(vscode.Uri.parse(uri.query));
-    return this.create(source, uri.path.endsWith(".ptx") ? "ptx" : "llvm");
+    const view = this.viewFor(source, uri.path.endsWith(".ptx") ? "ptx" : "llvm");
+    view.refresher.soon();
+    return view;
+  }
+
+  /** A view's URI holds its source's, so a new view takes the place of the old one's tabs. */
+  private move(old: OutputView, to: vscode.Uri): void {
+    const replaceTabs = async () => {
+      const view = this.viewFor(await vscode.workspace.openTextDocument(to), old.emit);
+      view.selection = old.selection;
+      for (const { group } of tabsOf(old.uri)) {
+        await vscode.window.showTextDocument(view.uri, { viewColumn: group.viewColumn, preserveFocus: true, preview: false });
+      }
+      await vscode.window.tabGroups.close(tabsOf(old.uri), true);
+    };
+    this.views.delete(old.uri.toString());
+    old.refresher.dispose();
+    replaceTabs().catch((error) => showFailure(`nvvm-lsp: ${messageOf(error)}`));
   }
 
   private edited({ document, contentChanges }: vscode.TextDocumentChangeEvent): void {
@@ -81,9 +116,10 @@ export class OutputViews implements vscode.Disposable {
 
   private closed(uri: vscode.Uri): void {
     // A change of language closes a document too, but leaves its editor.
-    if (editorsOf(uri).length > 0) return;
+    if (tabsOf(uri).length > 0) return;
     this.viewAt(uri)?.refresher.dispose();
     this.views.delete(uri.toString());
+    this.selectionNames.set(uri, undefined);
   }
 
   private paint(reveal: boolean): void {

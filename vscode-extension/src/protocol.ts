@@ -11,6 +11,8 @@ export interface Place {
 export interface LowerArgument extends Place {
   emit: Emit;
   resources?: boolean;
+  /** A name from an earlier result. It comes before `position`. */
+  selection?: string;
 }
 
 export interface Resources {
@@ -31,6 +33,8 @@ export interface Lowered {
   target: string;
   ptxVersion: string;
   version: number;
+  /** A server of the first release has none. */
+  selection?: { name: string; range: Range } | null;
   warnings: Diagnostic[];
   resources: Resources[];
   lines: Origin[];

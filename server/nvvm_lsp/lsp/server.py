@@ -200,7 +200,10 @@ def register(server: Server) -> None:
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)
     def changed(params: lsp.DidChangeTextDocumentParams) -> None:
-        buffer = server.buffer(params.text_document)
+        buffer = server.buffers.get(params.text_document.uri)
+        if buffer is None:  # VS Code empties an untitled buffer that it has saved, and may say so after closing it
+            logger.info("a change of %s is ignored, since that is not open", params.text_document.uri)
+            return
         buffer.version = params.text_document.version
         for change in params.content_changes:
             buffer.apply(change)

@@ -1,10 +1,11 @@
 /** One user's way through the extension: each step starts where the one before it ended. */
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, symlinkSync } from "node:fs";
 import * as path from "node:path";
-import { after, before, describe, test } from "node:test";
+import { after, before, describe } from "node:test";
 import { newFolder, writeFile, writeScript } from "../scratch";
-import { clickLine, eventually, linesWith, missingTools, textOf, Workbench } from "./workbench";
+import { clickLine, eventually, HIGHLIGHT, linesWith, missingTools, SQUIGGLE, textOf, VSIX, Workbench } from "./workbench";
 
 const KERNEL = `\
 // Counts the threads of a warp whose element is positive.
@@ -24,14 +25,24 @@ llvm.func @count(%in: !llvm.ptr<1>, %out: !llvm.ptr<1>)
 }
 `;
 const VOTE = "%bits = nvvm.vote.sync ballot %all, %positive -> i1";
-const SQUIGGLE = ".squiggly-error";
-const HIGHLIGHT = "[class*=TextEditorDecorationType]";
+// Copies a .vsix as its next version. Its wheel differs by a comment, which is enough to outdate an installation.
+const NEXT_VERSION = `
+import io, sys, zipfile
+with zipfile.ZipFile(sys.argv[1]) as old, zipfile.ZipFile(sys.argv[2], "w") as new:
+    for name in old.namelist():
+        data = io.BytesIO(old.read(name))
+        if name.endswith(".whl"):
+            with zipfile.ZipFile(data, "a") as wheel:
+                wheel.comment = b"next"
+        is_manifest = name.endswith(("package.json", ".vsixmanifest"))
+        new.writestr(name, data.getvalue().replace(f'"{sys.argv[3]}"'.encode(), b'"99.0.0"') if is_manifest else data.getvalue())
+`;
 
 describe("the extension in VS Code", { skip: missingTools() }, () => {
   const code = new Workbench();
   const folder = path.join(newFolder(), "kernels");
   const file = writeFile(folder, "count.mlir", KERNEL);
-  const source = () => code.editor("count.mlir").and(code.page.locator('[data-uri^="vscode-remote"]'));
+  const source = () => code.editor("count.mlir");
   const ptx = () => code.editor("count.ptx");
 
   // The workspace names a server of its own, which leaves a trace when it runs.
@@ -42,16 +53,6 @@ describe("the extension in VS Code", { skip: missingTools() }, () => {
 
   before(() => code.start());
   after(() => code.stop());
-
-  let failed = false;
-  function step(name: string, body: () => Promise<void>): void {
-    test(name, async (context) => {
-      if (failed) return context.skip("an earlier step failed");
-      failed = true;
-      await body().finally(() => code.screenshot(name));
-      failed = false;
-    });
-  }
 
   function installedServer(): string {
     const storage = path.join(code.profile, "User/globalStorage/nvvm-lsp.nvvm-lsp");
@@ -65,19 +66,30 @@ describe("the extension in VS Code", { skip: missingTools() }, () => {
     await code.page.keyboard.insertText(text);
   }
 
-  step("first use installs the server and draws a squiggle", async () => {
+  code.step("first use installs the server and draws a squiggle", async () => {
     await code.open(file);
     await code.notification("Install the nvvm-lsp server").getByRole("button", { name: "Install with ptxas" }).click();
     await code.notification("Installing nvvm-lsp").waitFor();
     await eventually(async () => assert.ok((await linesWith(source(), SQUIGGLE)).includes(VOTE)));
   });
 
-  step("an untrusted workspace's server was not run", async () => {
+  code.step("an untrusted workspace's server was not run", async () => {
     await code.status("Restricted Mode").waitFor();
     assert.equal(existsSync(trace), false);
   });
 
-  step("a quick fix corrects the type", async () => {
+  code.step("an update of the extension updates its server, with ptxas and without a question", async () => {
+    const [earlier, update] = [installedServer(), path.join(newFolder(), "next.vsix")];
+    const { version } = JSON.parse(readFileSync("package.json", "utf8")) as { version: string };
+    execFileSync("python3", ["-c", NEXT_VERSION, VSIX, update, version]);
+    code.install(update);
+    await code.reload();
+    await eventually(() => assert.ok(code.log().includes(`Using ${installedServer()}`) && installedServer() !== earlier));
+    await eventually(async () => assert.ok((await linesWith(source(), SQUIGGLE)).includes(VOTE)));
+    assert.equal(existsSync(earlier), false);
+  });
+
+  code.step("a quick fix corrects the type", async () => {
     await code.command("View: Toggle Primary Side Bar Visibility");
     await clickLine(source(), "nvvm.vote.sync");
     // VS Code drops the request for this menu when a move of the cursor is still being handled.
@@ -91,18 +103,22 @@ describe("the extension in VS Code", { skip: missingTools() }, () => {
     await eventually(async () => assert.deepEqual(await linesWith(source(), SQUIGGLE), []));
   });
 
-  step("the code lens opens PTX with its resources", async () => {
-    await source().locator(".codelens-decoration a", { hasText: "Show PTX (needs sm_75)" }).click();
+  code.step("the code lens opens PTX with its resources", async () => {
+    // A click is lost while VS Code replaces the lenses after an edit.
+    await eventually(async () => {
+      await source().locator(".codelens-decoration a", { hasText: "Show PTX (needs sm_75)" }).click();
+      await ptx().waitFor({ timeout: 3000 });
+    });
     await eventually(async () => assert.match(await textOf(ptx()), /count: \d+ registers, no spills, 0 B shared memory/));
     assert.match(await textOf(ptx()), /\.target sm_75/);
   });
 
-  step("an error keeps the last output as stale", async () => {
+  code.step("an error keeps the last output as stale", async () => {
     await newLineAfter("llvm.intr.ctpop", "%next = nvvm.shfl.sync ");
     await eventually(async () => assert.match(await textOf(ptx()), /^\/\/ STALE.*line 1\d[^]*\.entry count/));
   });
 
-  step("completion offers the cases of an enum", async () => {
+  code.step("completion offers the cases of an enum", async () => {
     await code.page.keyboard.press("Control+Space");
     const offered = code.page.locator(".suggest-widget .label-name");
     await eventually(async () => assert.deepEqual((await offered.allInnerTexts()).sort(), ["bfly", "down", "idx", "up"]));
@@ -111,21 +127,21 @@ describe("the extension in VS Code", { skip: missingTools() }, () => {
     await code.page.keyboard.press("Escape");
   });
 
-  step("the view follows the unsaved edit, and highlights its line", async () => {
+  code.step("the view follows the unsaved edit, and highlights its line", async () => {
     await eventually(async () => assert.match((await linesWith(ptx(), HIGHLIGHT)).join("\n"), /^shfl\.sync\.bfly\.b32 .*$/));
     assert.doesNotMatch(await textOf(ptx()), /STALE/);
     assert.equal(readFileSync(file, "utf8"), KERNEL);
   });
 
-  step("the cursor in the PTX highlights the source", async () => {
+  code.step("the cursor in the PTX highlights the source", async () => {
     await clickLine(ptx(), "vote.sync.ballot");
     await eventually(async () => assert.deepEqual(await linesWith(source(), HIGHLIGHT), [VOTE.replace("i1", "i32")]));
     await code.page.keyboard.type("x");
-    await code.page.getByText("Cannot edit in read-only editor").first().waitFor();
+    await code.page.getByText("This is made from the MLIR file").first().waitFor();
     await code.page.keyboard.press("Escape");
   });
 
-  step("the picker overrides the chip, also after a restart", async () => {
+  code.step("the picker overrides the chip, also after a restart", async () => {
     await clickLine(source(), "// Counts");
     await code.status("sm_75 (inferred)").click();
     await code.choose("sm_90a");
@@ -142,7 +158,7 @@ describe("the extension in VS Code", { skip: missingTools() }, () => {
     await eventually(async () => assert.match(await textOf(code.editor("count.ll")), /^; sm_90a[^]*define ptx_kernel/));
   });
 
-  step("the chip comes from the setting, and before that from the project", async () => {
+  code.step("the chip comes from the setting, and before that from the project", async () => {
     writeFile(folder, ".vscode/settings.json", JSON.stringify({ ...settings, "nvvm.target": "sm_80" }));
     await code.status("sm_90a (picked)").click();
     await code.choose("Automatic");
@@ -152,13 +168,13 @@ describe("the extension in VS Code", { skip: missingTools() }, () => {
     await eventually(async () => assert.match(await textOf(code.editor("count.ll")), /^; sm_89/));
   });
 
-  step("the status bar shows the release that the spellings call for", async () => {
+  code.step("the status bar shows the release that the spellings call for", async () => {
     await code.status("MLIR 22").waitFor();
     await code.open(writeFile(folder, "later.mlir", "func.func @f() {\n  nvvm.memory.barrier gpu\n  return\n}\n"));
     await code.status("MLIR 24 (detected)").waitFor();
   });
 
-  step("once trusted, the workspace's server runs, and its failure is explained", async () => {
+  code.step("once trusted, the workspace's server runs, and its failure is explained", async () => {
     await code.status("Restricted Mode").click();
     await code.page.locator(".workspace-trust-editor .monaco-button", { hasText: /^Trust/ }).first().click();
     await code.notification(/did not start.*nvvm\.serverPath.*No module named nvvm_lsp/).waitFor();

@@ -1,8 +1,9 @@
 /** Real VS Code with the built .vsix: code-server on a fresh profile, driven in headless Chromium. */
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import * as path from "node:path";
+import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Browser, chromium, type Locator, type Page } from "playwright-core";
 import which from "which";
@@ -10,7 +11,9 @@ import { newFolder, writeFile } from "../scratch";
 
 /** Only a failing test waits this long. */
 const PATIENCE_MS = 240_000;
-const VSIX = path.resolve("dist/nvvm-lsp.vsix");
+export const SQUIGGLE = ".squiggly-error";
+export const HIGHLIGHT = "[class*=TextEditorDecorationType]";
+export const VSIX = path.resolve("dist/nvvm-lsp.vsix");
 const SETTINGS = {
   "workbench.startupEditor": "none",
   "workbench.colorTheme": "Default Dark Modern",
@@ -31,8 +34,9 @@ const SETTINGS = {
 };
 
 /** The reason to skip, if there is one. Under CI it is an error. */
-export function missingTools(): string | undefined {
+export function missingTools(...files: string[]): string | undefined {
   const missing = ["code-server", "chromium", "python3"].filter((name) => !which.sync(name, { nothrow: true }));
+  missing.push(...files.filter((file) => !existsSync(file)));
   if (!existsSync(VSIX)) missing.push("the .vsix (npm run package)");
   const reason = missing.length > 0 ? `missing: ${missing.join(", ")}` : undefined;
   if (reason && process.env.CI) throw new Error(reason);
@@ -59,6 +63,25 @@ export class Workbench {
   private server?: ChildProcess;
   private browser?: Browser;
   private host = "";
+  private hasFailed = false;
+  private runCodeServer?: (...args: string[]) => void;
+
+  /** `settings` are the user's, beyond those that keep the screen still. */
+  constructor(private readonly settings: Record<string, unknown> = {}) {}
+
+  /** A test that needs those before it to have passed. */
+  step(name: string, body: () => Promise<void> | void): void {
+    test(name, async (context) => {
+      if (this.hasFailed) return context.skip("an earlier step failed");
+      this.hasFailed = true;
+      await (async () => body())().finally(() => this.screenshot(name));
+      this.hasFailed = false;
+    });
+  }
+
+  install(vsix: string): void {
+    this.runCodeServer?.("--install-extension", vsix);
+  }
 
   async start(): Promise<void> {
     const program = which.sync("code-server");
@@ -73,10 +96,11 @@ export class Workbench {
       EXTENSIONS_GALLERY: "{}",
       VSCODE_CLI: "1", // or it takes PATH from a login shell
     };
-    writeFile(this.profile, "User/settings.json", JSON.stringify(SETTINGS));
+    writeFile(this.profile, "User/settings.json", JSON.stringify({ ...SETTINGS, ...this.settings }));
     const config = writeFile(this.profile, "config.yaml", "auth: none\n");
     const profile = ["--config", config, "--user-data-dir", this.profile, "--extensions-dir", this.extensionsFolder];
-    execFileSync(program, [...profile, "--install-extension", VSIX], { env });
+    this.runCodeServer = (...args) => execFileSync(program, [...profile, ...args], { env });
+    this.install(VSIX);
     const flags = ["--bind-addr", "127.0.0.1:0", "--disable-telemetry", "--disable-update-check"];
     this.server = spawn(program, [...profile, ...flags], { env, detached: true, stdio: ["ignore", "pipe", "ignore"] });
     // An interrupted test must not leave the detached server behind.
@@ -104,14 +128,32 @@ export class Workbench {
     return path.join(this.profile, "extensions");
   }
 
-  /** Opens the file with its folder as the workspace, which starts out untrusted. */
-  async open(file: string): Promise<void> {
+  /** The workspace, which is by default the file's folder, starts out untrusted. */
+  async open(file: string, workspace: { folder: string } | { workspace: string } = { folder: path.dirname(file) }): Promise<void> {
     const payload = JSON.stringify([["openFile", `vscode-remote://${this.host}${file}`]]);
-    const query = new URLSearchParams({ folder: path.dirname(file), payload });
+    const query = new URLSearchParams({ ...workspace, payload });
     await this.page.goto(`http://${this.host}/?${query.toString()}`);
     await this.editor(path.basename(file)).locator(".view-line").first().waitFor();
-    // Drawn in software, a progress bar would take a core from the work that it reports.
+    // With a file in its address, a reloaded window would open that in place of the tabs that it had.
+    await this.page.evaluate((search) => history.replaceState(null, "", `?${search}`), new URLSearchParams(workspace).toString());
+    await this.stopAnimations();
+  }
+
+  async reload(): Promise<void> {
+    await Promise.all([this.page.waitForEvent("load"), this.command("Developer: Reload Window")]);
+    await this.stopAnimations();
+  }
+
+  /** Drawn in software, a progress bar would take a core from the work that it reports. */
+  private async stopAnimations(): Promise<void> {
     await this.page.addStyleTag({ content: "* { animation: none !important }" });
+  }
+
+  /** All that the extension's output channel has shown, in every window. */
+  log(): string {
+    const folder = path.join(this.profile, "logs");
+    const files = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith("NVVM.log"));
+    return files.map((name) => readFileSync(path.join(folder, name), "utf8")).join("");
   }
 
   async screenshot(name: string): Promise<void> {
@@ -131,7 +173,8 @@ export class Workbench {
   }
 
   editor(name: string): Locator {
-    return this.page.locator(`.editor-instance .monaco-editor[data-uri*="/${name}"]`);
+    // The URI of a view has that of its source as a query.
+    return this.page.locator(`.editor-instance .monaco-editor:is([data-uri*="/${name}?"], [data-uri$="/${name}"]:not([data-uri*="?"]))`);
   }
 
   notification(text: string | RegExp): Locator {

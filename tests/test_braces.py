@@ -132,3 +132,12 @@ def test_a_guessed_structure_is_neither_analysed_nor_lowered_nor_formatted():
     assert [found.code for found in refusals(cut_off)] == ["mlir/unclosed-region"]
     assert formatted(Document(f"   {text}")).startswith(f"   {cut_off}")
     assert formatted(Document(text)).endswith("llvm.func @f()\n")
+
+
+def test_typing_a_dictionary_leaves_the_other_ops_alone():
+    document, offset = Document(MATMUL), MATMUL.index("gpu.barrier") + len("gpu.barrier")
+    first = document.operation_at(MATMUL.index("%c0 ="))
+    for at, key in enumerate(" {note = 1}", offset):
+        document.edit(Span(at, at), key)
+        assert len(document.diagnostics()) == (key != "}" and at > offset)
+        assert document.operation_at(MATMUL.index("%c0 =")) is first

@@ -176,3 +176,10 @@ def test_a_failed_write_loses_nothing(monkeypatch):
     done = run("check", "--fix")
     assert (done.status, "cannot write a.mlir: No space" in done.stderr) == (2, True)
     assert [file.read_text("utf-8") for file in Path().iterdir()] == [WRONG_VOTE]
+
+
+def test_format_says_why_it_leaves_a_file_with_a_missing_brace():
+    text = "llvm.func  @f() {\n    llvm.return\n"
+    done = run("format", "-", stdin=text)
+    assert (done.status, done.stdout) == (0, text)
+    assert "lines 1 to 2 are left as they are, since the braces there do not pair" in done.stderr

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from nvvm_lsp.checks.values import check_use
 from nvvm_lsp.ir.findings import Finding
 from nvvm_lsp.ir.operations import Operation
 from nvvm_lsp.ir.records import replace
 from nvvm_lsp.ir.wording import did_you_mean, slips
 
+MOST_FINDINGS = 200  # a file with more gets no guesses, since every edit makes them anew
 _SHORTEST, _LONGEST = len("%abc"), 200  # a shorter name is one slip away from too many
+
+
+@lru_cache(maxsize=MOST_FINDINGS)
+def _slips_of(name: str) -> set[str]:
+    return set(slips(name))
 
 
 def with_suggestion(op: Operation, finding: Finding) -> Finding:
@@ -17,8 +25,8 @@ def with_suggestion(op: Operation, finding: Finding) -> Finding:
     name = op.names[operand.hole] if operand else ""
     if operand is None or not _SHORTEST <= len(name) <= _LONGEST or name[1:].isdecimal() or op.region.lookup(name):
         return finding
-    found = {other: definition for other in slips(name) if (definition := op.region.lookup(other))}
-    usable = [other for other, definition in found.items() if check_use(op, operand, definition) is None]
+    near = {other for outer in (op, *op.ancestors()) for other in outer.region.definitions.keys() & _slips_of(name)}
+    usable = [other for other in near if (found := op.region.lookup(other)) and check_use(op, operand, found) is None]
     if len(usable) != 1:
         return finding
     span = op.statement.holes[operand.hole]

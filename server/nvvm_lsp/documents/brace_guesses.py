@@ -9,7 +9,7 @@ from itertools import groupby, islice, product
 from nvvm_lsp.checks.checker import SectionChecker
 from nvvm_lsp.checks.structure import UNCLOSED_REGION
 from nvvm_lsp.documents.diagnostics import Diagnostic
-from nvvm_lsp.ir.operations import Region
+from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.syntax.indentation import Mend, Scan, Suspect
 from nvvm_lsp.syntax.language import Language
@@ -52,6 +52,17 @@ def mended(
     return check(tree), list(_merged(found))
 
 
+def unclosed_dictionary(language: Language, text: str, op: Operation) -> Diagnostic | None:
+    """For an op without regions that has a `{` too many. None where it has some other mistake as well."""
+    for suspect in Scan(text, Span(line_start(text, op.start), op.span.end)).suspects:
+        own = suspect._replace(statement=op.start, is_nested=op.parent is not None)
+        if own.offset >= op.start and (
+            mend := next(readable_mends(language, text, op.section, own, op.span.end), None)
+        ):
+            return _diagnostic(text, mend, own, is_region=False)
+    return None
+
+
 def _ops_without_region(text: str, section: Region) -> list[Suspect]:
     """A module's body is often not indented, so only the module's own error shows that its `{` is missing."""
     stray = next((op.start for op in reversed(section.items) if text.startswith("}", op.start)), None)
@@ -67,7 +78,8 @@ def _guesses(language: Language, text: str, section: Region, suspects: list[Susp
     suspects = [suspect for suspect in suspects if text[suspect.offset] == ("{" if surplus > 0 else "}")]
 
     def options(suspect: Suspect) -> _Guess:
-        return [(mend, suspect) for mend in islice(readable_mends(language, text, section, suspect), _MOST_GUESSES)]
+        mends = readable_mends(language, text, section, suspect, section.start + section.length)
+        return [(mend, suspect) for mend in islice(mends, _MOST_GUESSES)]
 
     if abs(surplus) == 1:  # uneven indentation can bring more suspects
         yield from ([option] for suspect in suspects[:_MOST_GUESSES] for option in options(suspect))

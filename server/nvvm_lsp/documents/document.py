@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from nvvm_lsp.checks.checker import UNKNOWN_DIALECT, SectionChecker
-from nvvm_lsp.checks.misspelt_values import with_suggestion
+from nvvm_lsp.checks.misspelt_values import MOST_FINDINGS, with_suggestion
 from nvvm_lsp.checks.ptx.spellings import UNKNOWN_ATTRIBUTE, UNKNOWN_OP
 from nvvm_lsp.checks.targets import TargetChoice
 from nvvm_lsp.checks.values import UNDEFINED_VALUE
@@ -106,6 +106,7 @@ class Document:
             checkers.clear()
             checkers = self._analyse()
         self._checkers = checkers
+        self._ops_with_findings = sum(len(checker.findings) for checker in checkers)
 
     def _analyse(self) -> list[SectionChecker]:
         self._read_comments()
@@ -151,7 +152,7 @@ class Document:
             return False
         position = _section_position(self._sections, lines.start)
         checker, language = checkers[position], self._choice.toolchain.language
-        if self._braces[position].diagnostics:  # its tree is not that of its text, so no part of it can be kept
+        if self._braces[position].has_mended_tree:  # that is not the tree of its text, so no part of it can be kept
             start = checker.section.start
             section = parse_section(language, self.text, Span(start, start + checker.section.length + growth))
             self._replace_section(checkers, position, self._checked(section))
@@ -233,14 +234,14 @@ class Document:
     def findings(self) -> Iterator[tuple[Operation, Finding]]:
         """The findings that follow each edit at once. With `brace_diagnostics` they are every `mlir/` finding."""
         self._refresh()
-        for checker in self._checkers:
+        for checker, braces in zip(self._checkers, self._braces, strict=True):
             for op, findings in checker.findings.items():
-                for finding in findings:
+                for finding in () if op in braces.reworded else findings:
                     yield op, finding
 
     def explained(self, op: Operation, finding: Finding) -> list[Diagnostic]:
         """One of `findings` as the user gets it: an error may turn out to be another release's spelling."""
-        if finding.rule is UNDEFINED_VALUE:
+        if finding.rule is UNDEFINED_VALUE and self._ops_with_findings <= MOST_FINDINGS:
             finding = with_suggestion(op, finding)
         if finding.severity != "error" and finding.rule not in (UNKNOWN_OP, UNKNOWN_ATTRIBUTE):
             return [placed(op, finding)]

@@ -22,10 +22,10 @@ def _mended(text: str, mends: list[Mend]) -> str:
     return text
 
 
-def readable_mends(language: Language, text: str, section: Region, suspect: Suspect) -> Iterator[Mend]:
-    """Those with which the suspect's own op can be read. `section` is the tree of the text as it is."""
+def readable_mends(language: Language, text: str, section: Region, suspect: Suspect, limit: int) -> Iterator[Mend]:
+    """Those with which the suspect's own op can be read by the `limit`. `section` is the tree of the text as it is."""
     aliases = aliases_before(section, suspect.statement)
-    own = text[suspect.statement : section.start + section.length]
+    own = text[suspect.statement : limit]
 
     def makes_dictionary(mend: Mend) -> bool:
         start, end = sorted((mend.offset, suspect.offset))

@@ -141,3 +141,9 @@ def test_typing_a_dictionary_leaves_the_other_ops_alone():
         document.edit(Span(at, at), key)
         assert len(document.diagnostics()) == (key != "}" and at > offset)
         assert document.operation_at(MATMUL.index("%c0 =")) is first
+
+
+def test_a_dump_that_is_cut_off_has_its_findings_inside_the_text():
+    text = '"builtin.module"() ({\n  "tile.outer"() ({\n    "tile.inner"() ({\n      "tile.leaf"() : () -> ()'
+    spans = [found.span for found in problems(text)]
+    assert spans and all(start <= end <= len(text) for start, end in spans)

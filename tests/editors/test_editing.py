@@ -129,3 +129,10 @@ def test_a_selection_outside_every_kernel_stays_the_whole_section(server):
     text = kernel("first") + kernel("second")
     whole = lowered(server, f"// two kernels\n{text}", position={"line": 0, "character": 0})["result"]
     assert lowered(server, text, selection=whole["selection"]["name"])["result"]["text"].count(".entry") == 2
+
+
+def test_a_broken_launch_still_has_a_chip(server):
+    text = function("%n: index", LAUNCH.replace("{}", MARK).replace("blocks(", "blocs("))
+    server.open(URI, text)
+    reply = server.reply(server.command("nvvm.target", uri=URI, position=position(text, text.index(MARK))))
+    assert reply["result"]["target"] == "sm_80"

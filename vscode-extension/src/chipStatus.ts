@@ -9,6 +9,7 @@ import { Refresher } from "./refresher";
 import { TabMemory, tabsOf } from "./tabMemory";
 
 const CURSOR_PAUSE_MS = 300;
+const MOVE_NOTICE_MS = 1000; // a renamed file may be closed before its new name is announced
 const SOURCES: Record<ChipSource, { label: string; explanation: string }> = {
   override: { label: "picked", explanation: "You picked this chip for this document." },
   attribute: { label: "attribute", explanation: "A module's #nvvm.target, or a compiler's mark, names this chip." },
@@ -81,7 +82,7 @@ export class ChipStatus implements vscode.Disposable {
 
   private closed(uri: vscode.Uri): void {
     // A change of language closes a document too, but leaves its tab.
-    if (tabsOf(uri).length === 0) this.overrides.set(uri, undefined);
+    setTimeout(() => tabsOf(uri).length === 0 && this.overrides.set(uri, undefined), MOVE_NOTICE_MS);
   }
 
   private async update(): Promise<void> {

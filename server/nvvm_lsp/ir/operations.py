@@ -158,7 +158,8 @@ class Operation:
     def locate(self, span: Span) -> Span:
         """The place in the document of one of the statement's spans."""
         start = self.start
-        return Span(*(start + offset + self.growth_before(offset) for offset in span))
+        first, last = (start + offset + self.growth_before(offset) for offset in span)
+        return Span(min(first, last), last)  # a span that starts inside a region that has shrunk is empty
 
     def location_aliases(self) -> Sequence[tuple[str, Span]]:
         """The aliases that stand for its own location and its arguments', each with a span for `locate`."""

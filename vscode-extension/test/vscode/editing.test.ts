@@ -151,6 +151,15 @@ describe("editing in VS Code", { skip: missingTools(SERVER) }, () => {
     assert.equal(await code.page.locator(".tab", { hasText: "Untitled" }).count(), 0);
   });
 
+  code.step("so does renaming the file", async () => {
+    await code.command("File: Reveal Active File in Explorer View");
+    await code.page.locator(".explorer-folders-view .monaco-list-row.focused", { hasText: "saved.mlir" }).waitFor();
+    await keyboard().press("F2");
+    await code.page.locator(".explorer-folders-view input").fill("renamed.mlir");
+    await keyboard().press("Enter");
+    await shows("renamed.ptx", /\.target sm_87/);
+  });
+
   code.step("the log marks nothing of all this as an error", () => {
     const log = code.log();
     assert.match(log, /\[info\].*is serving/);

@@ -65,7 +65,7 @@ def known_sizes(op: Operation, level: str) -> tuple[int, ...] | None:
     for outer in (op, *op.ancestors()):
         statement = outer.statement
         if outer.name == "gpu.launch":
-            operands = [operand for axis in "XYZ" for operand in statement.group(f"{level}Size{axis}")]
+            operands = [operand for axis in "XYZ" for operand in statement.operand_groups.get(f"{level}Size{axis}", ())]
             sizes = tuple(known_integer(outer, operand) or 0 for operand in operands)
             return sizes if sizes and all(0 < size < _LARGEST_I32 for size in sizes) else None
         if "function" in statement.traits:

@@ -4,10 +4,9 @@ import { ChipStatus } from "./chipStatus";
 import { Connection, isSource } from "./connection";
 import { MissedSuggestions } from "./missedSuggestions";
 import { Moves } from "./moves";
-import { showFailure } from "./notices";
+import { showThrown } from "./notices";
 import { editorsOf } from "./outputView";
 import { OutputViews } from "./outputViews";
-import { messageOf } from "./programs";
 import type { Emit } from "./protocol";
 import { onPythonSelected } from "./pythonExtension";
 import { ReleaseStatus } from "./releaseStatus";
@@ -71,7 +70,7 @@ function command(id: string, action: (argument: unknown) => unknown): vscode.Dis
     try {
       await action(argument);
     } catch (error) {
-      showFailure(`nvvm-lsp: ${messageOf(error)}`);
+      showThrown(error);
     }
   });
 }

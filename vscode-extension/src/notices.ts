@@ -1,10 +1,15 @@
 /** Error notifications. */
 import * as vscode from "vscode";
+import { messageOf } from "./programs";
 
 const BUTTONS = {
   "Show Log": ["nvvm.showLog"],
   "Open Settings": ["workbench.action.openSettings", "nvvm.serverPath"],
 } as const;
+
+export function showThrown(error: unknown): void {
+  showFailure(`nvvm-lsp: ${messageOf(error)}`);
+}
 
 /** Does not wait for an answer, which may never come. */
 export function showFailure(message: string): void {

@@ -3,10 +3,9 @@ import * as vscode from "vscode";
 import type { Connection } from "./connection";
 import { Highlights } from "./highlights";
 import type { Moves } from "./moves";
-import { showFailure } from "./notices";
+import { showThrown } from "./notices";
 import { OutputFiles } from "./outputFiles";
 import { editorsOf, outputUri, OutputView, SCHEME } from "./outputView";
-import { messageOf } from "./programs";
 import type { Emit } from "./protocol";
 import { Selection } from "./selection";
 import { TabMemory, tabsOf } from "./tabMemory";
@@ -50,7 +49,7 @@ export class OutputViews implements vscode.Disposable {
       connection.onShowRequested(({ uri, emit, position }) => {
         const at = new vscode.Position(position?.line ?? 0, position?.character ?? 0);
         const shown = workspace.openTextDocument(vscode.Uri.parse(uri)).then((source) => this.show(source, emit, at));
-        shown.then(undefined, (error) => showFailure(`nvvm-lsp: ${messageOf(error)}`));
+        shown.then(undefined, showThrown);
       }),
     ];
   }
@@ -105,7 +104,7 @@ export class OutputViews implements vscode.Disposable {
     };
     this.views.delete(old.uri.toString());
     old.refresher.dispose();
-    replaceTabs().catch((error) => showFailure(`nvvm-lsp: ${messageOf(error)}`));
+    replaceTabs().catch(showThrown);
   }
 
   private edited({ document, contentChanges }: vscode.TextDocumentChangeEvent): void {
@@ -115,7 +114,7 @@ export class OutputViews implements vscode.Disposable {
   }
 
   private closed(uri: vscode.Uri): void {
-    // A change of language closes a document too, but leaves its editor.
+    // A change of language closes a document too, but leaves its tab.
     if (tabsOf(uri).length > 0) return;
     this.viewAt(uri)?.refresher.dispose();
     this.views.delete(uri.toString());

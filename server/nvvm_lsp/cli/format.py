@@ -12,7 +12,7 @@ from nvvm_lsp.cli.outputs import write
 from nvvm_lsp.cli.sources import sources_in
 from nvvm_lsp.cli.status import FAILURE, INPUT_ERRORS, SUCCESS, UsageError
 from nvvm_lsp.documents.document import Document
-from nvvm_lsp.ide.formatting import formatted
+from nvvm_lsp.ide.formatting import formatted, unpaired_sections
 from nvvm_lsp.ir.wording import counted
 
 
@@ -32,11 +32,10 @@ def _format(source: Source, *, only_check: bool) -> bool:
     contents = inputs.read(source)
     document = Document(contents.text, source.settings)
     result = formatted(document)
-    for section in document.sections:
-        if document.has_guessed_structure(section.start):
-            first, last = (document.lines.line_of(section.start + at) + 1 for at in (0, section.length - 1))
-            advice = "the braces there do not pair; `nvvm-lsp check` shows where"
-            terminal.say(f"warning: {source.name}: lines {first} to {last} are left as they are, since {advice}")
+    for lines in unpaired_sections(document):
+        first, last = lines[0] + 1, lines[-1] + 1
+        advice = "the braces there do not pair; `nvvm-lsp check` shows where"
+        terminal.say(f"warning: {source.name}: lines {first} to {last} are left as they are, since {advice}")
     if only_check:
         if result != contents.text:
             print(terminal.printable(source.name))

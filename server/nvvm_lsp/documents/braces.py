@@ -15,10 +15,13 @@ from nvvm_lsp.syntax.tokens import surplus_of_openers
 class SectionBraces:
     def __init__(self) -> None:
         self.in_doubt = False
-        self.has_mended_tree = False
         self.reworded: set[Operation] = set()  # broken ops whose finding one of ours replaces
         self.diagnostics: list[Diagnostic] = []  # with offsets from the section's start, which edits above it move
         self._surplus: int | None = None  # of `{` over `}`; they are not counted until the section has an error
+
+    @property
+    def has_mended_tree(self) -> bool:
+        return bool(self.diagnostics) and not self.reworded
 
     def follow_edit(self, removed_lines: str, added_lines: str) -> None:
         if self._surplus is not None:
@@ -46,7 +49,7 @@ class SectionBraces:
             better, found, self.reworded = None, list(by_op.values()), set(by_op)
         else:
             better, found = brace_guesses.mended(language, text, section, self._surplus, check) or (None, [])
-        self.in_doubt, self.has_mended_tree = True, better is not None
+        self.in_doubt = True
         self.diagnostics = [_shifted(one, -section.start) for one in found]
         return better
 

@@ -36,19 +36,24 @@ def formatted(document: Document) -> str:
     return "".join(parts)
 
 
+def unpaired_sections(document: Document) -> Iterator[range]:
+    """The lines of each section whose braces do not pair. They stay, as the only clue to the mistake."""
+    line_of = document.lines.line_of
+    for section in document.sections:
+        if document.has_guessed_structure(section.start):
+            yield range(line_of(section.start), line_of(section.start + section.length - 1) + 1)
+
+
 class _Layout:
     """Which lines start a statement or close a region, and how deep those are."""
 
     def __init__(self, document: Document) -> None:
         self._document = document
         self.statement_lines: dict[int, int] = {}  # the indentation of each
-        self.verbatim_lines: set[int] = set()
+        self.verbatim_lines = {line for lines in unpaired_sections(document) for line in lines}
         self._comment_depths: dict[int, int] = {}  # for comments above that line
         for section in document.sections:
-            if document.has_guessed_structure(section.start):  # its indentation is the only clue to the mistake
-                first, last = (document.lines.line_of(section.start + at) for at in (0, section.length - 1))
-                self.verbatim_lines.update(range(first, last + 1))
-            else:
+            if not document.has_guessed_structure(section.start):
                 self._visit(section, 0)
 
     def _mark(self, offset: int, depth: int, comment_depth: int) -> None:

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-_LONGEST_WORD = 200
+LONGEST_WORD = 200
 _LONGEST_MESSAGE = 1000
 _MOST_COMPARED = 100  # names
-_SHORTEST_WITH_SLIPS = 4  # characters; a shorter name is one slip away from too many
+SHORTEST_WITH_SLIPS = 4  # characters; a shorter name is one slip away from too many
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_"
 
 
@@ -52,7 +52,7 @@ class Suggestion(NamedTuple):
 
 def nearest(word: str, candidates: Iterable[str]) -> Suggestion:
     """The most similar word of a fixed vocabulary, such as a dialect's ops."""
-    return _nearest(word, tuple(candidates)) if len(word) <= _LONGEST_WORD else Suggestion()
+    return _nearest(word, tuple(candidates)) if len(word) <= LONGEST_WORD else Suggestion()
 
 
 @lru_cache(maxsize=1024)
@@ -71,11 +71,11 @@ def nearest_name(name: str, defined: Collection[str], prefix: str = "") -> Sugge
 
     Among many names, only those that are one slip away are found, so that the cost does not grow with their number.
     """
-    if len(name) > _LONGEST_WORD:
+    if len(name) > LONGEST_WORD:
         return Suggestion()
     found = sorted({other for other in slips(name) if other in defined and other.startswith(prefix)})
-    if len(defined) <= _MOST_COMPARED and (len(found) != 1 or len(name) < _SHORTEST_WITH_SLIPS):
-        candidates = [other for other in defined if other.startswith(prefix) and len(other) <= _LONGEST_WORD]
+    if len(defined) <= _MOST_COMPARED and (len(found) != 1 or len(name) < SHORTEST_WITH_SLIPS):
+        candidates = [other for other in defined if other.startswith(prefix) and len(other) <= LONGEST_WORD]
         return nearest(name, candidates)._replace(is_certain=False)
     return Suggestion(found[0], len(found) == 1) if found else Suggestion()
 

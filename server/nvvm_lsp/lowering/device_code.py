@@ -75,25 +75,31 @@ def named(symbols: list[Operation], name: str) -> list[Operation]:
     """`name` is `kernel`, or `module::kernel`. A module or a host function stands for the device code in it."""
     *module, function = name.replace("@", "").split("::")
     names = symbol_names(symbols)
-    matches = [op for op in names if names[op] == function and module in ([], _holders(op)[:1])]
+    matches = [op for op in names if names[op] == function and module in ([], holder_names(op)[:1])]
     definitions = [op for op in matches if any(region.blocks for region in op.regions)] or matches
-    if len(definitions) > 1 and len({tuple(_holders(op)[:1]) for op in definitions}) > 1:
-        example = "::".join([*next(filter(None, map(_holders, definitions)))[:1], function])
+    if len(definitions) > 1 and len({tuple(holder_names(op)[:1]) for op in definitions}) > 1:
+        example = "::".join([*next(filter(None, map(holder_names, definitions)))[:1], function])
         raise LoweringError(f"several modules have a function `{function}`; name one, as in `{example}`")
-    if roots := definitions[:1] or [op for op in symbols if not module and function in _holders(op)]:
+    if roots := definitions[:1] or [op for op in symbols if not module and function in holder_names(op)]:
         return _needed_by(roots, symbols)
     suggestion = nearest(function, names.values()).word
     raise LoweringError(f"the device code has no function `{name}`{did_you_mean(suggestion)}")
 
 
-def _holders(op: Operation) -> list[str]:
+def holder_names(op: Operation) -> list[str]:
+    """The names of the symbols around it, from the nearest on."""
     return [name for outer in op.ancestors() if (name := outer.statement.symbol_name) is not None]
+
+
+def launched_or_itself(op: Operation) -> Operation:
+    """For a cursor, a `gpu.launch_func` stands for its kernel."""
+    reference = op.statement.find("kernel", SymbolRef) if op.name == "gpu.launch_func" else None
+    return (op.resolve(reference) if reference else None) or op
 
 
 def around(symbols: list[Operation], op: Operation) -> list[Operation]:
     """What to lower for a cursor in `op`: the kernel that it is in or launches, or the nearest device code."""
-    reference = op.statement.find("kernel", SymbolRef) if op.name == "gpu.launch_func" else None
-    op = (op.resolve(reference) if reference else None) or op
+    op = launched_or_itself(op)
     for outer in (op, *op.ancestors()):
         roots = [symbol for symbol in symbols if symbol is outer or outer in symbol.ancestors()]
         if any(region.blocks for root in roots for region in root.regions):

@@ -56,7 +56,7 @@ def llvm_listing(text: str, symbols: Symbols) -> Listing:
             if node and node[2] and (int(node[3] or 0) != TERMINATOR_COLUMN or _LLVM_CONTROL.match(first)):
                 origin = int(node[2])
             line = line[: attachment.start()] + line[attachment.end() :]
-        listing[first_line:] = [(text, origin) for text, _ in listing[first_line:]]
+            listing[first_line:] = [(text, origin) for text, _ in listing[first_line:]]  # it ends the instruction
         listing.append((line, origin))
         owners.append(owner)
     # The empty node is shared, so `!invariant.load` and the like may still need it.

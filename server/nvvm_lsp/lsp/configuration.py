@@ -93,10 +93,10 @@ class Configuration:
 
     def apply(self, buffers: Iterable[Buffer], projects: Projects | None = None) -> None:
         """Leaves each buffer's `override` as it is."""
-        server, projects = self._server, projects or Projects()
+        server, projects, workspace = self._server, projects or Projects(), next(iter(self._server.roots), None)
         for buffer in (buffer for buffer in buffers if server.buffers.get(buffer.uri) is buffer):
             try:
-                buffer.project_choices = project_choices(projects, buffer.uri, next(iter(server.roots), None))
+                buffer.project_choices = project_choices(projects, buffer.uri, workspace)
                 buffer.configuration_fault = None
             except ConfigurationError as error:
                 buffer.configuration_fault = error

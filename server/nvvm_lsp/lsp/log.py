@@ -7,15 +7,12 @@ from collections.abc import Callable
 
 from lsprotocol import types as lsp
 
-from nvvm_lsp.processes.child_main import LOG_FORMAT
-
 
 class ClientLog(logging.StreamHandler):  # type: ignore[type-arg]
     """Errors go to standard error, and so does all else while there is no client to `send` to."""
 
     def __init__(self, send: Callable[[lsp.LogMessageParams], None], is_open: Callable[[], bool]) -> None:
         super().__init__()
-        self.setFormatter(logging.Formatter(LOG_FORMAT))
         self._send, self._is_open = send, is_open
 
     def emit(self, record: logging.LogRecord) -> None:

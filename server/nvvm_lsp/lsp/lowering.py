@@ -138,7 +138,7 @@ def register(server: Server) -> None:
     async def show(*arguments: Any) -> str:
         buffer, request, _ = _request(server, arguments)
         async with _progress(server, f"Lowering to {LANGUAGES[request.emit]}"):
-            lowered, _ = await _lower(server, buffer, request)
+            lowered, _ = await _lower(server, buffer, replace(request, traces_moves=False))
         for warning in lowered.warnings:
             server.tell(warning.message, lsp.MessageType.Warning)
         folder = await asyncio.shield(server.folder_keeper.call(lowering_jobs.output_folder))

@@ -67,7 +67,7 @@ class Server(LanguageServer):
             children = (self.analyses, self.lowering, self.hovering, self.folder_keeper)
             await asyncio.gather(*(child.stop() for child in children))
 
-    def buffer(self, document: lsp.TextDocumentIdentifier | lsp.VersionedTextDocumentIdentifier | str) -> Buffer:
+    def buffer(self, document: lsp.TextDocumentIdentifier | str) -> Buffer:
         uri = document if isinstance(document, str) else document.uri
         if uri not in self.buffers:
             raise JsonRpcInvalidParams(f"{uri} is not open")

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from nvvm_lsp.documents.document import Document
-from nvvm_lsp.ir.attributes import SymbolRef
 from nvvm_lsp.ir.operations import Operation, Region
 from nvvm_lsp.ir.spans import Span
+from nvvm_lsp.lowering.device_code import holder_names, launched_or_itself
 from nvvm_lsp.lowering.outlining import LAUNCH, kernel_names
 
 
@@ -22,8 +22,7 @@ class Selection(NamedTuple):
 
 def selection_at(document: Document, offset: int) -> Selection:
     op, section = document.operation_at(offset), document.section_at(offset)
-    reference = op.statement.find("kernel", SymbolRef) if op and op.name == "gpu.launch_func" else None
-    op = (op.resolve(reference) if op and reference else None) or op
+    op = op and launched_or_itself(op)
     by_op = {one.op or one.span.start: one for one in _selections(document)}
     around = (by_op[outer] for outer in ((op, *op.ancestors()) if op else ()) if outer in by_op)
     return next(around, by_op[section.start])
@@ -44,8 +43,7 @@ def _selections(document: Document) -> Iterator[Selection]:
         launched = kernel_names(op for op in holders if op.name == LAUNCH)
         for op in holders:
             if (own := launched.get(op, op.statement.symbol_name)) is not None:
-                outer = [name for outer in op.ancestors() if (name := outer.statement.symbol_name) is not None]
-                name = "::".join([*reversed(outer), own])
+                name = "::".join([*reversed(holder_names(op)), own])
                 counts[name] = count = counts.get(name, 0) + 1
                 yield Selection(name + f"#{count}" * (count > 1), op.locate(op.statement.span_of("sym_name")), op)
 

@@ -9,6 +9,7 @@ from nvvm_lsp.documents.document import Document
 from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.syntax.builtin_literals import InvalidLiteralError, scalar_type, symbol_name
+from nvvm_lsp.syntax.cursor import CLOSERS
 from nvvm_lsp.syntax.tokens import (
     BANG,
     END,
@@ -28,6 +29,7 @@ from nvvm_lsp.syntax.tokens import (
 
 __all__ = ["BANG", "FLOAT", "HASH", "INTEGER", "INVALID", "LABEL", "RESULT_LIST", "STRING", "SYMBOL", "VALUE", "WORD"]
 __all__ += ["InvalidLiteralError", "Token", "comment_start", "scalar_type", "symbol_name", "token_at", "tokens_in"]
+__all__ += ["CLOSERS"]
 
 
 class Token(Record):

@@ -10,12 +10,11 @@ from typing import NamedTuple
 from nvvm_lsp.ir.records import Record
 from nvvm_lsp.ir.spans import Span
 from nvvm_lsp.syntax.recovery import line_end
-from nvvm_lsp.syntax.tokens import BRACE_IN_CODE, END, QUOTED, RESULT_LIST, TOKEN
+from nvvm_lsp.syntax.tokens import BRACE_IN_CODE, END, OP_NAME, QUOTED, RESULT_LIST, TOKEN
 
 _BRACE = re.compile(BRACE_IN_CODE)
 _CODE_LINE = re.compile(rf"(?<![^\r\n])([ \t]*+)((?:{QUOTED}|[^\r\n/]|/(?!/))++)")
-_OP_NAME = r'[A-Za-z_]\w*+\.[\w$.]++(?![ \t]*[=,])|"[\w$.]+"[ \t]*\(|(?:return|module|call|func)\b(?![ \t]*=)'
-_STATEMENT = re.compile(rf"{RESULT_LIST}[ \t]*(?:[A-Za-z_\"]|$)|{_OP_NAME}|[#!][\w$.-]+[ \t]*=")
+_STATEMENT = re.compile(rf"{RESULT_LIST}[ \t]*(?:[A-Za-z_\"]|$)|{OP_NAME}|[#!][\w$.-]+[ \t]*=")
 _OPENER_AT_LINE_END = re.compile(r"\{[ \t]*(?://|[\r\n])")
 _MOST_PLACES = 500  # within one statement
 

@@ -23,9 +23,9 @@ VALUE_NAME = re.compile(f"({_PATTERNS[VALUE]})")
 _RESULT = rf"{_PATTERNS[VALUE]}(?:[ \t]*:[ \t]*\d+)?[ \t]*"
 RESULT_LIST = rf"{_RESULT}(?:,[ \t]*{_RESULT})*="
 _WITHOUT_DIALECT = r"(?:return|module|call|call_indirect)\b(?![ \t]*[=(])"
-_OP_NAME = rf'[A-Za-z_]\w*+\.[\w$.]++(?![ \t]*[=,])|"[\w$.]+"[ \t]*\(|{_WITHOUT_DIALECT}'
-_OP_NAME += r"|func[ \t]+(?:\w+[ \t]+)?@"  # as written before MLIR 15
-_STATEMENT_START = rf"{RESULT_LIST}|{_OP_NAME}|[\^}}]|[#!][\w$.-]+[ \t]*=|\{{-#"
+OP_NAME = rf'[A-Za-z_]\w*+\.[\w$.]++(?![ \t]*[=,])|"[\w$.]+"[ \t]*\(|{_WITHOUT_DIALECT}'
+OP_NAME += r"|func[ \t]+(?:\w+[ \t]+)?@"  # as written before MLIR 15
+_STATEMENT_START = rf"{RESULT_LIST}|{OP_NAME}|[\^}}]|[#!][\w$.-]+[ \t]*=|\{{-#"
 # What a line looks like that cannot continue the op above it.
 STATEMENT_START = re.compile(_STATEMENT_START)
 # The rest of a line and the layout after it, where another statement follows.

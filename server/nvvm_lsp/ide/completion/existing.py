@@ -7,9 +7,8 @@ import re
 from nvvm_lsp.ide.completion.items import Completion, Place
 from nvvm_lsp.ide.snippets import escaped
 from nvvm_lsp.ir.spans import Span
-from nvvm_lsp.queries.tokens import tokens_in
+from nvvm_lsp.queries.tokens import CLOSERS, tokens_in
 
-_CLOSERS = {"<": ">", "[": "]", "(": ")", "{": "}"}
 _KINDS_BY_FIRST_CHARACTER = {
     "%": ("value",),
     "^": ("block",),
@@ -54,7 +53,6 @@ def _end_of(pattern: re.Pattern[str], text: str, offset: int) -> int:
 def _with_brackets(place: Place, item: Completion, written: str) -> Completion | None:
     """What has brackets of its own replaces those in the text. A mere pattern for them yields to those."""
     text, end = place.so_far.document.text, place.span.end
-    line_end = place.so_far.document.lines.span(place.so_far.document.lines.line_of(end)).end
     name = written[: _end_of(_NAME, written, 0)]
     has_body = text.startswith("<", end) and end > place.span.start
     if has_body and ("${" in item.snippet or written in (_TAKES_ANY_BODY, text[slice(*place.span)])):
@@ -62,7 +60,7 @@ def _with_brackets(place: Place, item: Completion, written: str) -> Completion |
     depth = _closers_left_over(written)
     if not (depth or has_body or (written[0] in "<[" and text.startswith(written[0], end))):
         return item._replace(end=end)
-    closing = _closing_offset(text, Span(end, line_end), depth, written[-1])
+    closing = _closing_offset(text, Span(end, place.line_end), depth, written[-1])
     if closing is None and place.is_in_valid_op:
         return None
     return item._replace(end=closing or end)
@@ -71,16 +69,16 @@ def _with_brackets(place: Place, item: Completion, written: str) -> Completion |
 def _closers_left_over(written: str) -> int:
     """How many brackets it closes that were opened before it, as the rest of a shape does."""
     tokens = [token.text for token in tokens_in(written, Span(0, len(written)))]
-    return max(sum(token in _CLOSERS.values() for token in tokens) - sum(token in _CLOSERS for token in tokens), 0)
+    return max(sum(token in CLOSERS.values() for token in tokens) - sum(token in CLOSERS for token in tokens), 0)
 
 
 def _closing_offset(text: str, span: Span, depth: int, last: str) -> int | None:
     """The end of the bracket that closes `depth` open ones, or else the one that opens at the span's start."""
     awaited = [last] * depth
     for token in tokens_in(text, span):
-        if token.text in _CLOSERS:
-            awaited.append(_CLOSERS[token.text])
-        elif token.text in _CLOSERS.values():
+        if token.text in CLOSERS:
+            awaited.append(CLOSERS[token.text])
+        elif token.text in CLOSERS.values():
             if not awaited or awaited.pop() != token.text:
                 return None
             if not awaited:

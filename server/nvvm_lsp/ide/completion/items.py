@@ -22,13 +22,18 @@ class Completion(NamedTuple):
 
     @property
     def inserted(self) -> str:
-        return as_plain_text(self.snippet) or self.label
+        return as_plain_text(self.snippet) if self.snippet else self.label
 
 
 class Place(NamedTuple):
     so_far: PartialStatement  # at the start of the word
     word: str  # what has been typed of it
     span: Span  # of all of it, which a completion replaces
+
+    @property
+    def line_end(self) -> int:
+        lines = self.so_far.document.lines
+        return lines.span(lines.line_of(self.span.end)).end
 
     @property
     def is_in_valid_op(self) -> bool:
@@ -48,7 +53,7 @@ class Place(NamedTuple):
         document, end = self.so_far.document, self.span.end
         op = document.operation_at(self.span.start)
         is_own = op is not None and op.statement.is_valid and op.region is self.so_far.region
-        limit = max(document.lines.span(document.lines.line_of(end)).end, op.span.end if op and is_own else 0)
+        limit = max(self.line_end, op.span.end if op and is_own else 0)
         following = next(tokens_in(document.text, Span(end, limit)), None)
         return following is not None and following.text not in ("}", "loc")
 

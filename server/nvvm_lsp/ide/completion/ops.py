@@ -24,8 +24,9 @@ def op_names(place: Place) -> Iterator[Completion]:
     known = tools.catalog.dialect_names
     dialects = [typed] if dot and typed in known else [*_FIRST_DIALECTS, *sorted(known.difference(_FIRST_DIALECTS))]
     names = [name for dialect in dialects for name in tools.catalog.op_names(dialect)]
-    names += _SHORT_NAMES if word else ()
     written = so_far.document.text[slice(*place.span)]
+    if word and written in _SHORT_NAMES:
+        names.append(written)
     matching = sorted(
         filter(place._replace(word=word).matches, names),
         key=lambda name: (name != written.strip('"'), _closeness(word, name), _spread(word, name)),
@@ -35,12 +36,12 @@ def op_names(place: Place) -> Iterator[Completion]:
     for name in itertools.islice(matching, _MOST_OPS):
         full_name = _SHORT_NAMES.get(name, name)
         spec, knowledge = tools.catalog.op(full_name), tools.registry.op(full_name)
-        if spec is None or (so_far.names_results and not spec.results) or (name != full_name and name != written):
+        if spec is None or (so_far.names_results and not spec.results):
             continue
         needs = knowledge.requires if knowledge else None
         lacking = needs is not None and not chips <= needs.chips
         detail = f"needs {needs.describe_chips()}" if needs and lacking else ""
-        if has_rest or name in (own_name, *_SHORT_NAMES):  # only the name is being changed
+        if has_rest or name == own_name or name in _SHORT_NAMES:  # only the name is being changed
             snippet = f'"{name}"' * is_quoted
         else:
             snippet = (generic_snippet if is_quoted else op_snippet)(tools, spec, names_results=so_far.names_results)

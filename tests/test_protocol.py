@@ -219,6 +219,18 @@ def test_settings_that_are_fetched_hold_by_folder_and_can_be_cleared(start):
         eventually(lambda chips=chips: [chip_of(server, uri) for uri in uris] == chips)
 
 
+def test_a_folder_inside_another_has_its_own_settings(start):
+    folders = [{"uri": uri, "name": uri} for uri in ("file:///outer", "file:///outer/inner")]
+    server = start(initialize={"workspaceFolders": folders}, workspace={"configuration": True})
+    uris = [f"{folder['uri']}/k.mlir" for folder in folders]
+    for uri in uris:
+        server.open(uri, KERNEL)
+    server.send("initialized", {})
+    server.answer("workspace/configuration", result=[{"target": chip} for chip in ("sm_86", "sm_90", "sm_86")])
+    eventually(lambda: chip_of(server, uris[0]) == "sm_90")
+    assert chip_of(server, uris[1]) == "sm_86"
+
+
 @pytest.mark.parametrize(
     ("name", "text", "marked"),
     [

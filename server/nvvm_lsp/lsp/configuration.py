@@ -64,11 +64,12 @@ class Configuration:
         self._has_section |= bool(section)
         if self._has_section:
             self._of_editor = self._parsed(section, self._of_editor)
-        self._of_folders = {
-            folder: self._parsed(own, self._of_folders.get(folder, self._of_editor))
-            for folder, own in of_folders.items()
-            if own and own != section
-        }
+        last_good, self._of_folders = self._of_folders, {}
+        for folder, own in of_folders.items():
+            if own and own != section:
+                self._of_folders[folder] = self._parsed(own, last_good.get(folder, self._of_editor))
+            else:  # and not those of a folder around it
+                self._of_folders[folder] = self._of_editor
         self.apply(self._server.buffers.values())
 
     def _parsed(self, section: object, last_good: Choices) -> Choices:
